@@ -1,0 +1,2 @@
+\echo Use "CREATE EXTENSION snowflake" to load this file. \quit
+
