@@ -13,7 +13,8 @@ SHLIB_LINK = -lstdc++
 override with_llvm = no
 
 PG_CONFIG ?= pg_config
-include $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
 
 $(DATA_built): $(call sources,src/sql/*.sql)
 	cat $^ >$@

@@ -9,7 +9,9 @@ namespace snowflake::core {
 inline constexpr int max_sequence_bits = 20;
 
 // The largest number that fits in `bits` bits, for 0 to 63 bits.
-constexpr int64_t mask(int bits) { return static_cast<int64_t>((uint64_t{1} << bits) - 1); }
+constexpr int64_t mask(int bits) {
+    return static_cast<int64_t>((uint64_t{1} << bits) - 1);
+}
 
 struct Fields {
     int64_t unix_ms = 0;
@@ -20,7 +22,8 @@ struct Fields {
 };
 
 // These 16 bytes are also the stored form of the SQL type snowflake_layout: do not rearrange them.
-// A default-constructed Layout is the preset "default".
+// A default-constructed Layout is the preset "default". No member function overflows on a value
+// that check_layout accepts, and parse_layout returns no other.
 struct Layout {
     int64_t epoch_ms = 1577836800000;
     uint16_t tick_ms = 1;
@@ -50,6 +53,9 @@ struct Layout {
     constexpr bool covers(int64_t unix_ms) const {
         return unix_ms >= epoch_ms && unix_ms <= last_ms();
     }
+
+    constexpr int64_t last_id() const { return max_tick() << time_shift() | mask(time_shift()); }
+    constexpr bool holds(int64_t id) const { return id >= 0 && id <= last_id(); }
 
     // The generator counts in milliseconds, and its blocks must be consecutive numbers.
     constexpr bool issuable() const { return tick_ms == 1 && !sequence_first; }
