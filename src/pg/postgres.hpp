@@ -31,6 +31,7 @@ extern "C" {
 // Begins the definition of a function that SQL calls.
 #define SQL_FUNCTION(name)                                                                         \
     extern "C" {                                                                                   \
+    PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                                                      \
     PG_FUNCTION_INFO_V1(name);                                                                     \
     }                                                                                              \
     extern "C" Datum name([[maybe_unused]] PG_FUNCTION_ARGS)
