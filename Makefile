@@ -1,25 +1,48 @@
-EXTENSION = snowflake
-EXTVERSION = 0.1.0
+# The extension, built with PGXS. The goals for developers (demo, test, lint...) are in mk/.
 
 source_dir := $(dir $(firstword $(MAKEFILE_LIST)))
 sources = $(patsubst $(source_dir)%,%,$(sort $(wildcard $(addprefix $(source_dir),$(1)))))
 
+EXTENSION = snowflake
+EXTVERSION := $(shell sed -n 's/^   "version": "\(.*\)",$$/\1/p' $(source_dir)META.json)
+
 MODULE_big = snowflake
 OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*.cpp src/pg/*.cpp))
-DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 SHLIB_LINK = -lstdc++
+DATA = $(call sources,src/sql/upgrade/*.sql)
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
+REGRESS_OPTS = --inputdir=$(srcdir)
+EXTRA_CLEAN = $(OBJS:.o=.d) build
+
+PG_CONFIG ?= pg_config
+project_cxxflags = -std=c++20 -Wall -Wextra
+
+.DEFAULT_GOAL := all
+-include mk/developer.mk
+
+# A developer's goal installs what it needs, so it must not need PGXS to be there already.
+ifneq ($(filter-out $(developer_goals) needs-%,$(or $(MAKECMDGOALS),all)),)
+
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs))
+ifeq ($(PGXS),)
+$(error PGXS was not found: set PG_CONFIG, or on Debian run "make needs-build")
+endif
 
 # PGXS would build bitcode without our flags, and the JIT has nothing to gain from it.
 override with_llvm = no
-
-PG_CONFIG ?= pg_config
-PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+
+# Out of tree, take only sources from the tree: objects there may be for another server version.
+override VPATH =
+vpath %.cpp $(srcdir)
+vpath %.control $(srcdir)
+vpath src/sql/%.sql $(srcdir)
 
 $(DATA_built): $(call sources,src/sql/*.sql)
 	cat $^ >$@
 
-own_flags = -std=c++20 -fPIC -fvisibility=hidden -Wall -Wextra -MMD -MP -I$(srcdir)/src
+own_flags = $(project_cxxflags) -fPIC -fvisibility=hidden -MMD -MP -I$(srcdir)/src
 
 # The core is built without PostgreSQL's include path, so it cannot come to depend on it.
 src/core/%.o: src/core/%.cpp
@@ -31,3 +54,5 @@ src/pg/%.o: src/pg/%.cpp
 	$(CXX) $(CXXFLAGS) $(own_flags) -isystem $(includedir_server) $(CPPFLAGS) -c -o $@ $<
 
 -include $(OBJS:.o=.d)
+
+endif

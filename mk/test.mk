@@ -1,0 +1,20 @@
+# make test, and each of its parts. ARGS goes to the part's runner, and FILES picks its files.
+
+developer_goals += test test-regress test-pgtap test-faults
+
+test: needs-test
+	$(parallel_make) test-unit test-asan test-tsan test-sim test-regress test-pgtap
+	$(MAKE) test-faults
+
+test-regress: needs-test
+	@mkdir -p build/regress
+	$(with_server) --stock make -C build/regress -f $(CURDIR)/Makefile installcheck \
+	    PG_CONFIG=$(PG_CONFIG) $(if $(FILES),REGRESS='$(basename $(notdir $(FILES)))') \
+	    || { cat build/regress/regression.diffs; exit 1; }
+
+test-pgtap: needs-test
+	$(with_server) --extension pgtap pg_prove $(ARGS) $(or $(FILES),$(wildcard test/pgtap/*.sql))
+
+# These tests mostly wait, so more of them run at once than there are processors.
+test-faults: needs-test
+	$(PYTHON) -m pytest --numprocesses=$$((2 * $(JOBS))) $(ARGS) $(or $(FILES),test/faults)

@@ -1,0 +1,55 @@
+"""The fixtures of every pytest suite."""
+
+import itertools
+
+import pytest
+from harness import Server, default_installation
+
+
+@pytest.fixture(scope="session")
+def installation():
+    return default_installation()
+
+
+@pytest.fixture
+def new_server(installation):
+    """Makes servers with Server's arguments: `new_server({"wal_level": "logical"})`.
+
+    Each is started unless `start=False`. A failed test shows the end of their logs.
+    """
+    servers = []
+
+    def create(settings=None, *, start=True, **options):
+        server = Server(settings, **{"installation": installation, **options})
+        servers.append(server)
+        server.init()
+        return server.start() if start else server
+
+    yield create
+    for server in servers:
+        print(f"Log of {server.directory}:\n{server.log()[-5000:]}")
+        server.destroy()
+
+
+@pytest.fixture
+def server(new_server):
+    """A started server of this test's own, with no extension and no worker id yet."""
+    return new_server()
+
+
+@pytest.fixture(scope="session")
+def shared_server(installation):
+    """For tests that leave the server's clock, settings and life alone."""
+    with Server(installation=installation).init().start() as server:
+        yield server
+
+
+_worker_ids = itertools.cycle(range(1, 201))
+
+
+@pytest.fixture
+def db(shared_server):
+    """A new database on the shared server, with the extension and a worker id of its own."""
+    database = shared_server.create_database(worker_id=next(_worker_ids))
+    yield database
+    shared_server.run("dropdb", "--force", "--if-exists", database.name)

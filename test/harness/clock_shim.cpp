@@ -1,0 +1,83 @@
+// A preloaded library that shifts the wall clock of one program, and no other clock. The offset is
+// an int64 of nanoseconds in the file SNOWFLAKE_TEST_CLOCK, and may change while the program runs.
+#include <atomic>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+namespace {
+
+constexpr int64_t ns_per_second = 1'000'000'000;
+
+using Offset = std::atomic<int64_t>;
+
+const Offset *map_offset() {
+    const char *path = std::getenv("SNOWFLAKE_TEST_CLOCK");
+    const int file = path != nullptr ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    void *mapping = mmap(nullptr, sizeof(Offset), PROT_READ, MAP_SHARED, file, 0);
+    if (mapping == MAP_FAILED) {
+        std::perror("could not map the file named by SNOWFLAKE_TEST_CLOCK");
+        std::abort();
+    }
+    close(file);
+    return static_cast<const Offset *>(mapping);
+}
+
+int64_t offset_ns() {
+    static const Offset *const offset = map_offset();
+    return offset->load();
+}
+
+timespec shifted(timespec time, int64_t by_ns) {
+    const int64_t ns = time.tv_nsec + by_ns % ns_per_second + ns_per_second;
+    return {time.tv_sec + by_ns / ns_per_second + ns / ns_per_second - 1, ns % ns_per_second};
+}
+
+bool is_wall_clock(clockid_t clock) {
+    return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
+}
+
+template <typename Function> Function *original(const char *name) {
+    return reinterpret_cast<Function *>(dlsym(RTLD_NEXT, name));
+}
+
+} // namespace
+
+extern "C" int clock_gettime(clockid_t clock, timespec *now) noexcept {
+    static auto *const read_clock = original<int(clockid_t, timespec *)>("clock_gettime");
+    const int result = read_clock(clock, now);
+    if (result == 0 && is_wall_clock(clock))
+        *now = shifted(*now, offset_ns());
+    return result;
+}
+
+extern "C" int gettimeofday(timeval *now, void * /*zone*/) noexcept {
+    timespec precise{};
+    const int result = clock_gettime(CLOCK_REALTIME, &precise);
+    *now = {precise.tv_sec, precise.tv_nsec / 1000};
+    return result;
+}
+
+extern "C" time_t time(time_t *now) noexcept {
+    timespec precise{};
+    clock_gettime(CLOCK_REALTIME, &precise);
+    if (now != nullptr)
+        *now = precise.tv_sec;
+    return precise.tv_sec;
+}
+
+// The kernel knows nothing of the offset, so a deadline is shifted back.
+extern "C" int clock_nanosleep(clockid_t clock, int flags, const timespec *until, timespec *left) {
+    static auto *const sleep_until =
+        original<int(clockid_t, int, const timespec *, timespec *)>("clock_nanosleep");
+    const bool is_deadline = is_wall_clock(clock) && (flags & TIMER_ABSTIME) != 0;
+    const timespec real = is_deadline ? shifted(*until, -offset_ns()) : *until;
+    return sleep_until(clock, flags, &real, left);
+}
