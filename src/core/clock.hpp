@@ -1,0 +1,52 @@
+// The clock is handed in, so that a seed can replay any fault.
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+namespace snowflake::core {
+
+class Clock {
+public:
+    // Unix time. It may step either way at any moment.
+    virtual int64_t wall_ms() = 0;
+    // Time since some fixed moment. It never steps, and it counts a suspend.
+    virtual int64_t boot_us() = 0;
+
+protected:
+    ~Clock() = default; // trivial, so that a longjmp may pass over a clock
+};
+
+class SystemClock final : public Clock {
+public:
+    int64_t wall_ms() override {
+        const timespec now = read(CLOCK_REALTIME);
+        return int64_t{now.tv_sec} * 1000 + static_cast<uint32_t>(now.tv_nsec) / 1000000;
+    }
+
+    int64_t boot_us() override {
+#ifdef CLOCK_BOOTTIME
+        return to_us(read(CLOCK_BOOTTIME));
+#else
+        return to_us(read(CLOCK_MONOTONIC));
+#endif
+    }
+
+    // How long to sleep for a millisecond to begin. Not positive once it has.
+    static int64_t us_until(int64_t unix_ms) {
+        return unix_ms * 1000 - to_us(read(CLOCK_REALTIME));
+    }
+
+private:
+    static timespec read(clockid_t clock) {
+        timespec now; // NOLINT(cppcoreguidelines-pro-type-member-init): hot, and filled below
+        clock_gettime(clock, &now);
+        return now;
+    }
+
+    static int64_t to_us(const timespec &time) {
+        return int64_t{time.tv_sec} * 1000000 + time.tv_nsec / 1000;
+    }
+};
+
+} // namespace snowflake::core
