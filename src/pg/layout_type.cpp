@@ -3,6 +3,7 @@
 
 #include "core/layout_check.hpp"
 #include "core/layout_text.hpp"
+#include "pg/timestamps.hpp"
 
 extern "C" {
 #include "common/hashfn.h"
@@ -99,6 +100,14 @@ void raise_id_outside_layout(int64 id, const core::Layout &layout) {
             errdetail("The ID is %lld, and the layout's highest is %lld.",
                       static_cast<long long>(id), static_cast<long long>(layout.last_id())),
             errhint("Pass the layout that made the ID as the last argument."));
+}
+
+void raise_time_outside_layout(TimestampTz ts, const core::Layout &layout) {
+    ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+            errmsg("time %s is out of range for layout \"%s\"", timestamptz_to_str(ts),
+                   layout_to_cstring(layout)),
+            errdetail("The layout runs from %s to %s.", unix_ms_to_cstring(layout.epoch_ms),
+                      unix_ms_to_cstring(layout.last_ms())));
 }
 
 SQL_FUNCTION(snowflake_layout_in) {

@@ -5,6 +5,10 @@
 
 #include "core/layout.hpp"
 
+extern "C" {
+#include "datatype/timestamp.h"
+}
+
 namespace snowflake::pg {
 
 // The current value of snowflake.layout.
@@ -29,6 +33,7 @@ char *layout_to_cstring(const core::Layout &layout);
 
 [[noreturn]] void raise_negative_id(int64 id);
 [[noreturn]] void raise_id_outside_layout(int64 id, const core::Layout &layout);
+[[noreturn]] void raise_time_outside_layout(TimestampTz ts, const core::Layout &layout);
 
 // Raises 22023 for an ID that is negative, or too wide for the layout.
 inline core::Fields decode_or_raise(int64 id, const core::Layout &layout) {
