@@ -43,7 +43,7 @@ std::optional<LayoutError> check_life(const Layout &layout) {
                       ShortText::of("Give a date, or milliseconds rather than a finer unit."));
 
     // By division, because last_ms() is what might overflow.
-    const int64_t ticks_left = (end_of_time_ms - 1 - layout.epoch_ms) / layout.tick_ms;
+    const int64_t ticks_left = (timestamptz_end_ms - 1 - layout.epoch_ms) / layout.tick_ms;
     if (layout.max_tick() >= ticks_left) {
         const auto widest = static_cast<int>(std::bit_width(static_cast<uint64_t>(ticks_left))) - 1;
         return refuse(ShortText::of("With timestamp_bits=", layout.timestamp_bits,

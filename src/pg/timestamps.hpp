@@ -15,13 +15,13 @@ inline constexpr int64_t usecs_per_ms = 1000;
 inline constexpr int64_t postgres_epoch_ms =
     int64_t{POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE} * SECS_PER_DAY * 1000;
 
-static_assert(core::end_of_time_ms == END_TIMESTAMP / usecs_per_ms + postgres_epoch_ms);
+static_assert(core::timestamptz_end_ms == END_TIMESTAMP / usecs_per_ms + postgres_epoch_ms);
 
 // A time that timestamptz cannot hold becomes an infinity. No layout reaches that far.
 inline TimestampTz to_timestamptz(int64_t unix_ms) {
     if (unix_ms < MIN_TIMESTAMP / usecs_per_ms + postgres_epoch_ms)
         return DT_NOBEGIN;
-    if (unix_ms >= core::end_of_time_ms)
+    if (unix_ms >= core::timestamptz_end_ms)
         return DT_NOEND;
     return (unix_ms - postgres_epoch_ms) * usecs_per_ms;
 }
