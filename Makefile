@@ -8,21 +8,21 @@ EXTVERSION := $(shell sed -n 's/^   "version": "\(.*\)",$$/\1/p' $(source_dir)ME
 
 MODULE_big = snowflake
 OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*.cpp src/pg/*.cpp))
-SHLIB_LINK = -lstdc++
+SHLIB_LINK = -lstdc++ -Wl,--version-script=$(source_dir)src/pg/exports.map
 DATA = $(call sources,src/sql/upgrade/*.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
-REGRESS_OPTS = --inputdir=$(srcdir)
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
 PG_CONFIG ?= pg_config
 project_cxxflags = -std=c++20 -Wall -Wextra
 
-.DEFAULT_GOAL := all
--include mk/developer.mk
-
-# A developer's goal installs what it needs, so it must not need PGXS to be there already.
-ifneq ($(filter-out $(developer_goals) needs-%,$(or $(MAKECMDGOALS),all)),)
+# A developer's goal installs what it needs, so it must not need PGXS to be there already. And PGXS
+# has goals of its own that must not meet ours, such as install-lib. So make reads one or the other.
+pgxs_goals = all install installdirs uninstall installcheck check %clean src/% $(EXTENSION)%
+ifneq ($(filter-out $(pgxs_goals),$(MAKECMDGOALS)),)
+include mk/developer.mk
+else
 
 PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs))
 ifeq ($(PGXS),)

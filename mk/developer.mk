@@ -11,9 +11,9 @@ with_server = $(harness_python) -m harness
 
 # A prerequisite needs-<name> installs the packages that dependencies.txt lists for that name.
 needs-%:
-	@scripts/install-dependencies $*
+	@PG_CONFIG=$(PG_CONFIG) scripts/install-dependencies $*
 
-# $(eval $(call variant,name,flags)) compiles any X.cpp to build/<name>/X.o with those flags.
+# $(eval $(call variant,name,flags[,needs])) compiles any X.cpp to build/<name>/X.o with those flags.
 define variant
 build/$(1)/%.o: %.cpp | needs-$(or $(3),test)
 	@mkdir -p $$(@D)
@@ -27,6 +27,10 @@ objects = $(patsubst %.cpp,build/$(1)/%.o,$(2))
 
 .SECONDEXPANSION:
 
+# As in "make clean test".
+$(filter $(pgxs_goals),$(MAKECMDGOALS)):
+	$(MAKE) $@
+
 include $(filter-out %/developer.mk,$(sort $(wildcard mk/*.mk)))
 
-.PHONY: $(developer_goals)
+.PHONY: $(developer_goals) $(filter $(pgxs_goals),$(MAKECMDGOALS))

@@ -1,6 +1,6 @@
 # make test, and each of its parts. ARGS goes to the part's runner, and FILES picks its files.
 
-developer_goals += test test-regress test-pgtap test-faults
+developer_goals += test test-regress test-pgtap test-faults test-ecosystem
 
 test: needs-test
 	$(parallel_make) test-unit test-asan test-tsan test-sim test-regress test-pgtap
@@ -17,4 +17,7 @@ test-pgtap: needs-test
 
 # These tests mostly wait, so more of them run at once than there are processors.
 test-faults: needs-test
-	$(PYTHON) -m pytest --numprocesses=$$((2 * $(JOBS))) $(ARGS) $(or $(FILES),test/faults)
+	$(harness_python) -m pytest --numprocesses=$$((2 * $(JOBS))) $(ARGS) $(or $(FILES),test/faults)
+
+test-ecosystem: needs-ecosystem
+	$(harness_python) -m pytest --numprocesses=$(JOBS) $(ARGS) $(or $(FILES),test/ecosystem)

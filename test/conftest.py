@@ -53,3 +53,10 @@ def db(shared_server):
     database = shared_server.create_database(worker_id=next(_worker_ids))
     yield database
     shared_server.run("dropdb", "--force", "--if-exists", database.name)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A skipped test has proved nothing, and must not pass for one that has."""
+    if skipped := terminalreporter.stats.get("skipped"):
+        title = f"{len(skipped)} TESTS WERE NOT RUN: the reasons follow"
+        terminalreporter.write_sep("!", title, yellow=True, bold=True)

@@ -1,0 +1,43 @@
+"""Programs from conda-forge, for tests that need a version that Debian lacks."""
+
+import functools
+import platform
+import shutil
+from pathlib import Path
+
+import pytest
+
+from .cache import cached, digest, locked
+from .installation import Installation
+from .process import CHECKOUT, run
+
+POSTGRESQL_VERSIONS = (14, 15, 16, 17, 18)
+
+
+def conda_environment(name: str, *packages: str) -> Path:
+    """The prefix of an environment that is made once. Without micromamba, skips the test."""
+    if shutil.which("micromamba") is None:
+        pytest.skip(f"micromamba is not on the PATH, so there is no {packages[0]} to test with")
+
+    def create(prefix: Path) -> None:
+        # All environments share one package cache.
+        with locked("micromamba"):
+            channel = ("--override-channels", "--channel=conda-forge")
+            run("micromamba", "create", "--yes", *channel, "--prefix", prefix, *packages)
+
+    return cached(f"conda-{name}-{digest(*packages)}", create)
+
+
+@functools.cache
+def conda_postgresql(major: int) -> Installation:
+    """That version of PostgreSQL, with the extension freshly installed.
+
+    These builds cannot be moved, so each checkout has its own. PGXS calls conda-forge's compiler.
+    """
+    target = "linux-64" if platform.machine() == "x86_64" else f"linux-{platform.machine()}"
+    prefix = conda_environment(
+        f"postgresql{major}-{digest(CHECKOUT)}",
+        *(f"postgresql={major}", f"gxx_{target}", f"sysroot_{target}=2.17"),
+        *("libcurl", "nlohmann_json"),
+    )
+    return Installation(prefix / "bin/pg_config").install_extension()
