@@ -41,6 +41,11 @@ class Installation:
                 ignore_dangling_symlinks=True,
                 dirs_exist_ok=True,
             )
+        # With the headers in their place, the copy's own pg_config can build an extension too.
+        headers = _ask(pg_config, "--includedir-server")
+        link = root / headers.relative_to("/")
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(headers)
         return cls(pg_config, root)
 
     def install_extension(self) -> "Installation":

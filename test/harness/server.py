@@ -158,7 +158,7 @@ class Server:
         """On return, the next statement of every connection sees the new settings."""
         before = self.value("SELECT pg_conf_load_time()")
         os.kill(self.pid, signal.SIGHUP)
-        wait_until(lambda: self.value("SELECT pg_conf_load_time()") != before)
+        wait_until(lambda: bool(self.value("SELECT pg_conf_load_time()") != before))
 
     def _write_settings(self) -> None:
         path = self.data_directory / "test.conf"
@@ -201,7 +201,8 @@ class Server:
         """Run psql, pg_dump or any other program against this server, in `directory`."""
         user = server_user() if program in SERVER_PROGRAMS else {}
         env = {**self.env, **options.pop("env", {})}
-        return run(program, *arguments, env=env, **{"cwd": self.directory, **user, **options})
+        options = {"cwd": self.directory, **user, **options}
+        return run(program, *arguments, env=env, **options)
 
     def create_database(
         self,
@@ -246,7 +247,7 @@ class Server:
     def catch_up(self, primary: "Server") -> None:
         """Wait until this standby has replayed all that `primary` has flushed."""
         lsn = primary.value("SELECT pg_current_wal_flush_lsn()::text")
-        wait_until(lambda: self.value("SELECT pg_last_wal_replay_lsn() >= %s::pg_lsn", [lsn]))
+        wait_until(lambda: self.sql("SELECT WHERE pg_last_wal_replay_lsn() >= %s::pg_lsn", [lsn]))
 
     def promote(self) -> None:
         self.sql("SELECT pg_promote(wait => false)")
