@@ -1,0 +1,58 @@
+// What the registry's protocol needs from etcd: reads, a compare-and-swap, and leases.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace snowflake::core {
+
+enum class StoreStatus {
+    ok,
+    no_such_lease, // the lease has expired; this request changed nothing
+    failed,        // unknown: the request may have taken effect, or may do so at any later time
+};
+
+template <typename Value>
+struct StoreReply {
+    StoreStatus status = StoreStatus::ok;
+    Value value{};
+    std::string error{}; // why it failed, fit for a log
+};
+
+struct StoreEntry {
+    std::string key;
+    std::string value;
+};
+
+// One transaction. If `key` holds exactly `expected` (or is absent, where nothing is expected), it
+// is set to `value`, and `alive_key` is put under `lease`, or deleted where there is no lease.
+struct StoreSwap {
+    std::string key;
+    std::optional<std::string> expected;
+    std::string value;
+    std::string alive_key;
+    std::optional<int64_t> lease;
+};
+
+// Every call returns in bounded time. A request may be applied more than once.
+class RegistryStore {
+public:
+    virtual ~RegistryStore() = default;
+
+    // The entries with from <= key < until, as of one moment during the call.
+    virtual StoreReply<std::vector<StoreEntry>> read(const std::string &from,
+                                                     const std::string &until) = 0;
+
+    // Answers with what the key holds afterwards, whether or not the comparison held.
+    virtual StoreReply<std::optional<std::string>> swap(const StoreSwap &request) = 0;
+
+    // Answers with the new lease's id.
+    virtual StoreReply<int64_t> grant_lease(int64_t ttl_s) = 0;
+
+    // Answers with the seconds that the lease now has to live.
+    virtual StoreReply<int64_t> keep_alive(int64_t lease) = 0;
+};
+
+} // namespace snowflake::core
