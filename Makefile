@@ -35,6 +35,7 @@ override with_llvm = no
 include $(PGXS)
 
 # Out of tree, take only sources from the tree: objects there may be for another server version.
+srcdir := $(srcdir)
 override VPATH =
 vpath %.cpp $(srcdir)
 vpath %.control $(srcdir)

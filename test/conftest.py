@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from harness import Server, default_installation
+from harness import CHECKOUT, Server, default_installation
 
 
 @pytest.fixture(scope="session")
@@ -53,6 +53,20 @@ def db(shared_server):
     database = shared_server.create_database(worker_id=next(_worker_ids))
     yield database
     shared_server.run("dropdb", "--force", "--if-exists", database.name)
+
+
+@pytest.fixture
+def installcheck():
+    """Runs `make installcheck` in a folder, against a server, and shows any differences."""
+
+    def check(server, directory, *make_arguments):
+        result = server.run("make", *make_arguments, "installcheck", cwd=directory, check=False)
+        differences = "".join(path.read_text() for path in directory.glob("regression.diffs"))
+        assert result.returncode == 0, result.stdout + result.stderr + differences
+        ran = {path.stem for path in directory.glob("results/*.out")}
+        assert ran and ran == {path.stem for path in CHECKOUT.glob("sql/*.sql")}
+
+    return check
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -7,7 +7,7 @@ from .clock import Clock
 from .database import Database
 from .installation import Installation, default_installation
 from .pages import code_block, code_blocks
-from .process import CHECKOUT, CommandFailed, forget_callers_environment, free_port, run
+from .process import CHECKOUT, CommandFailed, forget_callers_environment, free_port, make, run
 from .scratch import scratch_directory
 from .server import Server
 
@@ -22,6 +22,7 @@ __all__ = [
     "code_blocks",
     "default_installation",
     "free_port",
+    "make",
     "raises_sqlstate",
     "run",
     "scratch_directory",

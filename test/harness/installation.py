@@ -50,8 +50,7 @@ class Installation:
 
     def install_extension(self) -> "Installation":
         """Build what has changed in the checkout, out of tree, and install it here."""
-        name = f"extension-{self.version}-{digest(self.pg_config)}"
-        build = CHECKOUT / "build" / name
+        build = CHECKOUT / "build" / f"extension-{self.version}-{digest(self.pg_config)}"
         build.mkdir(parents=True, exist_ok=True)
         with locked(f"install-{digest(self.bindir)}"), locked(f"build-{digest(build)}"):
             make(

@@ -1,0 +1,122 @@
+"""The archive, the Debian package and a git clone, tried outside the checkout by a new user."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+from harness import CHECKOUT, Installation, make, run, scratch_directory
+
+pytestmark = pytest.mark.timeout(1800)
+
+META = json.loads((CHECKOUT / "META.json").read_text())
+RELEASE = f"snowflake-{META['version']}"
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A clone of a repository that holds the working tree, committed or not."""
+    origin = tmp_path / "origin"
+    shutil.copytree(
+        CHECKOUT, origin, ignore=shutil.ignore_patterns(".git", "build", "node_modules")
+    )
+    git = ("git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    run(*git, "init")
+    run(*git, "add", "--all")
+    run(*git, "commit", "--no-gpg-sign", "--message=Everything")
+    run("git", "clone", origin.as_uri(), tmp_path / "clone")
+    return tmp_path / "clone"
+
+
+@pytest.fixture
+def stock():
+    """A PostgreSQL that has never seen the extension."""
+    return Installation.copy_of_system(scratch_directory())
+
+
+def run_main_job(server):
+    server.sql("CREATE ROLE shopkeeper LOGIN")
+    shop = server.create_database("shop", worker_id=42, owner="shopkeeper")
+    printed = shop.psql(
+        """
+        CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), item text);
+        INSERT INTO orders (item) SELECT 'item ' || n FROM generate_series(1, 100000) n;
+        SELECT d.worker_id, count(*) FROM orders, snowflake_decode(id) d GROUP BY 1;
+        SELECT extversion FROM pg_extension WHERE extname = 'snowflake';
+        """,
+        user="shopkeeper",
+    )
+    assert printed.split() == ["42|100000", META["version"]]
+
+
+def assert_clean(clone):
+    assert run("git", "status", "--porcelain", cwd=clone).stdout == ""
+
+
+def test_meta_json_has_what_pgxn_requires():
+    required = {"name", "version", "abstract", "maintainer", "license", "provides", "meta-spec"}
+    assert required <= META.keys()
+    provided = META["provides"]["snowflake"]
+    assert provided["version"] == META["version"]
+    assert (CHECKOUT / provided["docfile"]).is_file()
+    assert f"default_version = '{META['version']}'" in (CHECKOUT / provided["file"]).read_text()
+    assert f"\n## {META['version']}" in (CHECKOUT / "CHANGELOG.md").read_text()
+
+
+def test_pgxn_installs_the_archive(clone, stock, new_server, installcheck, tmp_path):
+    make("dist", cwd=clone)
+    assert_clean(clone)
+    archive = clone / f"{RELEASE}.zip"
+    pg_config = stock.bindir / "pg_config"
+    run("pgxn", "install", "--pg_config", pg_config, "--nosudo", archive, cwd=tmp_path)
+
+    server = new_server(installation=stock)
+    zipfile.ZipFile(archive).extractall(tmp_path)
+    installcheck(server, tmp_path / RELEASE)
+    run_main_job(server)
+
+
+def test_the_debian_package(clone, stock, new_server, installcheck):
+    make("deb", cwd=clone)
+    assert_clean(clone)
+    [package] = clone.glob(f"build/deb/postgresql-{stock.major}-snowflake_{META['version']}_*.deb")
+    fields = run("dpkg-deb", "--field", package).stdout
+    assert f"\nConflicts: pgedge-postgresql-{stock.major}-snowflake\n" in fields
+    assert f"\nDepends: postgresql-{stock.major}" in fields
+    run("dpkg-deb", "--extract", package, stock.root)
+
+    server = new_server(installation=stock)
+    installcheck(server, clone)
+    run_main_job(server)
+
+
+def test_a_clone_builds_installs_and_cleans_up(clone, stock, new_server, installcheck):
+    def files():
+        return {path for path in stock.root.rglob("*") if path.is_file()}
+
+    before = files()
+    where = (f"PG_CONFIG={stock.pg_config}", f"DESTDIR={stock.root}")
+    make(where[0], cwd=clone)
+    make("install", *where, cwd=clone)
+
+    server = new_server(installation=stock)
+    installcheck(server, clone)
+    run_main_job(server)
+    assert_clean(clone)
+
+    make("uninstall", *where, cwd=clone)
+    assert files() == before
+    make("clean", cwd=clone)
+    assert run("git", "status", "--porcelain", "--ignored", cwd=clone).stdout == ""
+
+
+def test_an_upgrade_script_is_installed_out_of_tree(clone, installation, tmp_path):
+    script = f"snowflake--0.0.1--{META['version']}.sql"
+    (clone / "src/sql/upgrade").mkdir(exist_ok=True)
+    (clone / "src/sql/upgrade" / script).touch()
+    plan = make(
+        *("--dry-run", f"--file={clone / 'Makefile'}", f"VPATH={clone}"),
+        *(f"PG_CONFIG={installation.pg_config}", f"DESTDIR={tmp_path}", "install"),
+        cwd=tmp_path,
+    )
+    assert f"src/sql/upgrade/{script}" in plan.stdout
