@@ -202,7 +202,7 @@ void Keeper::write_record(RegistryStore &store) {
 
     const StoreSwap request{record_key(settings_.prefix, worker_id), tenure_->stored,
                             format_record(record), alive_key(settings_.prefix, worker_id), lease_};
-    const auto reply = store.swap(request);
+    const auto reply = store.compare_and_swap(request);
     if (reply.status == StoreStatus::failed)
         return report_store(reply.error);
     if (reply.status == StoreStatus::no_such_lease) {
@@ -292,9 +292,9 @@ void Keeper::give_back(RegistryStore &store, int64_t used_ms) {
         record.released_ms = wall_ms();
         record.cool_down_until_ms = record.released_ms + settings_.timing.cool_down_ms;
 
-        auto reply =
-            store.swap({record_key(settings_.prefix, worker_id), stored, format_record(record),
-                        alive_key(settings_.prefix, worker_id), std::nullopt});
+        auto reply = store.compare_and_swap({record_key(settings_.prefix, worker_id), stored,
+                                             format_record(record),
+                                             alive_key(settings_.prefix, worker_id), std::nullopt});
         if (reply.status != StoreStatus::ok)
             return report_store(reply.error);
         stored = std::move(reply.value);

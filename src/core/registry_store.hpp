@@ -46,7 +46,7 @@ public:
                                                      const std::string &until) = 0;
 
     // Answers with what the key holds afterwards, whether or not the comparison held.
-    virtual StoreReply<std::optional<std::string>> swap(const StoreSwap &request) = 0;
+    virtual StoreReply<std::optional<std::string>> compare_and_swap(const StoreSwap &request) = 0;
 
     // Answers with the new lease's id.
     virtual StoreReply<int64_t> grant_lease(int64_t ttl_s) = 0;

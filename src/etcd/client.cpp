@@ -66,7 +66,8 @@ public:
             "kv/range", {{"key", to_base64(from)}, {"range_end", to_base64(until)}}, entries_in);
     }
 
-    StoreReply<std::optional<std::string>> swap(const core::StoreSwap &request) override {
+    StoreReply<std::optional<std::string>>
+    compare_and_swap(const core::StoreSwap &request) override {
         const auto stored = [&](const json &body) -> std::optional<std::string> {
             if (body.value("succeeded", false))
                 return request.value;

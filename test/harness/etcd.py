@@ -4,6 +4,7 @@ import base64
 import http.client
 import http.server
 import json
+import os
 import shutil
 import signal
 import socket
@@ -45,9 +46,9 @@ class Authority:
 
     def _make(self, name: str, subject: str, *options: Argument) -> tuple[Path, Path]:
         certificate, key = self.directory / f"{name}.crt", self.directory / f"{name}.key"
+        kind = ("-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes")
         run(
-            *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
-            *("-nodes", "-subj", subject, "-out", certificate, "-keyout", key, *options),
+            "openssl", "req", *kind, "-subj", subject, "-out", certificate, "-keyout", key, *options
         )
         give_to_server_user(key)
         return certificate, key
@@ -69,7 +70,9 @@ class Member:
         """Start, without waiting. The kernel ends it if the tests are killed."""
         with open(self.directory / "log", "ab") as log:
             command = ["setpriv", "--pdeathsig=KILL", *map(str, self.command)]
-            self._process = subprocess.Popen(command, stdout=log, stderr=log, env={})
+            # Neither a proxy nor any ETCD_ variable of the caller's may steer it.
+            env = {"PATH": os.environ["PATH"]}
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, env=env)
 
     def freeze(self) -> None:
         """From now on it accepts connections and never answers."""
@@ -130,7 +133,7 @@ class Etcd:
             member.destroy()
 
     def _program(self, name: str) -> Argument:
-        return self._bindir / name if self._bindir else shutil.which(name) or name
+        return self._bindir / name if self._bindir else name
 
     def _set_up_tls(self) -> list[str]:
         self.authority = Authority()
