@@ -3,6 +3,7 @@
 
 #include "core/layout_check.hpp"
 #include "core/layout_text.hpp"
+#include "pg/issue.hpp"
 #include "pg/timestamps.hpp"
 
 extern "C" {
@@ -46,6 +47,7 @@ void assign_layout_setting(const char *text, void * /*extra*/) {
     const core::ParsedLayout parsed = parse(text);
     if (const auto *layout = std::get_if<core::Layout>(&parsed))
         layout_setting = *layout;
+    close_hot_path();
 }
 
 [[noreturn]] void raise_bad_layout(int sqlstate, const char *message,

@@ -2,6 +2,11 @@
 #include "pg/postgres.hpp"
 
 #include "pg/layout_type.hpp"
+#include "pg/nextval.hpp"
+#include "pg/placeholders.hpp"
+#include "pg/settings.hpp"
+#include "pg/shared_memory.hpp"
+#include "pg/state_table.hpp"
 
 extern "C" {
 PG_MODULE_MAGIC;
@@ -10,5 +15,14 @@ PGDLLEXPORT void _PG_init();
 }
 
 void _PG_init() {
-    snowflake::pg::define_layout_setting();
+    using namespace snowflake::pg;
+
+    define_over_placeholders([] {
+        define_layout_setting();
+        define_settings();
+    });
+    watch_state_table();
+    watch_discard();
+    if (process_shared_preload_libraries_in_progress)
+        reserve_shared_memory();
 }

@@ -1,5 +1,4 @@
-// The first include of every file in src/pg: PostgreSQL's basics, and every difference between
-// the server versions that we support.
+// The first include of every file in src/pg: PostgreSQL's basics.
 #pragma once
 
 // The standard library goes first, because port.h redefines names such as snprintf.

@@ -1,0 +1,82 @@
+// snowflake_advance(): stores a floor for every worker id. Unlike a renewal it is ordinary SQL, run
+// with the caller's rights, and a rollback undoes it.
+#include "pg/postgres.hpp"
+
+#include "pg/layout_type.hpp"
+#include "pg/settings.hpp"
+#include "pg/shared_memory.hpp"
+#include "pg/state_table.hpp"
+#include "pg/timestamps.hpp"
+#include "pg/worker_id.hpp"
+
+extern "C" {
+#include "executor/spi.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+}
+
+namespace snowflake::pg {
+namespace {
+
+void execute(const char *sql) {
+    const int result = SPI_execute(sql, false, 0);
+    if (result < 0)
+        elog(ERROR, "could not execute \"%s\": %s", sql, SPI_result_code_string(result));
+}
+
+// Turns the rows that record another layout into plain floors. Not with UPDATE, which copies a row
+// before it locks it, and so could lose a horizon that is being raised in place.
+void forget_other_layouts(const char *table, const char *schema, const char *layout) {
+    execute(psprintf("WITH old AS (DELETE FROM %s WHERE layout_recorded"
+                     " AND layout OPERATOR(%s.<>) %s::%s.snowflake_layout"
+                     " RETURNING worker_id, last_ts, lead_ms)"
+                     " INSERT INTO %s (worker_id, last_ts, lead_ms) SELECT * FROM old",
+                     table, schema, layout, schema, table));
+}
+
+bool will_be_refused(int64 floor_ms, int64 now_ms, const core::Layout &layout) {
+    const core::Policy policy = current_policy();
+    if (floor_ms - now_ms <= policy.tolerance_ms)
+        return false;
+    if (!policy.continue_on_rollback)
+        return true;
+    const core::Slot *slot = find_slot(choose_worker_id(layout).id);
+    return slot == nullptr || floor_ms > slot->file_horizon().last_ms;
+}
+
+} // namespace
+
+SQL_FUNCTION(snowflake_advance) {
+    const core::Layout layout = layout_argument(fcinfo, 1);
+    const bool accepts_setting = PG_NARGS() == 1;
+    const int64 floor_ms = decode_or_raise(PG_GETARG_INT64(0), layout).unix_ms + layout.tick_ms - 1;
+
+    const Oid function = fcinfo->flinfo->fn_oid;
+    const char *table = state_table_name(function);
+    const char *layout_literal = quote_literal_cstr(layout_to_cstring(layout));
+
+    SPI_connect();
+    if (accepts_setting)
+        forget_other_layouts(table,
+                             quote_identifier(get_namespace_name(get_func_namespace(function))),
+                             layout_literal);
+    execute(psprintf("INSERT INTO %s (worker_id, last_ts, layout_recorded, layout)"
+                     " VALUES (%d, %lld, %s, %s)",
+                     table, every_worker, static_cast<long long>(floor_ms),
+                     accepts_setting ? "true" : "false", layout_literal));
+    SPI_finish();
+
+    const int64 now_ms = core::SystemClock().wall_ms();
+    if (will_be_refused(floor_ms, now_ms, layout))
+        ereport(WARNING, errcode(ERRCODE_WARNING),
+                errmsg("snowflake IDs will be refused in this database until %s",
+                       unix_ms_to_cstring(floor_ms - current_policy().tolerance_ms)),
+                errdetail("The ID's time is %s, and the clock reads %s.",
+                          unix_ms_to_cstring(floor_ms), unix_ms_to_cstring(now_ms)),
+                errhint("If that was not meant, remove the floor:\n"
+                        "DELETE FROM %s WHERE worker_id = %d AND last_ts = %lld;",
+                        table, every_worker, static_cast<long long>(floor_ms)));
+    PG_RETURN_VOID();
+}
+
+} // namespace snowflake::pg

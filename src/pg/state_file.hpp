@@ -1,0 +1,24 @@
+// The files snowflake/<worker id> in the data directory. They protect all databases of the server,
+// and outlive DROP EXTENSION.
+#pragma once
+
+#include "pg/postgres.hpp"
+
+#include "core/generator.hpp"
+#include "core/horizon_file.hpp"
+
+namespace snowflake::pg {
+
+// The folder, with the server's file modes, so that a group-readable backup can read it.
+core::PosixDisk state_folder();
+
+// For messages: palloc'd, and relative to the data directory.
+const char *state_file_path(int32 worker_id);
+
+core::FileContents read_state_file(int32 worker_id);
+
+// These carry out Action::read_file and Action::write_file.
+core::FileError open_state_file(const core::Generator &generator);
+core::FileError raise_state_file(const core::Generator &generator, const core::Step &step);
+
+} // namespace snowflake::pg
