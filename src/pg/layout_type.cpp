@@ -109,7 +109,8 @@ void raise_time_outside_layout(TimestampTz ts, const core::Layout &layout) {
             errmsg("time %s is out of range for layout \"%s\"", timestamptz_to_str(ts),
                    layout_to_cstring(layout)),
             errdetail("The layout runs from %s to %s.", unix_ms_to_cstring(layout.epoch_ms),
-                      unix_ms_to_cstring(layout.last_ms())));
+                      unix_ms_to_cstring(layout.last_ms())),
+            errhint("Pass a layout that covers this time as the last argument."));
 }
 
 SQL_FUNCTION(snowflake_layout_in) {

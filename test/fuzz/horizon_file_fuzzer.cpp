@@ -1,6 +1,7 @@
 // Any state file is either an error, or gives a floor that is safe to compute with and is no lower
 // than a sound record's.
-#include <fuzzer/FuzzedDataProvider.h>
+#include <cstring>
+#include <vector>
 
 #include "core/horizon_file.hpp"
 #include "fuzz/require.hpp"
@@ -20,36 +21,39 @@ FileContents parse_and_check(std::span<const uint8_t> file) {
     return contents;
 }
 
-Horizon any_horizon(FuzzedDataProvider &input) {
-    if (input.ConsumeBool())
-        return {input.ConsumeIntegral<int64_t>(), input.ConsumeIntegral<int64_t>()};
-    const auto clock_ms = input.ConsumeIntegralInRange<int64_t>(0, end_of_time_ms);
-    return {clock_ms + input.ConsumeIntegralInRange<int64_t>(0, max_lead_ms), clock_ms};
-}
+// Random bytes never pass the checksum, so the input is also read as a recipe: write two real
+// records, tear one of them, and cut the file short.
+struct Recipe {
+    Horizon kept;
+    Horizon torn;
+    std::array<uint8_t, record_size> flipped_bits{};
+    uint8_t tear_second = 0;
+    uint16_t bytes_cut = 0;
+};
 
-// Random bytes never pass the checksum. So write two real records, then tear one and cut the file.
-void check_torn_file(FuzzedDataProvider &input) {
-    const Horizon kept = any_horizon(input);
-    const size_t torn_offset = input.ConsumeBool() ? 0 : record_spacing;
+void check_torn_file(const Recipe &recipe) {
+    const size_t torn_offset = recipe.tear_second != 0 ? record_spacing : 0;
     const size_t kept_end = record_spacing - torn_offset + record_size;
 
-    auto file = format_horizon_file(kept);
-    std::copy_n(format_horizon_file(any_horizon(input)).begin(), record_size, &file[torn_offset]);
-    const auto size = input.ConsumeIntegralInRange<size_t>(0, file.size());
-    const auto tear = input.ConsumeIntegralInRange<size_t>(0, record_size - 1);
-    input.ConsumeData(&file[torn_offset + tear], record_size - tear);
+    auto file = format_horizon_file(recipe.kept);
+    const auto torn = format_horizon_file(recipe.torn);
+    for (size_t i = 0; i < record_size; i++)
+        file[torn_offset + i] = torn[i] ^ recipe.flipped_bits[i];
+    const size_t size = file.size() - recipe.bytes_cut % (file.size() + 1);
 
     // A copy of the exact size, so that the sanitizer sees a read past its end.
     const FileContents contents = parse_and_check(std::vector(file.begin(), file.begin() + size));
-    if (plausible(kept) && size >= kept_end && contents.error.fault != FileFault::newer_format)
-        require(!contents.error && contents.horizon.last_ms >= kept.last_ms);
+    if (plausible(recipe.kept) && size >= kept_end &&
+        contents.error.fault != FileFault::newer_format)
+        require(!contents.error && contents.horizon.last_ms >= recipe.kept.last_ms);
 }
 
 } // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     parse_and_check({data, size});
-    FuzzedDataProvider input(data, size);
-    check_torn_file(input);
+    Recipe recipe{{0, 0}, {0, 0}};
+    std::memcpy(&recipe, data, std::min(size, sizeof recipe));
+    check_torn_file(recipe);
     return 0;
 }
