@@ -36,21 +36,17 @@ Oid find_bound_function(Oid in_range, const char *name) {
     Oid *types = nullptr;
     int count = 0;
     get_func_signature(in_range, &types, &count);
-    const Oid function = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
-                                         PointerGetDatum(buildoidvector(types + 1, count - 1)),
-                                         ObjectIdGetDatum(get_func_namespace(in_range)));
-    if (!OidIsValid(function))
-        elog(ERROR, "cache lookup failed for function %s", name);
-    return function;
+    return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+                           PointerGetDatum(buildoidvector(types + 1, count - 1)),
+                           ObjectIdGetDatum(get_func_namespace(in_range)));
 }
 
-// Builds "id <strategy> bound_name(since, until [, layout])" from a call of snowflake_in_range.
-Expr *compare_with_bound(const FuncExpr *call, int16 strategy, const char *bound_name) {
+// Builds "id <strategy> bound_function(since, until [, layout])" from a call of snowflake_in_range.
+Expr *compare_with_bound(const FuncExpr *call, int16 strategy, Oid bound_function) {
     auto *arguments = static_cast<List *>(copyObjectImpl(call->args));
     auto *id = static_cast<Expr *>(linitial(arguments));
-    FuncExpr *bound =
-        makeFuncExpr(find_bound_function(call->funcid, bound_name), INT8OID,
-                     list_delete_first(arguments), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+    FuncExpr *bound = makeFuncExpr(bound_function, INT8OID, list_delete_first(arguments),
+                                   InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
     const Oid comparison = get_opfamily_member(INTEGER_BTREE_FAM_OID, INT8OID, INT8OID, strategy);
     return make_opclause(comparison, BOOLOID, false, id, &bound->xpr, InvalidOid, InvalidOid);
 }
@@ -95,8 +91,14 @@ SQL_FUNCTION(snowflake_in_range_support) {
     if (contain_volatile_functions(arguments) || expression_returns_set(arguments))
         PG_RETURN_POINTER(nullptr);
 
-    Expr *lower = compare_with_bound(call, BTGreaterEqualStrategyNumber, "snowflake_range_first");
-    Expr *upper = compare_with_bound(call, BTLessEqualStrategyNumber, "snowflake_range_last");
+    // pg_upgrade restores our functions one by one, and may plan a table's expressions in between.
+    const Oid first = find_bound_function(call->funcid, "snowflake_range_first");
+    const Oid last = find_bound_function(call->funcid, "snowflake_range_last");
+    if (!OidIsValid(first) || !OidIsValid(last))
+        PG_RETURN_POINTER(nullptr);
+
+    Expr *lower = compare_with_bound(call, BTGreaterEqualStrategyNumber, first);
+    Expr *upper = compare_with_bound(call, BTLessEqualStrategyNumber, last);
     Expr *both = make_andclause(lappend(lappend(NIL, lower), upper));
 
     // The planner takes our result as already simplified.

@@ -127,5 +127,23 @@ SELECT is(pg_temp.scans(
     'events_today_pkey t 6', 'the search path changes nothing');
 RESET search_path;
 
+SELECT lives_ok($$
+    CREATE INDEX ON events (note) WHERE snowflake_in_range(id, '2024-01-01', '2025-01-01', 'default')
+$$, 'with a layout it may be the predicate of an index');
+SELECT is(count(*), 1::bigint, 'aggregates and window functions may be arguments')
+FROM (SELECT snowflake_in_range(max(id), first_value(now()) OVER (), 'infinity') AS found
+      FROM events HAVING snowflake_in_range(min(id), '-infinity', min(now()))) AS totals
+WHERE found;
+
+CREATE SCHEMA moved;
+ALTER EXTENSION snowflake SET SCHEMA moved;
+SELECT is(pg_temp.scans(
+    'SELECT * FROM events WHERE moved.snowflake_in_range(id, pg_temp.an_hour_ago(), now())'),
+    'events_today_pkey t 6', 'the extension may move off the search path');
+
+ALTER FUNCTION moved.snowflake_range_last(timestamptz, timestamptz) RENAME TO not_yet_restored;
+SELECT is(count(*), 6::bigint, 'without its bound functions it is simply called')
+FROM events WHERE moved.snowflake_in_range(id, pg_temp.an_hour_ago(), now());
+
 SELECT * FROM finish();
 ROLLBACK;
