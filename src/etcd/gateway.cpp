@@ -149,8 +149,8 @@ GatewayReply Gateway::log_in(Deadline deadline) {
     if (reply.code == GrpcCode::ok) {
         const json &token = reply.body["token"];
         // It goes into a header, where a line break would start another.
-        if (!token.is_string() ||
-            core::printable(token.get<std::string>(), std::string::npos) != token)
+        if (!token.is_string() || core::printable(token.get<std::string>(), std::string::npos) !=
+                                      token.get<std::string>())
             return failure("the reply to logging in holds no token");
         token_ = token;
     }
