@@ -11,7 +11,7 @@ import socket
 import subprocess
 import threading
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Any, Callable, Sequence
 
 from .checks import wait_until
 from .process import Argument, give_to_server_user, run
@@ -159,10 +159,10 @@ class Etcd:
         for member in self.members:
             member.kill()
 
-    def ctl(self, *arguments: Argument, check: bool = True) -> subprocess.CompletedProcess[str]:
+    def ctl(self, *arguments: Argument, **options: Any) -> subprocess.CompletedProcess[str]:
         """Run etcdctl, as etcd's root once there is one."""
         flags = [f"--endpoints={self.endpoints}", *self._ctl_flags]
-        return run(self._program("etcdctl"), *flags, *arguments, check=check)
+        return run(self._program("etcdctl"), *flags, *arguments, **options)
 
     def keys(self, prefix: str = PREFIX) -> dict[str, str]:
         """The values under a prefix, by the rest of their keys."""

@@ -1,0 +1,21 @@
+"""The benchmark's sections, in the order in which they run. --help prints their docstrings."""
+
+from typing import Callable
+
+from ..lab import Lab
+from ..report import Result
+from . import bulk, calls, ceiling, idle, latency, memory, registry, single
+
+SECTIONS: dict[str, Callable[[Lab], Result]] = {
+    "calls": calls.measure_calls,
+    "functions": calls.measure_functions,
+    "ceiling": ceiling.measure,
+    "bulk": bulk.measure_speed,
+    "size": bulk.measure_size,
+    "single": single.measure,
+    "first-id": latency.measure_first_id,
+    "pause": latency.measure_pause,
+    "idle": idle.measure,
+    "memory": memory.measure,
+    "registry": registry.measure,
+}
