@@ -1,0 +1,289 @@
+-- snowflake_adopt: the SQL that drops an object, and the SQL that makes it again as it was.
+
+-- PL/pgSQL, because a branch may name catalog columns that older servers lack.
+CREATE FUNCTION _snowflake_adopt_definition(
+    id oid, kind text, identity text,
+    OUT host regclass, OUT owner oid, OUT schema oid, OUT drop_sql text, OUT create_sql text)
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    unforced_sql text;
+BEGIN
+    drop_sql := format('DROP %s %s;', upper(kind), identity);
+    CASE
+    WHEN kind IN ('view', 'materialized view') THEN
+        SELECT c.oid, c.relowner, c.relnamespace,
+            concat('CREATE ', upper(kind), ' ', identity,
+                ' USING ' || quote_ident(am.amname),
+                ' WITH (' || (
+                    SELECT string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ')
+                    FROM (VALUES ('', c.reloptions), ('toast.', toast.reloptions)) o (prefix, list),
+                        pg_options_to_table(list)
+                ) || ')',
+                ' TABLESPACE ' || quote_ident(space.spcname),
+                E' AS\n', rtrim(pg_get_viewdef(c.oid), ';'),
+                CASE c.relkind WHEN 'm' THEN E'\n  WITH NO DATA' END, ';')
+        INTO host, owner, schema, create_sql
+        FROM pg_class c
+        LEFT JOIN pg_class toast ON toast.oid = c.reltoastrelid
+        LEFT JOIN pg_am am ON am.oid = c.relam
+        LEFT JOIN pg_tablespace space ON space.oid = c.reltablespace
+        WHERE c.oid = id;
+
+    WHEN kind = 'index' THEN
+        -- ALTER TABLE rebuilds a table's indexes, but those of partitions lose names and options.
+        SELECT i.indrelid, CASE WHEN ours THEN c.relnamespace END,
+            CASE
+                WHEN NOT ours OR c.relispartition THEN NULL
+                WHEN k.oid IS NULL THEN drop_sql
+                ELSE format('ALTER TABLE %s DROP CONSTRAINT %I;', i.indrelid::regclass, k.conname)
+            END,
+            CASE WHEN NOT ours THEN '' ELSE concat_ws(E'\n',
+                CASE
+                    WHEN k.oid IS NULL THEN pg_get_indexdef(id) || ';'
+                    ELSE format('ALTER TABLE ONLY %s ADD CONSTRAINT %I %s;', i.indrelid::regclass,
+                        k.conname, CASE
+                            WHEN k.contype = 'x' OR c.reloptions IS NULL
+                                THEN pg_get_constraintdef(k.oid)
+                            ELSE regexp_replace(pg_get_constraintdef(k.oid), '(?=[A-Z ]*$)',
+                                format(' WITH (%s)', array_to_string(c.reloptions, ', ')))
+                        END)
+                END,
+                (SELECT format('ALTER INDEX %s SET TABLESPACE %I;', identity, spcname)
+                 FROM pg_tablespace WHERE oid = c.reltablespace),
+                (SELECT format('ALTER INDEX %s ATTACH PARTITION %s;', inhparent::regclass, identity)
+                 FROM pg_inherits WHERE inhrelid = id))
+            END
+        INTO host, schema, drop_sql, create_sql
+        FROM pg_index i
+        JOIN pg_class c ON c.oid = i.indexrelid
+        JOIN pg_class t ON t.oid = i.indrelid
+        LEFT JOIN pg_constraint k ON k.conindid = id AND k.contype IN ('p', 'u', 'x')
+        CROSS JOIN LATERAL (SELECT c.relispartition OR t.relkind IN ('p', 'm')) made_by (ours)
+        WHERE i.indexrelid = id;
+
+    WHEN kind = 'table constraint' THEN
+        -- ALTER TABLE would check a foreign key once for each end. A partition's copy comes back
+        -- with its parent's, unless it has a name of its own: then it is made first, and taken in.
+        WITH RECURSIVE family (member, level, named) AS (
+            SELECT oid, 0, true FROM pg_constraint
+            WHERE oid = id AND contype = 'f' AND conparentid = 0
+            UNION ALL
+            SELECT child.oid, level + 1, child.conname <> parent.conname
+            FROM family
+            JOIN pg_constraint parent ON parent.oid = member
+            JOIN pg_constraint child ON child.conparentid = member
+            WHERE child.confrelid = parent.confrelid
+        )
+        SELECT coalesce(string_agg(
+            format('ALTER TABLE %s ADD CONSTRAINT %I %s;',
+                   conrelid::regclass, conname, pg_get_constraintdef(oid)),
+            E'\n' ORDER BY level DESC, oid), '')
+        INTO create_sql
+        FROM family JOIN pg_constraint ON oid = member
+        WHERE named;
+
+        SELECT conrelid, CASE WHEN create_sql <> '' THEN
+            format('ALTER TABLE %s DROP CONSTRAINT %I;', conrelid::regclass, conname) END
+        INTO host, drop_sql
+        FROM pg_constraint WHERE oid = id;
+
+        -- The check would take the rows that a policy hides from their owner for missing.
+        SELECT format(E'ALTER TABLE %1$s NO FORCE %2$s;\n%3$s\nALTER TABLE %1$s FORCE %2$s;',
+                      t.oid::regclass, 'ROW LEVEL SECURITY', create_sql)
+        INTO unforced_sql
+        FROM pg_constraint k JOIN pg_class t ON t.oid = k.confrelid
+        WHERE k.oid = id AND create_sql <> ''
+            AND row_security_active(t.oid) AND pg_has_role(t.relowner, 'USAGE');
+        create_sql := coalesce(unforced_sql, create_sql);
+
+    WHEN kind = 'trigger' THEN
+        SELECT tgrelid, CASE WHEN tgparentid = 0 THEN drop_sql END,
+            CASE WHEN tgparentid = 0 THEN pg_get_triggerdef(id) || ';' ELSE '' END
+        INTO host, drop_sql, create_sql
+        FROM pg_trigger WHERE oid = id;
+
+    WHEN kind = 'rule' THEN
+        SELECT ev_class, pg_get_ruledef(id) INTO host, create_sql FROM pg_rewrite WHERE oid = id;
+
+    WHEN kind = 'policy' THEN
+        SELECT polrelid,
+            concat('CREATE POLICY ', identity,
+                CASE WHEN NOT polpermissive THEN ' AS RESTRICTIVE' END,
+                ' FOR ', CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT'
+                    WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
+                ' TO ', CASE WHEN polroles = '{0}' THEN 'PUBLIC'
+                    ELSE array_to_string(polroles::regrole[], ', ') END,
+                ' USING (' || pg_get_expr(polqual, polrelid) || ')',
+                ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')', ';')
+        INTO host, create_sql
+        FROM pg_policy WHERE oid = id;
+
+    WHEN kind IN ('function', 'procedure') THEN
+        SELECT proowner, pronamespace, rtrim(pg_get_functiondef(id), E'\n') || ';'
+        INTO owner, schema, create_sql
+        FROM pg_proc WHERE oid = id;
+
+    WHEN kind = 'statistics object' THEN
+        drop_sql := format('DROP STATISTICS %s;', identity);
+        SELECT stxrelid, stxowner, stxnamespace,
+            concat_ws(E'\n', pg_get_statisticsobjdef(id) || ';', CASE WHEN stxstattarget >= 0 THEN
+                format('ALTER STATISTICS %s SET STATISTICS %s;', identity, stxstattarget) END)
+        INTO host, owner, schema, create_sql
+        FROM pg_statistic_ext WHERE oid = id;
+
+    WHEN kind = 'default value' THEN
+        SELECT adrelid, format('%s DROP DEFAULT;', target),
+            format('%s SET DEFAULT %s;', target, pg_get_expr(adbin, adrelid))
+        INTO host, drop_sql, create_sql
+        FROM pg_attrdef
+        JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
+        CROSS JOIN format('ALTER TABLE ONLY %s ALTER COLUMN %I', adrelid::regclass, attname) target
+        WHERE oid = id;
+
+    WHEN kind = 'publication relation' THEN
+        SELECT prrelid, pubowner,
+            format('ALTER PUBLICATION %I DROP TABLE ONLY %s;', pubname, prrelid::regclass),
+            concat(format('ALTER PUBLICATION %I ADD TABLE ONLY %s', pubname, prrelid::regclass),
+                (SELECT ' (' || string_agg(quote_ident(attname), ', ' ORDER BY attnum) || ')'
+                 FROM pg_attribute WHERE attrelid = prrelid AND attnum = ANY (prattrs)),
+                ' WHERE (' || pg_get_expr(prqual, prrelid) || ')', ';')
+        INTO host, owner, drop_sql, create_sql
+        FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
+        WHERE r.oid = id;
+
+    ELSE
+        drop_sql := NULL;
+    END CASE;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_definition IS 'internal: the SQL to drop and create an object';
+
+CREATE FUNCTION _snowflake_adopt_properties(dep _snowflake_adopt_dependent) RETURNS text
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    WITH keyword (word) AS (
+        SELECT CASE dep.kind WHEN 'statistics object' THEN 'STATISTICS'
+            WHEN 'table constraint' THEN 'CONSTRAINT' ELSE upper(dep.kind) END
+    ), attribute AS (
+        -- An index's columns are named by the server, and may not get the same names again.
+        SELECT a.attnum, a.attname, a.attstattarget, a.attoptions, a.attcompression,
+            nullif(a.attstorage, t.typstorage) AS storage,
+            format('ALTER %s %s ALTER COLUMN %s', upper(dep.kind), dep.identity, CASE dep.kind
+                WHEN 'index' THEN a.attnum::text ELSE quote_ident(a.attname) END) AS target
+        FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+        WHERE dep.class = 'pg_class'::regclass AND a.attrelid = dep.id AND a.attnum > 0
+    ), firing (word, name, mode) AS (
+        SELECT 'TRIGGER', t.tgname, t.tgenabled FROM pg_trigger t
+        WHERE dep.kind = 'trigger' AND t.oid = dep.id AND t.tgenabled <> 'O'
+        UNION ALL
+        SELECT 'RULE', r.rulename, r.ev_enabled FROM pg_rewrite r
+        WHERE dep.kind = 'rule' AND r.oid = dep.id AND r.ev_enabled <> 'O'
+    ), property (sql) AS (
+        SELECT format('ALTER %s %s OWNER TO %s;', word, dep.identity, dep.owner::regrole)
+        FROM keyword
+        WHERE dep.schema IS NOT NULL AND pg_get_userbyid(dep.owner) <> current_user
+        UNION ALL
+        SELECT format('COMMENT ON %s IS %L;', CASE d.objsubid
+            WHEN 0 THEN format('%s %s', word, dep.identity)
+            ELSE format('COLUMN %s.%I', dep.identity, a.attname) END, d.description)
+        FROM keyword, pg_description d LEFT JOIN attribute a ON a.attnum = d.objsubid
+        WHERE d.classoid = dep.class AND d.objoid = dep.id
+        UNION ALL
+        -- The constraint that an index or a trigger stands for has a comment of its own.
+        SELECT format('COMMENT ON CONSTRAINT %I ON %s IS %L;', k.conname, dep.host, d.description)
+        FROM pg_constraint k
+        JOIN pg_description d ON d.classoid = k.tableoid AND d.objoid = k.oid
+        WHERE k.conrelid = dep.host AND CASE dep.kind
+            WHEN 'index' THEN k.conindid = dep.id AND k.contype <> 'f'
+            WHEN 'trigger' THEN k.oid = (SELECT tgconstraint FROM pg_trigger WHERE oid = dep.id) END
+        UNION ALL
+        SELECT format('%s SET STATISTICS %s;', target, attstattarget)
+        FROM attribute WHERE attstattarget >= 0
+        UNION ALL
+        SELECT target || setting || ';'
+        FROM attribute, unnest(ARRAY[
+            ' SET (' || array_to_string(attoptions, ', ') || ')',
+            ' SET COMPRESSION ' || CASE attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
+            ' SET STORAGE ' || CASE storage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL'
+                WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END]) setting
+        WHERE dep.kind = 'materialized view' AND setting IS NOT NULL
+        UNION ALL
+        SELECT format('ALTER TABLE ONLY %s %s %I;', dep.host, mark, c.relname)
+        FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid, LATERAL (VALUES
+            ('CLUSTER ON', i.indisclustered),
+            ('REPLICA IDENTITY USING INDEX', i.indisreplident)) marks (mark, is_set)
+        WHERE dep.kind = 'index' AND i.indexrelid = dep.id AND dep.create_sql <> '' AND is_set
+        UNION ALL
+        SELECT format('ALTER TABLE ONLY %s %s %s %I;', dep.host, CASE mode WHEN 'D' THEN 'DISABLE'
+            WHEN 'R' THEN 'ENABLE REPLICA' ELSE 'ENABLE ALWAYS' END, word, name)
+        FROM firing
+    )
+    SELECT string_agg(sql, E'\n') FROM property;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_properties IS
+    'internal: the SQL to give a remade object its owner, comments and settings';
+
+CREATE FUNCTION _snowflake_adopt_privileges(dep _snowflake_adopt_dependent)
+RETURNS TABLE (place bigint, col name, grantor oid, grantee oid, privilege text, grantable boolean)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    WITH acl (num, col, items) AS (
+        SELECT 0, NULL::name, coalesce(c.relacl, acldefault('r', c.relowner)) FROM pg_class c
+        WHERE dep.kind IN ('view', 'materialized view') AND c.oid = dep.id
+        UNION ALL
+        SELECT a.attnum, a.attname, a.attacl FROM pg_attribute a
+        WHERE dep.kind IN ('view', 'materialized view') AND a.attrelid = dep.id
+        UNION ALL
+        SELECT 0, NULL, coalesce(p.proacl, acldefault('f', p.proowner)) FROM pg_proc p
+        WHERE dep.kind IN ('function', 'procedure') AND p.oid = dep.id
+    )
+    SELECT row_number() OVER (ORDER BY acl.num, item.ordinality),
+        acl.col, item.grantor, item.grantee, item.privilege_type, item.is_grantable
+    FROM acl, aclexplode(acl.items) WITH ORDINALITY item;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_privileges IS
+    'internal: what is granted on a view or function, in the order of granting';
+
+CREATE FUNCTION _snowflake_adopt_grants(dep _snowflake_adopt_dependent) RETURNS text
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    WITH target (name, default_type, has_acl) AS (
+        SELECT 'TABLE ' || dep.identity, 'r'::"char", c.relacl IS NOT NULL FROM pg_class c
+        WHERE dep.kind IN ('view', 'materialized view') AND c.oid = dep.id
+        UNION ALL
+        SELECT 'ROUTINE ' || dep.identity, 'f', p.proacl IS NOT NULL FROM pg_proc p
+        WHERE dep.kind IN ('function', 'procedure') AND p.oid = dep.id
+    ), stray (grantee) AS (
+        -- A new object gets the caller's default privileges, which the old one may never have had.
+        SELECT item.grantee
+        FROM target t, pg_default_acl d LEFT JOIN aclexplode(d.defaclacl) item ON true
+        WHERE pg_get_userbyid(d.defaclrole) = current_user
+            AND d.defaclobjtype = t.default_type AND d.defaclnamespace IN (0, dep.schema)
+    ), reset AS (
+        SELECT FROM target WHERE has_acl OR EXISTS (SELECT FROM stray)
+    ), statement (place, sql) AS (
+        SELECT 0::bigint, format('REVOKE ALL ON %s FROM %s;', t.name, concat_ws(', ', 'PUBLIC', (
+            SELECT string_agg(DISTINCT r.grantee::regrole::text, ', ')
+            FROM (SELECT grantee FROM stray UNION SELECT dep.owner) r WHERE r.grantee <> 0)))
+        FROM target t, reset
+        UNION ALL
+        -- The server records the current role as the grantor, and GRANTED BY cannot change that.
+        SELECT min(p.place), concat(
+            'SET LOCAL ROLE ' || nullif(p.grantor, dep.owner)::regrole::text || '; ',
+            'GRANT ', string_agg(concat(p.privilege, ' (' || quote_ident(p.col) || ')'), ', '
+                                 ORDER BY p.place),
+            ' ON ', t.name,
+            ' TO ', coalesce(nullif(p.grantee, 0)::regrole::text, 'PUBLIC'),
+            CASE WHEN p.grantable THEN ' WITH GRANT OPTION' END, ';',
+            CASE WHEN p.grantor <> dep.owner THEN
+                format(' SET LOCAL ROLE %L;', current_setting('role')) END)
+        FROM target t, _snowflake_adopt_privileges(dep) p
+        WHERE p.col IS NOT NULL OR EXISTS (SELECT FROM reset)
+        GROUP BY t.name, p.col, p.grantor, p.grantee, p.grantable
+    )
+    SELECT string_agg(sql, E'\n' ORDER BY place) FROM statement;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_grants IS
+    'internal: the SQL to give a remade view or function its old privileges, and no others';

@@ -1,0 +1,101 @@
+-- snowflake_adopt: the statements that make the change, in order.
+
+CREATE FUNCTION _snowflake_adopt_steps(
+    tbl regclass, cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+RETURNS TABLE (action text, object text, detail text, sql text, rewrite_bytes bigint)
+LANGUAGE sql
+BEGIN ATOMIC
+    WITH RECURSIVE changed_table AS (
+        SELECT c.oid::regclass AS rel, c.relkind, c.relispartition
+        FROM _snowflake_adopt_relations(cols, deps) r JOIN pg_class c ON c.oid = r
+        WHERE c.relkind IN ('r', 'p')
+    ), widened AS (
+        -- One statement a table, so that it is rewritten once. Children follow their parent.
+        SELECT c.rel, string_agg(
+            format('ALTER COLUMN %I TYPE %s', c.name, c.wide_type), ', ' ORDER BY c.num) AS clauses
+        FROM unnest(cols) c
+        WHERE c.wide_type IS NOT NULL AND NOT c.inherited
+        GROUP BY c.rel
+    ), rewritten (root, rel) AS (
+        SELECT w.rel, w.rel FROM widened w
+        UNION
+        SELECT r.root, i.inhrelid::regclass
+        FROM rewritten r JOIN pg_inherits i ON i.inhparent = r.rel
+    ), dependent AS (
+        -- Foreign keys come last, because they need the whole of a partitioned index.
+        SELECT d AS dep, d.kind, d.label, d.identity, d.id, d.owner, d.drop_sql, d.create_sql,
+            row_number() OVER (ORDER BY d.kind = 'table constraint', d.depth, d.label) AS place
+        FROM unnest(deps) d
+    ), populated AS (
+        SELECT d.label, d.identity, d.id, d.place FROM dependent d JOIN pg_class c ON c.oid = d.id
+        WHERE d.kind = 'materialized view' AND c.relispopulated
+    ), own_sequence AS (
+        SELECT * FROM _snowflake_adopt_sequences(cols)
+    ), step (phase, place, action, object, detail, sql, rewrite_bytes) AS (
+        -- A query locks a view before its tables. Doing likewise keeps clear of deadlocks. LOCK
+        -- would also take all the view's other tables, and refuses a materialized view.
+        SELECT 1, -d.place, 'lock', d.label, 'Lock it, by a change that changes nothing.',
+            format('ALTER %s %s OWNER TO %s;', upper(d.kind), d.identity, d.owner::regrole),
+            NULL::bigint
+        FROM dependent d WHERE d.kind IN ('view', 'materialized view')
+        UNION ALL
+        SELECT 2, (t.rel <> tbl)::integer, 'lock', format('table %s', t.rel),
+            'Lock it against reads and writes.',
+            format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE;', t.rel), NULL
+        FROM changed_table t
+        WHERE NOT EXISTS (
+            SELECT FROM pg_inherits i JOIN changed_table parent ON parent.rel = i.inhparent
+            WHERE i.inhrelid = t.rel)
+        UNION ALL
+        -- Never with CASCADE: whatever the plan has missed must stop it, and not be lost.
+        SELECT 3, -d.place, 'drop', d.label, 'Drop it, to be made again.', d.drop_sql, NULL
+        FROM dependent d WHERE d.drop_sql IS NOT NULL
+        UNION ALL
+        SELECT 4, 0, 'drop', format('sequence %s', s.seq), 'Drop the identity and its sequence.',
+            format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY;', (s.col).rel, (s.col).name), NULL
+        FROM own_sequence s WHERE s.is_identity
+        UNION ALL
+        SELECT 5, (w.rel <> tbl)::integer, 'widen', format('table %s', w.rel),
+            format('Rewrite %s.', coalesce(size.list, 'nothing')),
+            format('ALTER TABLE %s %s;', w.rel, w.clauses), coalesce(size.bytes, 0)
+        FROM widened w, LATERAL (
+            SELECT sum(bytes)::bigint, string_agg(
+                format('%s (%s)', r.rel, pg_size_pretty(bytes)), ', ' ORDER BY r.rel::text)
+            FROM rewritten r JOIN pg_class c ON c.oid = r.rel, pg_total_relation_size(r.rel) bytes
+            WHERE r.root = w.rel AND c.relkind = 'r'
+        ) size (bytes, list)
+        UNION ALL
+        SELECT 6, 0, 'default', c.label,
+            concat('Set the default', ', which was ' || pg_get_expr(d.adbin, d.adrelid), '.'),
+            format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.snowflake_nextval();',
+                   c.rel, c.name, _snowflake_adopt_schema()), NULL
+        FROM unnest(cols) c LEFT JOIN pg_attrdef d ON d.adrelid = c.rel AND d.adnum = c.num
+        WHERE c.gets_default AND c.rel = tbl
+        UNION ALL
+        SELECT 7, 0, 'drop', format('sequence %s', s.seq), 'Drop it, as nothing else uses it.',
+            format('DROP SEQUENCE %s;', s.seq), NULL
+        FROM own_sequence s WHERE NOT s.is_identity AND cardinality(s.users) = 0
+        UNION ALL
+        SELECT 8, d.place, 'remake', d.label, 'Make it as it was.', statements, NULL
+        FROM dependent d, concat_ws(E'\n', nullif(d.create_sql, ''),
+            _snowflake_adopt_properties(d.dep), _snowflake_adopt_grants(d.dep)) statements
+        WHERE d.create_sql IS NOT NULL AND statements <> ''
+        UNION ALL
+        SELECT 9, p.place, 'refresh', p.label, 'Fill it again.',
+            format('REFRESH MATERIALIZED VIEW %s;', p.identity), pg_total_relation_size(p.id)
+        FROM populated p
+        UNION ALL
+        -- Analyzing a partitioned table takes in its partitions.
+        SELECT 10, 0, 'analyze', format('table %s', t.rel), 'Gather statistics again.',
+            format('ANALYZE %s;', t.rel), NULL
+        FROM changed_table t
+        WHERE NOT t.relispartition AND t.rel IN (SELECT r.rel FROM rewritten r)
+        UNION ALL
+        SELECT 10, p.place, 'analyze', p.label, 'Gather statistics again.',
+            format('ANALYZE %s;', p.identity), NULL
+        FROM populated p
+    )
+    SELECT s.action, s.object, s.detail, s.sql, s.rewrite_bytes
+    FROM step s ORDER BY s.phase, s.place, s.object;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_steps IS 'internal: the steps of a plan';

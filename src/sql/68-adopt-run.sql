@@ -1,0 +1,144 @@
+-- snowflake_adopt: making the plan, and carrying it out.
+
+CREATE FUNCTION _snowflake_adopt_plan(tbl regclass, col name, also text[], schemas name[])
+RETURNS SETOF snowflake_adopt_step
+LANGUAGE sql
+-- Definitions must print with every name qualified, and with constants that read back the same.
+SET search_path = pg_catalog, pg_temp
+SET quote_all_identifiers = off
+SET standard_conforming_strings = on
+SET datestyle = iso
+SET intervalstyle = postgres
+SET extra_float_digits = 1
+-- The planner takes each function for a thousand rows, and would compile for seconds.
+SET jit = off
+BEGIN ATOMIC
+    WITH found (cols) AS MATERIALIZED (
+        SELECT ARRAY(SELECT c FROM _snowflake_adopt_columns(tbl, col, also, schemas) c)
+    ), given (cols, deps, new_id) AS MATERIALIZED (
+        SELECT cols, ARRAY(SELECT d FROM _snowflake_adopt_dependents(cols) d),
+            (_snowflake_adopt_try(format('SELECT %s.snowflake_min_id(clock_timestamp())',
+                                         _snowflake_adopt_schema()))).answer::bigint
+        FROM found
+    ), changing AS MATERIALIZED (
+        SELECT * FROM given WHERE EXISTS (SELECT FROM _snowflake_adopt_relations(cols, deps))
+    ), finding AS (
+        SELECT f.* FROM given, _snowflake_adopt_check_columns(tbl, cols) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_dependents(cols, deps) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_rights(cols, deps) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_session(cols, deps) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_types(cols, deps) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_generator(tbl, cols, new_id) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_constraints(tbl, cols, new_id) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_overflow(cols, new_id) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_partitions(cols, new_id) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_routines(cols) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_neighbours(cols) f
+    )
+    SELECT NULL::integer AS step, f.kind, NULL AS action, f.object, f.detail, f.hint,
+        NULL AS sql, NULL::bigint AS rewrite_bytes
+    FROM finding f
+    UNION ALL
+    SELECT s.ordinality::integer, 'step', s.action, s.object, s.detail, NULL, s.sql, s.rewrite_bytes
+    FROM changing, _snowflake_adopt_steps(tbl, cols, deps) WITH ORDINALITY s
+    ORDER BY step NULLS FIRST, kind, object, detail;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_plan IS 'internal: blockers, then warnings, then steps';
+
+CREATE FUNCTION _snowflake_adopt_refuse(tbl regclass, col name, plan snowflake_adopt_step[])
+RETURNS void
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    details text;
+    hints text;
+BEGIN
+    SELECT string_agg(format('%s: %s', object, detail), E'\n'),
+        string_agg(format('%s: %s', object, hint), E'\n')
+    INTO details, hints
+    FROM unnest(plan) WHERE kind = 'blocker';
+    IF details IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot adopt column %s.%I', tbl, col), DETAIL = details, HINT = hints;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_refuse IS 'internal: raise an error if a plan has blockers';
+
+CREATE FUNCTION _snowflake_adopt_execute(
+    plan snowflake_adopt_step[], locking boolean, callers_path text)
+RETURNS void
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+SET standard_conforming_strings = on
+SET array_nulls = on
+SET check_function_bodies = off
+SET default_tablespace = ''
+AS $$
+DECLARE
+    total CONSTANT integer := (SELECT max(step) FROM unnest(plan));
+    item record;
+BEGIN
+    FOR item IN SELECT * FROM unnest(plan) WHERE action = 'lock' OR NOT locking LOOP
+        IF item.kind = 'warning' THEN
+            RAISE WARNING USING MESSAGE = format('%s may need attention', item.object),
+                DETAIL = item.detail, HINT = item.hint;
+            CONTINUE;
+        END IF;
+        -- A lock is reported when it is waited for, and not when it is held already.
+        IF locking OR item.action <> 'lock' THEN
+            RAISE NOTICE 'step % of %: % %', item.step, total, item.action, item.object;
+        END IF;
+        -- These run the user's functions, which may count on the user's search path. Their own
+        -- SQL has no name that a path could change.
+        IF item.action IN ('widen', 'refresh', 'analyze') THEN
+            PERFORM set_config('search_path', callers_path, true);
+        END IF;
+        EXECUTE item.sql;
+        SET LOCAL search_path = pg_catalog, pg_temp;
+    END LOOP;
+EXCEPTION WHEN undefined_function OR ambiguous_function OR datatype_mismatch OR cannot_coerce
+    OR invalid_function_definition
+THEN
+    RAISE object_not_in_prerequisite_state USING
+        MESSAGE = format('cannot %s %s', item.action, item.object),
+        DETAIL = format('It does not work with bigint: %s.', SQLERRM),
+        HINT = 'Nothing has changed. Drop what fails, and write it anew afterwards.';
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_execute IS 'internal: run the steps of a plan, or its locks';
+
+CREATE FUNCTION _snowflake_adopt_run(
+    tbl regclass, col name, plan snowflake_adopt_step[], locking boolean)
+RETURNS snowflake_adopt_step[]
+LANGUAGE sql
+BEGIN ATOMIC
+    SELECT _snowflake_adopt_refuse(tbl, col, plan);
+    SELECT _snowflake_adopt_execute(plan, locking, current_setting('search_path'));
+    SELECT plan;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_run IS 'internal: execute a plan unless it has blockers';
+
+-- It plans twice. The first plan finds blockers before anyone is made to wait, and says what to
+-- lock. The second sees all that was committed until the locks were granted.
+CREATE FUNCTION snowflake_adopt(
+    tbl regclass, col name, also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
+RETURNS SETOF snowflake_adopt_step
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
+BEGIN ATOMIC
+    -- Planning takes weak locks, so two callers that both went on to strong ones would deadlock.
+    SELECT pg_advisory_xact_lock('pg_class'::regclass::integer, tbl::integer) WHERE NOT dry_run;
+
+    SELECT _snowflake_adopt_run(tbl, col, locking => true, plan => ARRAY(
+        SELECT p FROM _snowflake_adopt_plan(tbl, col, also, current_schemas(true)) p))
+    WHERE NOT dry_run;
+
+    WITH made (plan) AS MATERIALIZED (
+        SELECT ARRAY(SELECT p FROM _snowflake_adopt_plan(tbl, col, also, current_schemas(true)) p)
+    )
+    SELECT step.* FROM made, unnest(CASE WHEN dry_run THEN plan
+        ELSE _snowflake_adopt_run(tbl, col, plan, locking => false) END) step;
+END;
+COMMENT ON FUNCTION snowflake_adopt IS
+    'move a key to Snowflake IDs, widening it and all that refers to it to bigint';

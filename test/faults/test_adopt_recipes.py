@@ -1,0 +1,128 @@
+"""The SQL of docs/adopting.md and docs/migrating.md, run from the pages."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import code_block, code_blocks, wait_until
+
+ADOPTING = "docs/adopting.md"
+MIGRATING = "docs/migrating.md"
+
+
+def test_the_example(db):
+    schema, dry_run, real_run = code_blocks(ADOPTING, "An example")
+    db.psql(schema)
+    printed = code_block(ADOPTING, "Look at the plan", "text").splitlines()[2:]
+    assert [[cell.strip() for cell in line.split("|")] for line in printed] == [
+        [str(cell) for cell in row] for row in db.sql(dry_run)
+    ]
+    db.psql(real_run)
+    db.sql("INSERT INTO orders DEFAULT VALUES; INSERT INTO audit_log SELECT id FROM orders")
+    assert db.value("SELECT order_id FROM audit_log") > 2**53
+
+
+def test_a_big_table_is_adopted_under_writes_and_not_rewritten(db):
+    db.psql(code_blocks(ADOPTING, "An example")[0])
+    db.sql(
+        """
+        CREATE INDEX ON items (order_id);
+        INSERT INTO orders SELECT n, n FROM generate_series(-30000, 0, 100) n;
+        INSERT INTO items (order_id, product) SELECT id, note FROM orders
+        """
+    )
+    files = "SELECT pg_relation_filenode('orders'), pg_relation_filenode('items')"
+    before = db.sql(files)
+    written, finished = [], threading.Event()
+
+    def write():
+        with db.connect() as connection:
+            while not finished.wait(0.005):
+                with connection.transaction():
+                    [(key,)] = connection.execute("INSERT INTO orders DEFAULT VALUES RETURNING id")
+                    connection.execute(f"INSERT INTO items (order_id, product) SELECT {key}, {key}")
+                written.append(key)
+
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(write)
+        try:
+            for step in code_blocks(ADOPTING, "Tables too big to lock"):
+                db.psql(step)
+                so_far = len(written)
+                wait_until(lambda: writer.done() or len(written) > so_far + 1)
+        finally:
+            finished.set()
+        writer.result()
+
+    assert db.sql(files) == before
+    assert written == sorted(written) and written[0] < 2**31 and written[-1] > 2**53
+    matched = "SELECT count(*) FROM orders JOIN items ON order_id = id AND product = id::text"
+    assert db.value(matched) == 301 + len(written) == db.value("SELECT count(*) FROM order_sizes")
+    assert db.sql(
+        "SELECT contype::text, convalidated FROM pg_constraint"
+        " WHERE conrelid IN ('orders'::regclass, 'items'::regclass) AND contype <> 'n' ORDER BY 1"
+    ) == [("f", True), ("p", True)]
+
+
+def old_generator(name, epoch_ms, time_shift, worker_shift):
+    """A function that numbers rows as worker 900, on a clock that is a little ahead of ours."""
+    return f"""
+        CREATE SEQUENCE counter;
+        CREATE FUNCTION {name}() RETURNS bigint RETURN
+            ((extract(epoch FROM clock_timestamp()) * 1000)::bigint + 500 - {epoch_ms})
+            << {time_shift} | (900 << {worker_shift}) | nextval('counter');
+    """
+
+
+def check_new_ids_follow_the_old(db, table, layout):
+    highest = db.value(f"SELECT max(id) FROM {table}")
+    assert db.value(f"INSERT INTO {table} DEFAULT VALUES RETURNING id") > highest
+    age = f"SELECT max(abs(extract(epoch FROM now() - snowflake_timestamp(id, %s)))) FROM {table}"
+    assert db.value(age, [layout]) < 600
+
+
+def test_from_an_instagram_style_function(db):
+    db.sql(
+        old_generator("next_id", 1314220021721, 23, 10)
+        + """
+        CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT next_id());
+        INSERT INTO photos SELECT FROM generate_series(1, 100)
+        """
+    )
+    db.psql(code_block(MIGRATING, "From an Instagram-style function"))
+    db.sql("DROP FUNCTION next_id")
+    check_new_ids_follow_the_old(db, "photos", "instagram")
+
+
+def test_from_uuid_keys(db):
+    db.sql(
+        """
+        CREATE TABLE users (id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+            created_at timestamptz NOT NULL DEFAULT now());
+        CREATE TABLE posts (user_id uuid NOT NULL REFERENCES users, author text);
+        INSERT INTO users (created_at) VALUES ('2015-01-01'), ('2012-01-01'), ('2024-05-06');
+        INSERT INTO users SELECT FROM generate_series(1, 5000);
+        INSERT INTO posts SELECT id, id FROM users
+        """
+    )
+    db.psql(code_block(MIGRATING, "From UUID keys"))
+    same = "SELECT count(*) FROM posts JOIN users ON id = user_id AND uuid::text = author"
+    assert db.value(same) == 5003
+    newest = db.value("INSERT INTO users DEFAULT VALUES RETURNING id")
+    by_time = db.value("SELECT array_agg(id ORDER BY created_at, uuid) FROM users")
+    assert by_time == sorted(by_time) and by_time[:2] == [1, 2] and by_time[-1] == newest
+    assert db.value("SELECT snowflake_timestamp(%s) = '2024-05-06'", [by_time[2]])
+
+
+def test_from_pgedge(db):
+    # An extension of that name with a function of that name stands in for theirs.
+    db.sql(
+        "CREATE SCHEMA snowflake;"
+        + old_generator("snowflake.nextval", 1672531200000, 22, 12)
+        + """
+        ALTER EXTENSION snowflake ADD FUNCTION snowflake.nextval;
+        CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake.nextval());
+        INSERT INTO orders SELECT FROM generate_series(1, 100)
+        """
+    )
+    db.psql("".join(code_blocks(MIGRATING, "From pgEdge's snowflake extension")))
+    check_new_ids_follow_the_old(db, "orders", "pgedge")
