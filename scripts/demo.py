@@ -1,23 +1,11 @@
-"""make demo: issue a million IDs on a throwaway server, then set its clock back."""
+"""make demo: run the README's example on a throwaway server, then set its clock back."""
 
 import sys
 
-from harness import Database, Server
+from harness import Database, Server, code_blocks
 
-SET_UP = """\
-ALTER DATABASE shop SET snowflake.worker_id = 42;
-"""
-
-MAIN_JOB = """\
-CREATE EXTENSION snowflake;
-CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), item text);
-INSERT INTO orders (item) SELECT 'item ' || n FROM generate_series(1, 1000000) n;
-SELECT id, d.* FROM orders, snowflake_decode(id) d ORDER BY id DESC LIMIT 3;
-"""
-
-ONE_MORE = """\
-INSERT INTO orders (item) VALUES ('one more') RETURNING id;
-"""
+SET_UP, MAIN_JOB = code_blocks("README.md")[:2]
+ONE_MORE = "INSERT INTO orders (item) VALUES ('one more') RETURNING id;"
 
 
 def say(text: str) -> None:

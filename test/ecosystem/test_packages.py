@@ -3,9 +3,10 @@
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
-from harness import CHECKOUT, Installation, make, run, scratch_directory
+from harness import CHECKOUT, Installation, code_blocks, make, run, scratch_directory
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -36,17 +37,12 @@ def stock():
 
 def run_main_job(server):
     server.sql("CREATE ROLE shopkeeper LOGIN")
-    shop = server.create_database("shop", worker_id=42, owner="shopkeeper")
-    printed = shop.psql(
-        """
-        CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), item text);
-        INSERT INTO orders (item) SELECT 'item ' || n FROM generate_series(1, 100000) n;
-        SELECT d.worker_id, count(*) FROM orders, snowflake_decode(id) d GROUP BY 1;
-        SELECT extversion FROM pg_extension WHERE extname = 'snowflake';
-        """,
-        user="shopkeeper",
-    )
-    assert printed.split() == ["42|100000", META["version"]]
+    shop = server.create_database("shop", owner="shopkeeper", worker_id=None, extension=False)
+    set_up, main_job = code_blocks("README.md")[:2]
+    shop.psql(set_up)
+    shop.psql(main_job, user="shopkeeper")
+    workers = "SELECT d.worker_id, count(*) FROM orders, snowflake_decode(id) d GROUP BY 1"
+    assert shop.sql(workers) == [(42, 1_000_000)]
 
 
 def assert_clean(clone):
@@ -68,6 +64,8 @@ def test_pgxn_installs_the_archive(clone, stock, new_server, installcheck, tmp_p
     assert_clean(clone)
     archive = clone / f"{RELEASE}.zip"
     pg_config = stock.bindir / "pg_config"
+    # pgxn asks for sudo unless it can write to this folder, which the copy lacks.
+    Path(run(pg_config, "--libdir").stdout.strip()).mkdir(parents=True, exist_ok=True)
     run("pgxn", "install", "--pg_config", pg_config, "--nosudo", archive, cwd=tmp_path)
 
     server = new_server(installation=stock)

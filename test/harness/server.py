@@ -27,6 +27,7 @@ DEFAULT_SETTINGS: Settings = {
     "shared_buffers": "32MB",
     "timezone": "UTC",
     "log_timezone": "UTC",
+    "max_wal_size": "1GB",
     "wal_keep_size": "64MB",
     "wal_retrieve_retry_interval": "100ms",
 }
