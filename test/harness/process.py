@@ -1,12 +1,13 @@
 """Running programs, as the caller or as the user who owns the servers."""
 
+import contextlib
 import os
 import pwd
 import shlex
 import socket
 import subprocess
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -59,6 +60,23 @@ def run(
             f"{result.stdout or ''}{result.stderr or ''}"
         )
     return result
+
+
+@contextlib.contextmanager
+def background(
+    *command: Argument, env: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a daemon as the servers' user, until the block ends or the tests are killed.
+
+    It gets none of the caller's environment, so no proxy or setting of theirs can steer it.
+    """
+    words = ["setpriv", "--pdeathsig=KILL", *map(str, command)]
+    env = {"PATH": os.environ["PATH"], **(env or {})}
+    with subprocess.Popen(words, env=env, stdin=subprocess.DEVNULL, **server_user()) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def make(*arguments: Argument, **options: Any) -> subprocess.CompletedProcess[str]:
