@@ -142,9 +142,11 @@ public:
     }
 
     // Raising a row turns it from a floor into this run's horizon, after which only the word keeps
-    // IDs above that floor. So the word must have passed it.
+    // IDs above that floor. So the word must have left the floor's millisecond behind.
     bool may_raise(const TableView &table, const Horizon &horizon) const {
-        return table.horizon_ms < horizon.last_ms && table.floor.last_ms <= slot_->last_ms();
+        const Position word = slot_->position();
+        return table.horizon_ms < horizon.last_ms && !word.is_sealed() &&
+               table.floor.last_ms < word.unix_ms();
     }
 
 private:
