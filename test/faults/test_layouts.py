@@ -10,6 +10,8 @@ from harness import CHECKOUT, code_block, code_blocks, raises_sqlstate
 LAYOUTS = "docs/layouts.md"
 TIME_QUERIES = "docs/time-queries.md"
 
+pytestmark = pytest.mark.every_version
+
 SONYFLAKE = {
     "version": 1,
     "epoch_ms": 1409529600000,
