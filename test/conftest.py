@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from harness import CHECKOUT, Server, default_installation
+from harness import CHECKOUT, Etcd, Server, default_installation
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +35,29 @@ def new_server(installation):
 def server(new_server):
     """A started server of this test's own, with no extension and no worker id yet."""
     return new_server()
+
+
+@pytest.fixture
+def etcd():
+    """A started etcd of this test's own."""
+    with Etcd() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def join(new_server):
+    """Starts a server that uses an etcd, and returns its database: `join(etcd, cool_down=0)`.
+
+    Keywords are snowflake's settings. The lease is as short as it can be.
+    """
+
+    def create(etcd, settings=None, **own_settings):
+        own_settings = {"lease_ttl": "2s", **own_settings}
+        named = {f"snowflake.{name}": value for name, value in own_settings.items()}
+        server = new_server({**etcd.settings, **named, **(settings or {})})
+        return server.create_database(worker_id=None)
+
+    return create
 
 
 @pytest.fixture(scope="session")

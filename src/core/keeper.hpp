@@ -36,8 +36,10 @@ struct RegistryTiming {
     bool operator==(const RegistryTiming &) const = default;
 };
 
+inline constexpr const char *default_registry_prefix = "/idgen/workers/";
+
 struct KeeperSettings {
-    std::string prefix = "/idgen/workers/";
+    std::string prefix = default_registry_prefix;
     std::string owner{}; // for the audit trail; the same owner need not wait out its own cool-down
     std::string place{}; // see place_of()
     RegistryTiming timing{};

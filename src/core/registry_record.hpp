@@ -33,9 +33,11 @@ std::optional<WorkerRecord> parse_record(std::string_view text);
 // and valid in every encoding.
 std::string printable(std::string_view text, size_t limit);
 
+inline constexpr size_t max_owner_length = 300;
+
 // An owner's name as a record holds it.
 inline std::string owner_name(std::string_view name) {
-    return printable(name, 300);
+    return printable(name, max_owner_length);
 }
 
 // Takes "<label><number> " off the front of `text`. The number lies in [0, 2^62), so that adding a

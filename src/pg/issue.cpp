@@ -32,12 +32,21 @@ namespace {
     raise_refusal(refusal);
 }
 
-void attach_to_worker(core::Generator &generator, const core::Layout &layout) {
+// False if the registry has yet to grant a worker id.
+bool attach_to_worker(core::Generator &generator, const core::Layout &layout) {
     const WorkerChoice worker = choose_worker_id(layout);
     if (worker.refusal != nullptr)
         refuse(worker.id, *worker.refusal);
+    if (worker.unclaimed)
+        return false;
     if (generator.slot() == nullptr || generator.worker_id() != worker.id)
         generator.attach(find_or_add_slot(worker.id), worker.id);
+    return true;
+}
+
+void wait_for_registry(RegistryWait &wait, const core::Layout &layout) {
+    if (const Refusal *refusal = wait.take_turn(layout))
+        refuse(choose_worker_id(layout).id, *refusal);
 }
 
 // A latch counts in whole milliseconds, and would often sleep through the one that we want.
@@ -171,15 +180,22 @@ core::Block issue_slowly(const Caller &caller, int64 count) {
     core::Generator &generator = generators[caller.names_layout];
     const core::Policy policy = current_policy();
     core::SystemClock clock;
+    RegistryWait registry_wait;
     for (core::Attempt attempt{caller.layout, count};;) {
         CHECK_FOR_INTERRUPTS();
-        attach_to_worker(generator, caller.layout);
+        if (!attach_to_worker(generator, caller.layout)) {
+            wait_for_registry(registry_wait, caller.layout);
+            continue;
+        }
         const core::Step step = generator.decide(attempt, policy, clock, shared_memory().leaps);
         if (step.action == core::Action::issue) {
             note_issuing(generator.worker_id());
             return step.block;
         }
-        take_step(step, generator, caller);
+        if (step.action == core::Action::await_grant)
+            wait_for_registry(registry_wait, caller.layout);
+        else
+            take_step(step, generator, caller);
     }
 }
 

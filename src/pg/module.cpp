@@ -4,6 +4,7 @@
 #include "pg/layout_type.hpp"
 #include "pg/nextval.hpp"
 #include "pg/placeholders.hpp"
+#include "pg/registry_settings.hpp"
 #include "pg/settings.hpp"
 #include "pg/shared_memory.hpp"
 #include "pg/state_table.hpp"
@@ -20,6 +21,7 @@ void _PG_init() {
     define_over_placeholders([] {
         define_layout_setting();
         define_settings();
+        define_registry_settings();
     });
     watch_state_table();
     watch_discard();

@@ -24,9 +24,16 @@ struct Placeholder {
 
 // Each of our settings must be listed here.
 std::array placeholders{
-    Placeholder{"snowflake.worker_id"},         Placeholder{"snowflake.layout"},
-    Placeholder{"snowflake.clock_tolerance"},   Placeholder{"snowflake.safety_margin"},
-    Placeholder{"snowflake.on_clock_rollback"}, Placeholder{"snowflake.max_clock_leap"},
+    Placeholder{"snowflake.worker_id"},          Placeholder{"snowflake.layout"},
+    Placeholder{"snowflake.clock_tolerance"},    Placeholder{"snowflake.safety_margin"},
+    Placeholder{"snowflake.on_clock_rollback"},  Placeholder{"snowflake.max_clock_leap"},
+    Placeholder{"snowflake.worker_source"},      Placeholder{"snowflake.worker_range"},
+    Placeholder{"snowflake.etcd_endpoints"},     Placeholder{"snowflake.etcd_prefix"},
+    Placeholder{"snowflake.etcd_ca_file"},       Placeholder{"snowflake.etcd_cert_file"},
+    Placeholder{"snowflake.etcd_key_file"},      Placeholder{"snowflake.etcd_user"},
+    Placeholder{"snowflake.etcd_password_file"}, Placeholder{"snowflake.lease_ttl"},
+    Placeholder{"snowflake.cool_down"},          Placeholder{"snowflake.registry_grace"},
+
 };
 
 Origin find_lost_value(const Placeholder &before, const config_generic &after) {

@@ -2,6 +2,7 @@
 #include "pg/settings.hpp"
 
 #include "pg/issue.hpp"
+#include "pg/registry_settings.hpp"
 
 #include <climits>
 
@@ -65,7 +66,8 @@ core::Policy current_policy() {
     return {.tolerance_ms = clock_tolerance_ms,
             .margin_ms = safety_margin_ms,
             .max_leap_ms = max_clock_leap_ms,
-            .continue_on_rollback = on_clock_rollback == continue_past_rollback};
+            .continue_on_rollback = on_clock_rollback == continue_past_rollback,
+            .needs_grant = worker_source() == WorkerSource::etcd};
 }
 
 } // namespace snowflake::pg

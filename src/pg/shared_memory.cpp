@@ -84,7 +84,7 @@ core::Slot *find_slot(int32 worker_id) {
     return slot;
 }
 
-core::Slot &find_or_add_slot(int32 worker_id) {
+core::Slot *try_add_slot(int32 worker_id) {
     SharedMemory &memory = shared_memory();
     LWLockAcquire(&memory.lock, LW_EXCLUSIVE);
     core::Slot *slot = look_up(memory, worker_id);
@@ -93,7 +93,11 @@ core::Slot &find_or_add_slot(int32 worker_id) {
         slot = &memory.slots[memory.slots_used++];
     }
     LWLockRelease(&memory.lock);
+    return slot;
+}
 
+core::Slot &find_or_add_slot(int32 worker_id) {
+    core::Slot *slot = try_add_slot(worker_id);
     if (slot == nullptr)
         raise_refusal(*check_free_slot(worker_id));
     return *slot;

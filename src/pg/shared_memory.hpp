@@ -6,6 +6,7 @@
 #include "core/leap_watch.hpp"
 #include "core/slot.hpp"
 #include "pg/alerts.hpp"
+#include "pg/claims.hpp"
 
 extern "C" {
 #include "storage/lwlock.h"
@@ -25,8 +26,9 @@ struct SharedMemory {
     int64 run_id = 0;
     core::LeapWatch leaps;
     Alerts alerts;
+    Claims claims;
 
-    // Protects worker_ids, slots_used and alerts. Nothing waits while it is held.
+    // Protects worker_ids, slots_used, alerts and claims. Nothing waits while it is held.
     LWLock lock{};
 };
 
@@ -37,6 +39,9 @@ SharedMemory &shared_memory();
 
 // Null if the worker id has not been used since the server started.
 core::Slot *find_slot(int32 worker_id);
+
+// Null if the worker id has no slot, and all are taken.
+core::Slot *try_add_slot(int32 worker_id);
 
 // Raises check_free_slot()'s refusal if there is one.
 core::Slot &find_or_add_slot(int32 worker_id);

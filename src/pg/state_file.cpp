@@ -9,20 +9,14 @@ extern "C" {
 }
 
 namespace snowflake::pg {
-namespace {
-
-// A backend's working directory is the data directory.
-constexpr const char *folder_name = "snowflake";
-
-} // namespace
 
 core::PosixDisk state_folder() {
-    return {folder_name, static_cast<mode_t>(pg_file_create_mode),
+    return {state_folder_name, static_cast<mode_t>(pg_file_create_mode),
             static_cast<mode_t>(pg_dir_create_mode)};
 }
 
 const char *state_file_path(int32 worker_id) {
-    return psprintf("%s/%d", folder_name, worker_id);
+    return psprintf("%s/%d", state_folder_name, worker_id);
 }
 
 core::FileContents read_state_file(int32 worker_id) {

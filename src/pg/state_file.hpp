@@ -9,6 +9,9 @@
 
 namespace snowflake::pg {
 
+// A backend's working directory is the data directory.
+inline constexpr const char *state_folder_name = "snowflake";
+
 // The folder, with the server's file modes, so that a group-readable backup can read it.
 core::PosixDisk state_folder();
 

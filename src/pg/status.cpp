@@ -5,6 +5,7 @@
 #include "pg/alerts.hpp"
 #include "pg/issue.hpp"
 #include "pg/layout_type.hpp"
+#include "pg/registry_settings.hpp"
 #include "pg/result_row.hpp"
 #include "pg/settings.hpp"
 #include "pg/shared_memory.hpp"
@@ -43,12 +44,29 @@ struct Status {
     }
 };
 
+void describe_wait_for_registry(Status &status, const core::Layout &layout) {
+    if (const Refusal *trouble = registry_trouble(layout))
+        status.set("refusing", *trouble);
+    else
+        status.set("waiting", "The next call asks the registry, and waits for its answer.");
+}
+
+void describe_grant(Status &status, const core::Layout &layout) {
+    if (status.slot != nullptr)
+        status.registry_until_ms = status.slot->granted().until_ms;
+    const Refusal *trouble = registry_trouble(layout);
+    if (trouble != nullptr && status.detail == nullptr)
+        status.detail = psprintf("IDs flow until registry_until. %s", trouble->detail);
+}
+
 void describe_forecast(Status &status, const core::Step &step, const Caller &caller) {
     if (step.horizon.clock_ms != core::no_time)
         status.clock_behind_ms = std::max<int64>(step.horizon.clock_ms - step.now_ms, 0);
 
     if (step.action == core::Action::refuse)
         status.set("refusing", *explain_step(step, status.worker_id, caller));
+    else if (step.action == core::Action::await_grant)
+        describe_wait_for_registry(status, caller.layout);
     else if (step.action == core::Action::wait && step.reason != core::Reason::sequence_spent)
         status.set("waiting", psprintf("Calls wait until the clock reads %s.",
                                        unix_ms_to_cstring(step.until_ms)));
@@ -99,9 +117,13 @@ void inspect(Status &status, const Caller &caller) {
     if (worker.refusal != nullptr)
         return status.set(worker.id == unset_worker_id ? "unconfigured" : "refusing",
                           *worker.refusal);
+    if (worker.unclaimed)
+        return describe_wait_for_registry(status, caller.layout);
     if (const Refusal *refusal = check_free_slot(worker.id))
         return status.set("refusing", *refusal);
     inspect_worker(status, slot, caller);
+    if (worker_source() == WorkerSource::etcd)
+        describe_grant(status, caller.layout);
 }
 
 // An error that we did not foresee, such as an altered table, would stop a call too.

@@ -12,12 +12,25 @@ namespace snowflake::pg {
 struct WorkerChoice {
     int32 id = unset_worker_id;
     const Refusal *refusal = nullptr; // why the id cannot be used
+    bool unclaimed = false;           // the registry must first be asked
 };
 
 // Never waits, and changes nothing.
 WorkerChoice choose_worker_id(const core::Layout &layout);
 
-// As snowflake_status shows it.
-const char *worker_source_name();
+// One call's wait for the registry: for a worker id, or for more of its milliseconds.
+class RegistryWait {
+public:
+    // Asks, and sleeps a moment. Null if the caller should look again, until its time is up.
+    const Refusal *take_turn(const core::Layout &layout);
+
+private:
+    int64 deadline_us_ = 0;
+};
+
+// What last kept the registry from granting or renewing, or null. Only for worker_source = etcd.
+const Refusal *registry_trouble(const core::Layout &layout);
+
+std::array<char, 256> host_name();
 
 } // namespace snowflake::pg

@@ -5,6 +5,7 @@ import os
 from .checks import raises_sqlstate, wait_until
 from .clock import Clock
 from .database import Database
+from .etcd import Etcd
 from .installation import Installation, default_installation
 from .pages import code_block, code_blocks
 from .process import CHECKOUT, CommandFailed, forget_callers_environment, free_port, make, run
@@ -16,6 +17,7 @@ __all__ = [
     "Clock",
     "CommandFailed",
     "Database",
+    "Etcd",
     "Installation",
     "Server",
     "code_block",

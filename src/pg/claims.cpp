@@ -1,0 +1,138 @@
+// The claims on the registry, in shared memory.
+#include "pg/claims.hpp"
+
+#include "pg/shared_memory.hpp"
+
+extern "C" {
+#include "postmaster/bgworker.h"
+#include "storage/ipc.h"
+}
+
+namespace snowflake::pg {
+namespace {
+
+// A worker that has not shown up after this long is started again. A spare one exits at once.
+constexpr int64 launch_interval_us = int64{1000} * 1000;
+
+// `action` must not raise an error.
+template <typename Action>
+void with_claims(LWLockMode mode, const Action &action) {
+    SharedMemory &memory = shared_memory();
+    LWLockAcquire(&memory.lock, mode);
+    action(memory.claims);
+    LWLockRelease(&memory.lock);
+}
+
+// Any id that this server holds is safe to use. But a fixed one belongs to the databases for which
+// it was set.
+bool happens_to_serve(const Claim &claim, const core::Want &want) {
+    return want.range.contains(claim.held_id) && (want.fixed || !claim.want.fixed);
+}
+
+Claim *look_up(Claims &claims, const core::Want &want) {
+    Claim *found = nullptr;
+    for (Claim &claim : claims.entries) {
+        if (claim.in_use && claim.want == want)
+            return &claim;
+        if (found == nullptr && happens_to_serve(claim, want))
+            found = &claim;
+    }
+    return found;
+}
+
+Claim *look_up_or_add(Claims &claims, const core::Want &want) {
+    if (Claim *claim = look_up(claims, want))
+        return claim;
+    for (Claim &claim : claims.entries)
+        if (!claim.in_use)
+            return &(claim = {.in_use = true, .want = want});
+    return nullptr;
+}
+
+// With no database connection, it blocks no DROP DATABASE. It is started again on demand.
+bool launch_keeper() {
+    BackgroundWorker worker{};
+    worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
+    worker.bgw_start_time = BgWorkerStart_RecoveryFinished;
+    worker.bgw_restart_time = BGW_NEVER_RESTART;
+    strlcpy(worker.bgw_name, "snowflake registry", sizeof worker.bgw_name);
+    strlcpy(worker.bgw_type, "snowflake registry", sizeof worker.bgw_type);
+    strlcpy(worker.bgw_library_name, "$libdir/snowflake", sizeof worker.bgw_library_name);
+    strlcpy(worker.bgw_function_name, "snowflake_registry_main", sizeof worker.bgw_function_name);
+    return RegisterDynamicBackgroundWorker(&worker, nullptr);
+}
+
+void resign(int /*code*/, Datum /*argument*/) {
+    with_claims(LW_EXCLUSIVE, [](Claims &claims) { claims = {}; });
+}
+
+} // namespace
+
+Claim find_claim(const core::Want &want) {
+    Claim copy;
+    with_claims(LW_SHARED, [&](Claims &claims) {
+        if (const Claim *claim = look_up(claims, want))
+            copy = *claim;
+    });
+    return copy;
+}
+
+Asked ask_for(const core::Want &want) {
+    const int64 now_us = core::SystemClock().boot_us();
+    bool posted = false;
+    bool launch = false;
+    Latch *keeper_latch = nullptr;
+    with_claims(LW_EXCLUSIVE, [&](Claims &claims) {
+        if (Claim *claim = look_up_or_add(claims, want)) {
+            claim->asked_us = now_us;
+            posted = true;
+        }
+        keeper_latch = claims.keeper_latch;
+        launch = keeper_latch == nullptr && now_us >= claims.next_launch_us;
+        if (launch)
+            claims.next_launch_us = now_us + launch_interval_us;
+    });
+
+    if (keeper_latch != nullptr)
+        SetLatch(keeper_latch);
+    if (launch && !launch_keeper()) {
+        with_claims(LW_EXCLUSIVE, [](Claims &claims) { claims.next_launch_us = 0; });
+        return Asked::no_process;
+    }
+    return posted ? Asked::yes : Asked::too_many_claims;
+}
+
+bool become_keeper() {
+    bool first = false;
+    with_claims(LW_EXCLUSIVE, [&](Claims &claims) {
+        first = claims.keeper_latch == nullptr;
+        if (first)
+            claims.keeper_latch = MyLatch;
+    });
+    if (first)
+        before_shmem_exit(resign, 0);
+    return first;
+}
+
+Claim read_claim(int index) {
+    Claim copy;
+    with_claims(LW_SHARED, [&](Claims &claims) { copy = claims.entries[index]; });
+    return copy;
+}
+
+void post_outcome(int index, int32 held_id, const core::Trouble &trouble) {
+    // Readers may have any encoding.
+    const std::string detail = core::printable(trouble.detail, sizeof(Claim::detail) - 1);
+    with_claims(LW_EXCLUSIVE, [&](Claims &claims) {
+        Claim &claim = claims.entries[index];
+        claim.held_id = held_id;
+        claim.obstacle = trouble.obstacle;
+        strlcpy(claim.detail.data(), detail.c_str(), claim.detail.size());
+    });
+}
+
+void drop_claim(int index) {
+    with_claims(LW_EXCLUSIVE, [&](Claims &claims) { claims.entries[index] = {}; });
+}
+
+} // namespace snowflake::pg

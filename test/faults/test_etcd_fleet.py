@@ -1,0 +1,291 @@
+"""Servers that share a registry never share a worker id's milliseconds."""
+
+import contextlib
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import pytest
+from harness import raises_sqlstate, run, wait_until
+from harness.fleet import cause_of_refusal, next_worker, status, try_briefly, workers
+
+
+def children(server):
+    return [
+        int(pid)
+        for pid in Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
+    ]
+
+
+def registry_workers(server):
+    pids = []
+    for pid in children(server):
+        with contextlib.suppress(OSError):
+            if b"snowflake registry" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                pids.append(pid)
+    return pids
+
+
+@contextlib.contextmanager
+def frozen(*pids):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
+
+
+def some_ids(connection):
+    return [id for (id,) in connection.execute("SELECT snowflake_nextvals(5000)")]
+
+
+def test_eight_servers_that_start_at_once_get_eight_ids(etcd, join):
+    fleet = [join(etcd) for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(pool.map(next_worker, fleet)) == list(range(8))
+    assert len({row.last_owner for row in workers(fleet[0]).values()}) == 8
+
+
+def test_a_used_up_range_is_refused_until_an_id_comes_free(etcd, join):
+    holder, waiter = (join(etcd, worker_range="5", cool_down="1s") for _ in range(2))
+    last_id = holder.value("SELECT snowflake_nextval()")
+    with raises_sqlstate("SF003") as error:
+        next_worker(waiter)
+    assert "Every worker id from 5 to 5 is held" in error.detail
+    assert "snowflake is refusing to issue IDs" in waiter.server.log()
+
+    holder.server.stop()
+    released = workers(waiter)[5].last_released
+    wait_until(lambda: status(waiter).state == "ready")
+    assert waiter.value("SELECT snowflake_nextval()") > last_id
+    assert workers(waiter)[5].last_assigned >= released + timedelta(seconds=1)
+
+
+@pytest.mark.every_version
+def test_a_clean_stop_releases_the_id_and_leaves_an_audit_trail(etcd, join):
+    db, observer = join(etcd), join(etcd)
+    issued_at = db.value("SELECT snowflake_timestamp(snowflake_nextval())")
+    held = workers(observer)[0]
+    assert (held.alive, held.last_released, held.cool_down_until) == (True, None, None)
+    assert held.last_ts == status(db).registry_until > issued_at + timedelta(seconds=100)
+
+    db.server.stop()
+    released = workers(observer)[0]
+    assert (released.alive, released.last_ts) == (False, issued_at)
+    assert released.cool_down_until == released.last_released + timedelta(seconds=30)
+    assert next_worker(observer) == 1
+
+    db.server.start()
+    assert next_worker(db) == 0, "its own cool-down does not hold it back"
+
+
+def test_a_clone_takes_another_id(etcd, join):
+    db = join(etcd)
+    assert next_worker(db) == 0
+    clone = db.on(db.server.clone().start())
+    assert (clone.server.data_directory / "snowflake/grant-0-1023").stat().st_size > 0
+    assert (next_worker(clone), next_worker(db)) == (1, 0)
+
+
+def test_a_clone_does_not_resume_its_twins_grant_when_etcd_is_down(etcd, join):
+    db = join(etcd)
+    next_worker(db)
+    clone = db.on(db.server.clone().start())
+    etcd.kill()
+    assert "could not connect" in cause_of_refusal(clone)
+
+
+def test_a_backup_restored_in_the_same_place_does_not_resume(etcd, join):
+    db = join(etcd)
+    next_worker(db)
+    backup = db.server.clone()
+    db.server.stop()
+    etcd.kill()
+    run("find", db.server.data_directory, "-mindepth", "1", "-delete")
+    run("cp", "-a", f"{backup.data_directory}/.", db.server.data_directory)
+    db.server.start()
+    assert "could not connect" in cause_of_refusal(db)
+
+
+def test_a_promoted_standby_takes_another_id_while_its_primary_runs(etcd, join):
+    db = join(etcd)
+    assert next_worker(db) == 0
+    standby = db.on(db.server.standby())
+    with raises_sqlstate("25006"):
+        next_worker(standby)
+    assert (status(standby).state, list(workers(standby))) == ("standby", [0])
+
+    standby.server.promote()
+    assert (next_worker(standby), next_worker(db)) == (1, 0)
+
+
+def test_a_fixed_id_has_one_holder(etcd, join):
+    db = join(etcd, worker_id=700)
+    last_id = db.value("SELECT snowflake_nextval()")
+    clone = db.on(db.server.clone().start())
+    with raises_sqlstate("SF003") as error:
+        next_worker(clone)
+    assert error.detail == f'Worker id 700 is held by "{workers(db)[700].last_owner}".'
+
+    db.server.stop()
+    assert clone.value("SELECT snowflake_nextval()") > last_id
+    assert status(clone).worker_id == 700
+
+
+def test_databases_of_one_server_can_have_fixed_ids_up_to_a_limit(etcd, join):
+    db = join(etcd)
+    assert next_worker(db) == 0
+    with db.connect() as connection:
+        for worker_id in [0, *range(11, 18)]:
+            connection.execute(f"SET snowflake.worker_id = {worker_id}")
+            assert some_ids(connection)[0] >> 12 & 1023 == worker_id
+        connection.execute("SET snowflake.worker_id = 18")
+        with raises_sqlstate("SF003") as error:
+            some_ids(connection)
+    assert "already claims 8 worker ids" in error.detail
+    assert list(workers(db)) == [0, *range(11, 18)]
+
+
+@pytest.mark.every_version
+def test_a_crashed_server_resumes_its_id_without_etcd(etcd, join):
+    db = join(etcd, worker_range="3-9")
+    last_id = db.value("SELECT snowflake_nextval()")
+    assigned = workers(db)[3].last_assigned
+    etcd.kill()
+    for mode in ("immediate", "fast"):
+        db.server.restart(mode)
+        assert db.value("SELECT snowflake_nextval()") > last_id
+        assert (status(db).state, status(db).worker_id) == ("ready", 3)
+        assert "could not connect" in status(db).detail
+
+    etcd.start()
+    wait_until(lambda: status(db).detail is None)
+    assert (workers(db)[3].alive, workers(db)[3].last_assigned) == (True, assigned)
+
+
+@pytest.mark.parametrize("skew_seconds", [0, 300])
+def test_a_frozen_server_repeats_nothing_of_its_successor(etcd, join, skew_seconds):
+    # With skew, the sleeper's grant is still good by its own clock when it wakes.
+    settings = {"registry_grace": "2min" if skew_seconds else "2s", "cool_down": 0}
+    sleeper, successor = join(etcd, **settings), join(etcd, **settings)
+    successor.server.clock.set(skew_seconds)
+
+    with sleeper.connect() as old, successor.connect() as new:
+        ids = some_ids(old)
+        [keeper] = registry_workers(sleeper.server)
+        with frozen(keeper):
+            with frozen(sleeper.server.pid, *set(children(sleeper.server)) - {keeper}):
+                wait_until(lambda: not workers(successor)[0].alive)
+                granted_until = workers(successor)[0].last_ts
+                wait_until(lambda: successor.value("SELECT now()") > granted_until)
+                assert next_worker(successor) == 0
+                ids += some_ids(new)
+
+            # Its backends wake first, and do not know yet. Then its clock reaches the successor's.
+            assert try_briefly(sleeper) == (0 if skew_seconds else None)
+            sleeper.server.clock.set(skew_seconds)
+            assert try_briefly(sleeper) is None
+
+        for _ in range(10):
+            ids += some_ids(old) + some_ids(new)
+    assert len(set(ids)) == len(ids)
+    assert (next_worker(sleeper), next_worker(successor)) == (1, 0)
+    assert "snowflake lost worker id 0" in sleeper.server.log()
+
+
+def test_a_server_whose_clock_is_minutes_behind_passes_over_an_id_in_its_future(etcd, join):
+    ahead, behind = join(etcd, cool_down=0), join(etcd, cool_down=0)
+    behind.server.clock.set(-300)
+    next_worker(ahead)
+    ahead.server.stop()
+    assert next_worker(behind) == 1
+
+
+def test_the_grant_follows_ids_that_count_on_past_a_rollback(etcd, join):
+    db = join(etcd, worker_id=4, on_clock_rollback="continue", registry_grace="2s")
+    last_id = db.value("SELECT snowflake_nextval()")
+    db.server.stop()
+    db.server.clock.set(-3600)
+    db.server.start()
+    assert db.value("SELECT snowflake_nextval()") > last_id
+    assert workers(db)[4].last_ts >= db.value("SELECT snowflake_timestamp(snowflake_nextval())")
+
+
+def test_backends_that_outlive_the_worker_issue_nothing_past_its_release(etcd, join):
+    # With this margin, a backend would not look up from its cached horizon by itself.
+    db = join(etcd, safety_margin="1min")
+    with db.connect() as connection:
+        some_ids(connection)
+        os.kill(*registry_workers(db.server), signal.SIGTERM)
+        wait_until(lambda: not registry_workers(db.server))
+        assert not workers(db)[0].alive
+        etcd.kill()
+        connection.execute("SET statement_timeout = 500")
+        with raises_sqlstate("57014"):
+            some_ids(connection)
+
+
+def test_an_idle_server_keeps_its_lease_and_its_grant(etcd, join):
+    db = join(etcd, registry_grace="2s")
+    next_worker(db)
+    first = workers(db)[0]
+    time.sleep(3)
+    wait_until(lambda: status(db).registry_until > datetime.now(timezone.utc))
+    assert workers(db)[0].last_assigned == first.last_assigned
+    wait_until(lambda: workers(db)[0].alive)
+
+
+def test_a_reload_moves_the_server_to_a_new_range_and_off_the_registry(etcd, join):
+    db = join(etcd)
+    with db.connect() as connection:
+        assert some_ids(connection)[0] >> 12 & 1023 == 0
+        db.server.configure({"snowflake.worker_range": "32-63"})
+        assert some_ids(connection)[0] >> 12 & 1023 == 32
+        db.server.configure({"snowflake.worker_source": "setting", "snowflake.worker_id": 99})
+        assert some_ids(connection)[0] >> 12 & 1023 == 99
+    wait_until(lambda: not registry_workers(db.server))
+    assert all(row.last_released for row in workers(db).values())
+    db.server.run("dropdb", "--force", db.name)
+
+
+def test_a_narrow_layout_gets_an_id_that_fits(etcd, join):
+    db = join(etcd, worker_range="15-20")
+    etcd.ctl("put", "/idgen/workers/15/alive", "")
+    assert next_worker(db) == 16
+    etcd.ctl("del", "/idgen/workers/15/alive")
+    assert db.value("SELECT (snowflake_decode(snowflake_nextval('js53'), 'js53')).worker_id") == 15
+    with raises_sqlstate("SF003") as error:
+        db.value("SELECT snowflake_nextval('worker_bits=3')")
+    assert "has no worker id that fits" in error.message
+
+
+def test_three_primaries_merge_into_a_fourth_by_logical_replication(etcd, join, new_server):
+    table = "CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval())"
+    shards = [join(etcd, {"wal_level": "logical"}) for _ in range(3)]
+    merged = new_server({"max_logical_replication_workers": 6}).create_database(worker_id=None)
+    merged.sql(table)
+    for number, shard in enumerate(shards):
+        shard.sql(f"{table}; CREATE PUBLICATION orders FOR TABLE orders")
+        source = shard.server.conninfo(shard.name)
+        merged.sql(
+            f"CREATE SUBSCRIPTION shard{number} CONNECTION '{source}' PUBLICATION orders"
+            " WITH (copy_data = false)"
+        )
+
+    def load(shard):
+        script = "INSERT INTO orders SELECT FROM generate_series(1, 20)"
+        shard.run("pgbench", "--no-vacuum", "--client=2", "--transactions=500", "-f-", input=script)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(load, shards))
+    wait_until(lambda: merged.value("SELECT count(*) FROM orders") == 60_000)
+    by_worker = (
+        "SELECT (snowflake_decode(id)).worker_id, count(*) FROM orders GROUP BY 1 ORDER BY 1"
+    )
+    assert merged.sql(by_worker) == [(0, 20_000), (1, 20_000), (2, 20_000)]
+    assert "duplicate key" not in merged.server.log()
