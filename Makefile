@@ -41,8 +41,11 @@ vpath %.cpp $(srcdir)
 vpath %.control $(srcdir)
 vpath src/sql/%.sql $(srcdir)
 
-$(DATA_built): $(call sources,src/sql/*.sql)
-	cat $^ >$@
+$(shlib): $(srcdir)/src/pg/exports.map
+
+# The folder's time changes when a file leaves it.
+$(DATA_built): $(call sources,src/sql/*.sql) $(srcdir)/src/sql
+	cat $(filter %.sql,$^) >$@
 
 own_flags = $(project_cxxflags) -fPIC -fvisibility=hidden -MMD -MP -I$(srcdir)/src
 
