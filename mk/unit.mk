@@ -31,3 +31,4 @@ $(eval $(call test_program,unit,$(unit_tests),-O0))
 $(eval $(call test_program,asan,$(unit_tests),$$(asan_flags)))
 $(eval $(call test_program,tsan,$(unit_tests),-g1 -fsanitize=thread))
 $(eval $(call test_program,sim,$(wildcard test/sim/*.cpp),-O2))
+test-sim: test_libraries += -lboost_context

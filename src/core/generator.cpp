@@ -48,6 +48,10 @@ Step Generator::decide(Attempt &attempt, const Policy &policy, Clock &clock, Lea
         } else if (step.action == Action::write_table) {
             pass_table_floor();
         } else if (step.action == Action::issue) {
+            // A slot that was sealed unused opens at the same word, which the swap cannot notice.
+            // From here on it would open above the file's horizon, and so above our ID.
+            if (policy.needs_grant && !slot_->granted().contains(step.id_ms))
+                continue;
             step.block = take(from, step.id_ms, attempt.layout, attempt.count);
             if (!step.block)
                 continue;
@@ -108,7 +112,10 @@ Step Generator::face_floors(Position from, const Grant &grant, int64_t now_ms,
                             const Attempt &attempt, const Policy &policy) const {
     const Horizon file = slot_->file_horizon();
     const int64_t reading_ms = from.used() > 0 ? from.unix_ms() : from.last_ms() - file.lead_ms();
-    Horizon floor = highest({from.unix_ms() - 1, reading_ms}, {grant.after_ms, grant.after_ms});
+    Horizon floor{from.unix_ms() - 1, reading_ms};
+    // A grant has no reading. If it begins at our own horizon, the file's reading must stand.
+    if (grant.after_ms > floor.last_ms)
+        floor = {grant.after_ms, grant.after_ms};
 
     const bool table_counts = table_->floor.last_ms > floor.last_ms;
     if (table_counts)

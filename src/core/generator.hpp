@@ -90,7 +90,7 @@ struct Attempt {
     bool waited_for_clock = false;
 };
 
-// One for each backend. Threads may share one: try_take() needs no lock, the rest a common one.
+// One for each backend. Threads may share one with no lock, while none changes its slot or table.
 class Generator {
 public:
     constexpr Generator() = default;

@@ -169,8 +169,9 @@ DiskError HorizonFile::overwrite(int record, const Horizon &horizon) {
     return disk_.overwrite(name(), record_spacing - offset, bytes, Sync::no);
 }
 
-FileError HorizonFile::settle(int64_t last_ms) {
-    if (last_ms == no_time)
+FileError HorizonFile::settle(Slot &slot) {
+    const int64_t last_ms = slot.seal();
+    if (last_ms == no_time || last_ms >= slot.file_horizon().last_ms)
         return {};
     return from_disk(disk_.replace(name(), format_horizon_file({last_ms, last_ms})));
 }

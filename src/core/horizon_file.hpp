@@ -58,9 +58,9 @@ public:
     // the caller waited for the lock. After an error the slot's horizon has not advanced.
     FileError raise(Slot &slot, int64_t seen_ms, const Horizon &horizon, Clock &clock);
 
-    // Stores a horizon even if it is lower. Only for a sealed slot that will never open again, with
-    // what seal() returned, so that the next run need not wait out the margin.
-    FileError settle(int64_t last_ms);
+    // Seals a slot that will never open again, and lowers the horizon to its last ID, so that the
+    // next run need not wait out the margin.
+    FileError settle(Slot &slot);
 
 private:
     DiskError overwrite(int record, const Horizon &horizon);

@@ -43,6 +43,10 @@ private:
 struct Grant {
     int64_t after_ms = no_time;
     int64_t until_ms = no_time;
+
+    constexpr bool contains(int64_t unix_ms) const {
+        return unix_ms > after_ms && unix_ms <= until_ms;
+    }
 };
 
 struct Counters {

@@ -61,17 +61,25 @@ public:
         if (request.lease && !leases_.contains(*request.lease))
             return {.status = core::StoreStatus::no_such_lease};
         values[request.key] = request.value;
-        if (request.lease)
-            values[*leased_keys_.insert(request.alive_key).first] = "";
-        else
+        if (request.lease) {
+            values[request.alive_key] = "";
+            leased_keys_[request.alive_key] = *request.lease;
+        } else {
             values.erase(request.alive_key);
+        }
         return {.value = request.value};
     }
 
+    void expire_lease(int64_t lease) {
+        leases_.erase(lease);
+        for (const auto &[key, its_lease] : leased_keys_)
+            if (its_lease == lease)
+                values.erase(key);
+    }
+
     void expire_leases() {
-        leases_.clear();
-        for (const std::string &key : std::exchange(leased_keys_, {}))
-            values.erase(key);
+        while (!leases_.empty())
+            expire_lease(*leases_.begin());
     }
 
 private:
@@ -81,7 +89,7 @@ private:
     }
 
     std::set<int64_t> leases_;
-    std::set<std::string> leased_keys_;
+    std::map<std::string, int64_t> leased_keys_;
     int64_t last_lease_ = 0;
 };
 
