@@ -1,7 +1,7 @@
 # Run with: promtool test rules alerts_test.yml
 #
-# "0x3 1x9" is four samples of 0 and ten of 1, and "0+5x9" counts in fives. A check with no
-# exp_alerts says that the alert does not fire.
+# "0x3 1x9" is four samples of 0 and ten of 1, "0+5x9" counts in fives, and "_" is no sample.
+# A check with no exp_alerts says that the alert does not fire.
 rule_files: [alerts.yml]
 evaluation_interval: 15s
 
@@ -64,6 +64,22 @@ tests:
             exp_annotations:
               summary: shop on db3 has no worker id
               description: Inserts will fail. Set snowflake.worker_id to one that no other server has.
+
+  - name: with the registry, waiting counts only once an id has been granted
+    interval: 1m
+    input_series:
+      - {series: 'sql_snowflake_state{host="db1", database="shop", state="waiting"}', values: 1x6}
+      - {series: 'sql_snowflake_info{host="db1", database="shop", worker_source="etcd"}', values: 1x6}
+      - {series: 'sql_snowflake_registry{host="db1", database="shop"}', values: _x5 120 120}
+    alert_rule_test:
+      - {alertname: SnowflakeWaiting, eval_time: 5m}
+      - alertname: SnowflakeWaiting
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, host: db1, database: shop, state: waiting}
+            exp_annotations:
+              summary: shop on db1 keeps callers waiting for IDs
+              description: Inserts hang. SELECT detail FROM snowflake_status says why.
 
   - name: the clock leaps, is set back, and catches up
     interval: 1m

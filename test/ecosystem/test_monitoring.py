@@ -17,6 +17,7 @@ from harness import (
     scratch_directory,
     wait_until,
 )
+from harness.etcd import Etcd
 from harness.process import background, give_to_server_user
 
 PAGE = "docs/monitoring.md"
@@ -27,7 +28,7 @@ SELECTORS = {
     for rule in GROUP["rules"]
     for selector in re.findall(r"\b(?:sql_\w+|up)\b(?:\{.*?\})?", rule["expr"])
 }
-REGISTRY_SELECTORS = {selector for selector in SELECTORS if "registry" in selector}
+REGISTRY_SELECTORS = {selector for selector in SELECTORS if re.search("registry|etcd", selector)}
 # The one change to the files, other than addresses: no test could wait out their intervals.
 INTERVAL = "250ms"
 
@@ -214,3 +215,25 @@ def test_a_server_that_is_set_up_badly_and_then_is_gone(new_server, watch):
 
     monitor.exporter.kill()
     monitor.wait_for_alerts("ScrapeMissing")
+
+
+def test_a_server_whose_registry_goes_away_and_comes_back(new_server, watch):
+    with Etcd() as etcd:
+        server = new_server({**etcd.settings, "snowflake.registry_grace": "8s"}, tcp=True)
+        shop = server.create_database(worker_id=None)
+        monitor = watch(shop)
+        assert monitor.value('sql_snowflake_state{state="waiting"}') == 1
+        monitor.wait_for_alerts()
+
+        shop.sql("SELECT snowflake_nextval()")
+        wait_until(lambda: not monitor.unexported())
+        assert monitor.value('sql_snowflake_registry{col="grace_seconds"}') == 8
+        wait_until(lambda: monitor.value('sql_snowflake_registry{col="grant_left_seconds"}') > 6)
+        monitor.wait_for_alerts()
+
+        etcd.kill()
+        monitor.wait_for_alerts("RegistryGrantLow", "Refusing")
+        assert not monitor.unexported()
+
+        etcd.start()
+        monitor.wait_for_alerts()
