@@ -108,6 +108,11 @@ class Lab(contextlib.ExitStack):
             self._key("gen_random_uuid", "gen_random_uuid()", "uuid"),
         ]
 
+    @property
+    def insert_round(self) -> list[Key]:
+        """The targets for inserts ask for a finer comparison, so their two keys get more turns."""
+        return self.primary_keys + self.size(2, quick=0) * [self.snowflake, self.nextval]
+
     def _uuidv7(self) -> list[Key]:
         if self.installation.major >= 18:
             return [self._key("uuidv7", "uuidv7()", "uuid")]

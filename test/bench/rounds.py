@@ -15,9 +15,9 @@ def in_turn(
     *,
     rotate: bool = True,
 ) -> dict[Subject, list[Sample]]:
-    """Measure each subject once a round. With `rotate`, each round begins with the next one."""
-    samples: dict[Subject, list[Sample]] = {subject: [] for subject in subjects}
-    order = list(samples)
+    """A round goes through the subjects. With `rotate`, each begins one further on."""
+    order = list(subjects)
+    samples: dict[Subject, list[Sample]] = {subject: [] for subject in order}
     for _ in range(rounds):
         for subject in order:
             samples[subject].append(measure(subject))

@@ -39,7 +39,7 @@ def measure_speed(lab: Lab) -> Result:
         with key.new_table():
             return insert_batch(key, rows).seconds
 
-    seconds = medians(in_turn(lab.primary_keys, fill_new_table, lab.size(5, quick=1)))
+    seconds = medians(in_turn(lab.insert_round, fill_new_table, lab.size(3, quick=1)))
     speed = {key: seconds[lab.nextval] / each for key, each in seconds.items()}
     figures = [[key.name, f"{rows / seconds[key]:,.0f}", f"{speed[key]:.2f}×"] for key in speed]
     return Result(

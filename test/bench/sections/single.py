@@ -45,7 +45,8 @@ def measure(lab: Lab) -> Result:
     ours, serial = lab.snowflake, lab.nextval
     header, rows, targets = [""], {key: [key.name] for key in lab.primary_keys}, []
     for clients in (1, 2, 8, 64):
-        samples = in_turn(rows, lambda key: pgbench(lab, key, clients), lab.size(5, quick=1))
+        rounds = lab.size(3, quick=1)
+        samples = in_turn(lab.insert_round, lambda key: pgbench(lab, key, clients), rounds)
         rate = medians_of(samples, lambda each: each.per_second)
         p99_ms = medians_of(samples, lambda each: each.p99_ms)
 
