@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TypeVar
 
 import psycopg
-from harness import CHECKOUT, Database, Installation, Server, run
+from harness import CHECKOUT, Database, Installation, Server, make, run
 from harness.conda import conda_environment
 from harness.server import Settings
 from psycopg.conninfo import make_conninfo
+from psycopg.sql import SQL
 
 from .keys import WIDE_LAYOUT, Key
 
@@ -85,14 +86,18 @@ class Lab(contextlib.ExitStack):
 
     @functools.cached_property
     def limit(self) -> Key:
+        """Built by PGXS, as the extension is, but in the server's temporary folder."""
         library = self.server.directory / "limit.so"
-        headers = run(self.installation.pg_config, "--includedir-server").stdout.strip()
-        run(
-            *("g++", "-std=c++20", "-O2", "-shared", "-fPIC", "-D_GNU_SOURCE"),
-            *(f"-I{CHECKOUT / 'src'}", f"-isystem{headers}"),
-            *(Path(__file__).with_name("limit.cpp"), "-o", library),
+        pg_config = self.installation.pg_config
+        pgxs = run(pg_config, "--pgxs").stdout.strip()
+        make(
+            *(f"--file={pgxs}", f"PGXS={pgxs}", f"PG_CONFIG={pg_config}", "MODULES=limit"),
+            *(f"VPATH={Path(__file__).parent}", f"PG_CXXFLAGS=-std=c++20 -I{CHECKOUT / 'src'}"),
+            library.name,
+            cwd=library.parent,
+            env=self.installation.env,
         )
-        create = psycopg.sql.SQL("CREATE FUNCTION bench_limit() RETURNS bigint AS {} LANGUAGE c")
+        create = SQL("CREATE FUNCTION bench_limit() RETURNS bigint AS {} LANGUAGE c")
         self.database.sql(create.format(str(library)))
         return self._key("the limit", "bench_limit()")
 

@@ -1,0 +1,29 @@
+"""The benchmark still runs, and its tables fit the manual. Nothing here asserts a speed."""
+
+import re
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from bench import page
+from bench.sections import SECTIONS
+from harness import CHECKOUT, run
+
+
+@pytest.mark.timeout(900)
+def test_a_quick_run_gives_a_table_for_every_section_and_a_chart(installation, tmp_path):
+    bench = (sys.executable, "-m", "bench", "--quick", "--output", tmp_path)
+    printed = run(*bench, env={"PYTHONPATH": str(CHECKOUT / "test")}).stdout
+    assert printed == (tmp_path / "results.md").read_text()
+
+    blocks = dict(re.findall(r"^## (\S+)\n(.*?)(?=^## |\Z)", printed, re.M | re.S))
+    assert list(blocks) == ["machine", *SECTIONS]
+    for name in SECTIONS:
+        assert re.search(r"^\| [^|]+ \| \d", blocks[name], re.M), name
+
+    manual = page.PAGE.read_text()
+    for name, block in [*blocks.items(), ("chart", "a picture")]:
+        assert block in page.with_block(manual, name, block)
+
+    labels = [text.text for text in ElementTree.parse(tmp_path / "chart.svg").iterfind("{*}text")]
+    assert labels.count("snowflake, default layout") == labels.count("nextval (bigserial)") == 2
