@@ -53,9 +53,12 @@ BEGIN ATOMIC
         FROM unnest(cols) c
         JOIN edge e ON (e.ref_class, e.ref_id, e.ref_sub) = ('pg_class'::regclass, c.rel, c.num)
         WHERE c.wide_type IS NOT NULL
-            -- ALTER TABLE looks after a column's own sequence and default.
+            -- ALTER TABLE looks after a column's own sequence, NOT NULL and default.
             AND NOT EXISTS (
                 SELECT FROM pg_class s WHERE (s.tableoid, s.oid, s.relkind) = (e.class, e.id, 'S'))
+            AND NOT EXISTS (
+                SELECT FROM pg_constraint k
+                WHERE (k.tableoid, k.oid, k.contype) = (e.class, e.id, 'n'))
             AND NOT EXISTS (
                 SELECT FROM pg_attrdef d
                 WHERE (d.tableoid, d.oid, d.adrelid, d.adnum) = (e.class, e.id, c.rel, c.num))

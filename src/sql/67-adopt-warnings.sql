@@ -6,10 +6,9 @@ RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     WITH col AS MATERIALIZED (
-        SELECT c.rel, c.name, c.is_key, c.gets_default, c.inherited, c.label,
-            _snowflake_adopt_pattern(c.name::text) AS pattern,
-            _snowflake_adopt_pattern(t.relname::text) AS table_pattern
-        FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
+        SELECT c.rel, c.name, c.gets_default, c.inherited,
+            _snowflake_adopt_pattern(c.name::text) AS pattern
+        FROM unnest(cols) c
     ), routine AS MATERIALIZED (
         SELECT r.id, r.label, r.source,
             r.source ~* $$(\mdeclare\M|;)\s*\w+\s+(int|int2|int4|integer|smallint)\M$$
@@ -21,6 +20,22 @@ BEGIN ATOMIC
                 WHERE arg.type::regtype = ANY ('{int2,int4,int2[],int4[]}'::regtype[])
             ) AS narrow_arguments
         FROM _snowflake_adopt_routines() r JOIN pg_proc p ON p.oid = r.id
+    ), mentions (id, rel) AS MATERIALIZED (
+        -- All sources for one table, then the next: the server keeps few patterns compiled.
+        SELECT unnest(ARRAY(SELECT r.id FROM routine r WHERE r.source ~* table_pattern)), c.rel
+        FROM col c JOIN pg_class t ON t.oid = c.rel,
+            _snowflake_adopt_pattern(t.relname::text) table_pattern
+        WHERE NOT c.inherited
+        UNION
+        SELECT t.tgfoid, c.rel FROM col c JOIN pg_trigger t ON t.tgrelid = c.rel
+    ), uses (id, name) AS (
+        SELECT r.id, c.name
+        FROM mentions m JOIN routine r ON r.id = m.id JOIN col c ON c.rel = m.rel
+        WHERE r.source ~* c.pattern
+        UNION
+        SELECT r.id, c.name
+        FROM routine r, unnest(r.narrow_arguments) arg, (SELECT DISTINCT name FROM col) c
+        WHERE c.name <> 'id' AND right('_' || arg, length(c.name) + 1) = '_' || c.name
     )
     SELECT DISTINCT 'blocker', format('trigger %I on %s', t.tgname, c.rel),
         format('It assigns to %I, which would override the default.', c.name),
@@ -39,15 +54,10 @@ BEGIN ATOMIC
     UNION ALL
     SELECT 'warning', r.label,
         format('It may take, return or keep %s as an integer, which is too small for new IDs.',
-               string_agg(DISTINCT quote_ident(c.name), ' or ')),
+               string_agg(DISTINCT quote_ident(u.name), ' or ')),
         'Change those arguments, results and variables to bigint.'
-    FROM routine r, col c
-    WHERE (r.has_narrow_variable OR cardinality(r.narrow_arguments) > 0) AND NOT c.inherited
-        AND (r.source ~* c.pattern AND (r.source ~* c.table_pattern OR EXISTS (
-                SELECT FROM pg_trigger t WHERE t.tgfoid = r.id AND t.tgrelid = c.rel))
-            OR c.name <> 'id' AND EXISTS (
-                SELECT FROM unnest(r.narrow_arguments) arg
-                WHERE right('_' || arg, length(c.name) + 1) = '_' || c.name))
+    FROM routine r JOIN uses u ON u.id = r.id
+    WHERE r.has_narrow_variable OR cardinality(r.narrow_arguments) > 0
     GROUP BY r.label
     UNION ALL
     SELECT DISTINCT 'warning', r.label,
@@ -56,7 +66,7 @@ BEGIN ATOMIC
     FROM routine r, col c
     WHERE c.gets_default AND NOT c.inherited
         AND (r.source ~* $$\mlastval\s*\($$ OR r.source ~* $$\mcurrval\s*\($$ AND (
-            r.source ~* c.table_pattern OR EXISTS (
+            (r.id, c.rel) IN (SELECT m.id, m.rel FROM mentions m) OR EXISTS (
                 SELECT FROM pg_attrdef a
                 JOIN pg_depend d ON d.classid = a.tableoid AND d.objid = a.oid
                 JOIN pg_class s ON s.tableoid = d.refclassid AND s.oid = d.refobjid
@@ -107,6 +117,18 @@ BEGIN ATOMIC
     FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
     WHERE c.wide_type IS NOT NULL AND t.relkind = 'f'
     UNION ALL
+    -- These are in the catalog from PostgreSQL 18, and an inherited one cannot be renamed.
+    SELECT DISTINCT 'warning', format('table %s', i.inhparent::regclass),
+        format('Its children''s NOT NULL constraints on %I lose their own names and comments.',
+               c.name),
+        'They stay in force, under the parent''s name. Change any script that names them.'
+    FROM unnest(cols) c
+    JOIN pg_constraint k ON k.conrelid = c.rel AND k.contype = 'n' AND c.num = ANY (k.conkey)
+    JOIN pg_inherits i ON i.inhrelid = c.rel
+    WHERE c.wide_type IS NOT NULL AND k.coninhcount > 0
+        AND (obj_description(k.oid, 'pg_constraint') IS NOT NULL OR NOT EXISTS (
+            SELECT FROM pg_constraint p WHERE p.conrelid = i.inhparent AND p.conname = k.conname))
+    UNION ALL
     SELECT 'warning', c.label,
         format('It is published by %s. A subscriber stops at the first ID that it cannot store.',
                string_agg(DISTINCT quote_ident(p.pubname), ', ')),
@@ -121,3 +143,34 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_neighbours IS
     'internal: sequences, columns and servers that may need attention';
+
+CREATE FUNCTION _snowflake_adopt_check_namesakes(tbl regclass, cols _snowflake_adopt_column[])
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    WITH ending (word) AS (
+        -- order_id, for orders.id and for orders.order_id alike.
+        SELECT unnest(CASE WHEN lower(c.name) = 'id'
+            THEN ARRAY[t.relname || '_id', regexp_replace(t.relname, 's$', '') || '_id']
+            ELSE ARRAY[c.name::text] END)
+        FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
+        WHERE c.rel = tbl AND c.is_key
+    )
+    SELECT DISTINCT 'warning', format('column %s.%I', t.oid::regclass, a.attname),
+        'Its name suggests that it holds the key, but it has no foreign key and is not widened.',
+        format('If it does, add %L to "also".', format('%s.%I', t.oid::regclass, a.attname))
+    FROM ending e
+    JOIN pg_attribute a ON right('_' || a.attname, length(e.word) + 1) = '_' || e.word
+    JOIN pg_class t ON t.oid = a.attrelid
+    WHERE t.relkind IN ('r', 'p') AND a.attinhcount = 0
+        AND a.atttypid::regtype = ANY ('{int2,int4}'::regtype[])
+        AND (a.attrelid, a.attnum) NOT IN (SELECT c.rel::oid, c.num FROM unnest(cols) c)
+        AND NOT EXISTS (
+            SELECT FROM pg_constraint f
+            WHERE f.conrelid = t.oid AND f.contype = 'f' AND a.attnum = ANY (f.conkey))
+        AND NOT EXISTS (
+            SELECT FROM pg_depend d
+            WHERE d.classid = t.tableoid AND d.objid = t.oid AND d.deptype = 'e');
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_namesakes IS
+    'internal: columns that look like references to the key, and are left out';

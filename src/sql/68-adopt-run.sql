@@ -34,6 +34,7 @@ BEGIN ATOMIC
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_partitions(cols, new_id) f
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_routines(cols) f
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_neighbours(cols) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_namesakes(tbl, cols) f
     )
     SELECT NULL::integer AS step, f.kind, NULL AS action, f.object, f.detail, f.hint,
         NULL AS sql, NULL::bigint AS rewrite_bytes

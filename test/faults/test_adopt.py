@@ -87,7 +87,10 @@ def test_foreign_keys_of_every_shape(db):
     widened = "t.id t.parent link.t_id chain.link_id composite.t_id counted.t_id".split()
     loose = ["loose.t_id", "loose.t_ids", "below_loose.t_id"]
     plan = check_adoption(db, widened + loose, also=["LOOSE.t_id", 'public."loose".t_ids'])
-    assert findings(plan, "warning") == {"column public.counted.t_id"}
+    assert findings(plan, "warning") == {
+        "column public.counted.t_id",
+        "column public.unrelated.t_id",
+    }
     assert db.sql("TABLE t") == [(1, 7, 1)]
     assert [row.object for row in plan if row.action == "widen"].count("table public.t") == 1
     assert db.sql("SELECT attname FROM pg_stats WHERE tablename = 'chain'") == [("link_id",)]
@@ -204,7 +207,8 @@ def test_partitions_keep_their_own_names_and_settings(db):
         """
         CREATE TABLE t (id serial, year int, PRIMARY KEY (id, year), CONSTRAINT sane CHECK (id > 0))
             PARTITION BY LIST (year);
-        CREATE TABLE t_old (year int NOT NULL, id int NOT NULL, CONSTRAINT sane CHECK (id > 0),
+        CREATE TABLE t_old (year int NOT NULL, id int CONSTRAINT t_id_not_null NOT NULL,
+            CONSTRAINT sane CHECK (id > 0),
             CONSTRAINT old_key PRIMARY KEY (id, year) WITH (fillfactor = 60)
                 USING INDEX TABLESPACE spare);
         ALTER TABLE t ATTACH PARTITION t_old FOR VALUES IN (1);
@@ -291,13 +295,13 @@ def test_an_owner_who_is_no_superuser_and_is_bound_by_row_security(db):
 
 
 def test_functions_that_count_on_the_callers_search_path_still_run(db):
-    if db.server.installation.major >= 17:
-        pytest.skip("from PostgreSQL 17, REFRESH sets a search path of its own")
+    # From PostgreSQL 17, REFRESH sets a search path of its own.
+    table = "t" if db.server.installation.major < 17 else "public.t"
     db.sql(
-        """
+        f"""
         CREATE TABLE t (id serial); INSERT INTO t DEFAULT VALUES;
         CREATE FUNCTION total() RETURNS bigint LANGUAGE plpgsql
-            AS 'BEGIN RETURN count(*) FROM t; END';
+            AS 'BEGIN RETURN count(*) FROM {table}; END';
         CREATE MATERIALIZED VIEW m AS SELECT id, total() FROM t
         """
     )

@@ -267,6 +267,18 @@ def test_a_failure_that_no_plan_foresaw_undoes_everything(db):
     assert dump(db) == before
 
 
+def test_a_not_null_constraint_that_will_lose_its_name(session, installation):
+    session.execute(
+        """
+        CREATE TABLE t (id serial, n int) PARTITION BY LIST (n);
+        CREATE TABLE p (id int CONSTRAINT own NOT NULL, n int);
+        ALTER TABLE t ATTACH PARTITION p DEFAULT
+        """
+    )
+    has_a_name = installation.major >= 18
+    assert findings(adopt(session), "warning") == ({"table public.t"} if has_a_name else set())
+
+
 def test_pending_trigger_events(session):
     session.execute(KEY + "CREATE TABLE r (t_id int REFERENCES t INITIALLY DEFERRED)")
     session.execute("INSERT INTO t VALUES (1); INSERT INTO r VALUES (1)")
