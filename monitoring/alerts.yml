@@ -13,14 +13,8 @@ groups:
           summary: "{{ $labels.database }} on {{ $labels.host }} refuses to issue IDs"
           description: Inserts fail. SELECT detail FROM snowflake_status says why.
 
-      # A server asks the registry on its first call. Until then it is "waiting", though no one is.
       - alert: SnowflakeWaiting
-        expr: >-
-          sql_snowflake_state{state="waiting"} == 1
-          unless on (instance, host, database) (
-            sql_snowflake_info{worker_source="etcd"}
-            unless on (instance, host, database) sql_snowflake_registry
-          )
+        expr: sql_snowflake_state{state="waiting"} == 1
         for: 1m
         labels: {severity: critical}
         annotations:

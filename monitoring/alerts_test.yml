@@ -65,22 +65,6 @@ tests:
               summary: shop on db3 has no worker id
               description: Inserts will fail. Set snowflake.worker_id to one that no other server has.
 
-  - name: with the registry, waiting counts only once an id has been granted
-    interval: 1m
-    input_series:
-      - {series: 'sql_snowflake_state{host="db1", database="shop", state="waiting"}', values: 1x6}
-      - {series: 'sql_snowflake_info{host="db1", database="shop", worker_source="etcd"}', values: 1x6}
-      - {series: 'sql_snowflake_registry{host="db1", database="shop"}', values: _x5 120 120}
-    alert_rule_test:
-      - {alertname: SnowflakeWaiting, eval_time: 5m}
-      - alertname: SnowflakeWaiting
-        eval_time: 6m
-        exp_alerts:
-          - exp_labels: {severity: critical, host: db1, database: shop, state: waiting}
-            exp_annotations:
-              summary: shop on db1 keeps callers waiting for IDs
-              description: Inserts hang. SELECT detail FROM snowflake_status says why.
-
   - name: the clock leaps, is set back, and catches up
     interval: 1m
     input_series:

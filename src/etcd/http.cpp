@@ -73,7 +73,7 @@ size_t collect(char *data, size_t /*always 1*/, size_t size, void *destination) 
     }
 }
 
-std::string describe(CURLcode result, const char *detail) {
+std::string describe(CURLcode result, const char *detail, bool is_tls) {
     if (result == CURLE_WRITE_ERROR)
         return "the reply is larger than " + std::to_string(max_reply_mb) + " MB";
     if (result == CURLE_ABORTED_BY_CALLBACK)
@@ -83,7 +83,12 @@ std::string describe(CURLcode result, const char *detail) {
         return "could not connect";
     if (result == CURLE_OPERATION_TIMEDOUT)
         return "timed out";
-    return *detail != '\0' ? detail : curl_easy_strerror(result);
+
+    std::string text = *detail != '\0' ? detail : curl_easy_strerror(result);
+    // In TLS 1.3 our handshake ends before the server judges us, and its alert is often lost.
+    if (is_tls && (result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR))
+        return "connection closed, perhaps for want of a valid client certificate: " + text;
+    return text;
 }
 
 } // namespace
@@ -107,7 +112,7 @@ HttpReply Http::post(const HttpRequest &request) {
 
     const CURLcode result = set.result == CURLE_OK ? perform(transfer.get()) : set.result;
     if (result != CURLE_OK)
-        return {.error = describe(result, detail.data())};
+        return {.error = describe(result, detail.data(), request.url.starts_with("https:"))};
     curl_easy_getinfo(transfer.get(), CURLINFO_RESPONSE_CODE, &reply.status);
     return reply;
 }

@@ -57,9 +57,14 @@ bool launch_keeper() {
     worker.bgw_restart_time = BGW_NEVER_RESTART;
     strlcpy(worker.bgw_name, "snowflake registry", sizeof worker.bgw_name);
     strlcpy(worker.bgw_type, "snowflake registry", sizeof worker.bgw_type);
-    strlcpy(worker.bgw_library_name, "$libdir/snowflake", sizeof worker.bgw_library_name);
+    strlcpy(worker.bgw_library_name, "snowflake", sizeof worker.bgw_library_name);
     strlcpy(worker.bgw_function_name, "snowflake_registry_main", sizeof worker.bgw_function_name);
     return RegisterDynamicBackgroundWorker(&worker, nullptr);
+}
+
+void note_failed_launch(Claims &claims) {
+    for (Claim &claim : claims.entries)
+        claim.no_process = claim.in_use && claims.keeper_latch == nullptr;
 }
 
 void resign(int /*code*/, Datum /*argument*/) {
@@ -77,16 +82,21 @@ Claim find_claim(const core::Want &want) {
     return copy;
 }
 
-Asked ask_for(const core::Want &want) {
+bool has_room_for_claim() {
+    bool full = false;
+    with_claims(LW_SHARED, [&](Claims &claims) {
+        full = std::ranges::all_of(claims.entries, &Claim::in_use);
+    });
+    return !full;
+}
+
+void ask_for(const core::Want &want) {
     const int64 now_us = core::SystemClock().boot_us();
-    bool posted = false;
     bool launch = false;
     Latch *keeper_latch = nullptr;
     with_claims(LW_EXCLUSIVE, [&](Claims &claims) {
-        if (Claim *claim = look_up_or_add(claims, want)) {
+        if (Claim *claim = look_up_or_add(claims, want))
             claim->asked_us = now_us;
-            posted = true;
-        }
         keeper_latch = claims.keeper_latch;
         launch = keeper_latch == nullptr && now_us >= claims.next_launch_us;
         if (launch)
@@ -95,11 +105,8 @@ Asked ask_for(const core::Want &want) {
 
     if (keeper_latch != nullptr)
         SetLatch(keeper_latch);
-    if (launch && !launch_keeper()) {
-        with_claims(LW_EXCLUSIVE, [](Claims &claims) { claims.next_launch_us = 0; });
-        return Asked::no_process;
-    }
-    return posted ? Asked::yes : Asked::too_many_claims;
+    if (launch && !launch_keeper())
+        with_claims(LW_EXCLUSIVE, note_failed_launch);
 }
 
 bool become_keeper() {
@@ -125,6 +132,7 @@ void post_outcome(int index, int32 held_id, const core::Trouble &trouble) {
     const std::string detail = core::printable(trouble.detail, sizeof(Claim::detail) - 1);
     with_claims(LW_EXCLUSIVE, [&](Claims &claims) {
         Claim &claim = claims.entries[index];
+        claim.no_process = false;
         claim.held_id = held_id;
         claim.obstacle = trouble.obstacle;
         strlcpy(claim.detail.data(), detail.c_str(), claim.detail.size());

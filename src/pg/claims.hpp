@@ -18,6 +18,7 @@ inline constexpr int max_claims = 8;
 
 struct Claim {
     bool in_use = false;
+    bool no_process = false; // the background worker could not be started
     core::Obstacle obstacle = core::Obstacle::none;
     int32 held_id = unset_worker_id;
     core::Want want{};
@@ -38,10 +39,10 @@ struct Claims {
 // the result is not in use.
 Claim find_claim(const core::Want &want);
 
-enum class Asked : uint8_t { yes, too_many_claims, no_process };
+bool has_room_for_claim();
 
-// Posts the want, and wakes or starts the background worker.
-Asked ask_for(const core::Want &want);
+// Posts the want if there is room, and wakes or starts the background worker.
+void ask_for(const core::Want &want);
 
 // For the background worker.
 

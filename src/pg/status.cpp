@@ -45,16 +45,19 @@ struct Status {
 };
 
 void describe_wait_for_registry(Status &status, const core::Layout &layout) {
-    if (const Refusal *trouble = registry_trouble(layout))
-        status.set("refusing", *trouble);
+    const RegistryState registry = registry_state(layout);
+    if (registry.trouble != nullptr)
+        status.set("refusing", *registry.trouble);
+    else if (registry.asked)
+        status.set("waiting", "Calls wait for the registry's answer.");
     else
-        status.set("waiting", "The next call asks the registry, and waits for its answer.");
+        status.set("ready", "The next call claims a worker id from the registry.");
 }
 
 void describe_grant(Status &status, const core::Layout &layout) {
     if (status.slot != nullptr)
         status.registry_until_ms = status.slot->granted().until_ms;
-    const Refusal *trouble = registry_trouble(layout);
+    const Refusal *trouble = registry_state(layout).trouble;
     if (trouble != nullptr && status.detail == nullptr)
         status.detail = psprintf("IDs flow until registry_until. %s", trouble->detail);
 }

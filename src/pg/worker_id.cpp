@@ -70,19 +70,19 @@ const char *hint_at(core::Obstacle obstacle) {
     return "Check etcd, and the snowflake.etcd_* settings. IDs flow again as soon as it answers.";
 }
 
-const Refusal *explain_wait(Asked asked, const core::Layout &layout) {
-    if (asked == Asked::no_process)
+const Refusal *explain_claim(const Claim &claim) {
+    if (claim.no_process)
         return not_granted(
             psprintf("No background worker could be started, and max_worker_processes is %d.",
                      max_worker_processes),
             "Raise max_worker_processes, and restart the server.");
-    if (asked == Asked::too_many_claims)
+    if (!claim.in_use && !has_room_for_claim())
         return not_granted(
             psprintf("This server already claims %d worker ids, which is the limit.", max_claims),
             "Use one of those, or restart the server. All databases of a server can share one.");
-    if (const Refusal *trouble = registry_trouble(layout))
-        return trouble;
-    return not_granted("No answer came within 5 s.", hint_at(core::Obstacle::store));
+    if (claim.obstacle != core::Obstacle::none)
+        return not_granted(pstrdup(claim.detail.data()), hint_at(claim.obstacle));
+    return nullptr;
 }
 
 // Nothing if no id of the range fits the layout.
@@ -133,12 +133,16 @@ const Refusal *RegistryWait::take_turn(const core::Layout &layout) {
     if (!want)
         return explain_range(layout);
 
-    const Asked asked = ask_for(*want);
+    ask_for(*want);
     const int64 now_us = core::SystemClock().boot_us();
     if (deadline_us_ == 0)
         deadline_us_ = now_us + longest_wait_us;
-    if (now_us >= deadline_us_)
-        return explain_wait(asked, layout);
+    if (now_us >= deadline_us_) {
+        const Refusal *trouble = explain_claim(find_claim(*want));
+        return trouble != nullptr
+                   ? trouble
+                   : not_granted("No answer came within 5 s.", hint_at(core::Obstacle::store));
+    }
 
     (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, poll_ms,
                     compat::wait_event("SnowflakeRegistry"));
@@ -146,12 +150,10 @@ const Refusal *RegistryWait::take_turn(const core::Layout &layout) {
     return nullptr;
 }
 
-const Refusal *registry_trouble(const core::Layout &layout) {
+RegistryState registry_state(const core::Layout &layout) {
     const std::optional<core::Want> want = want_for(layout);
     const Claim claim = want ? find_claim(*want) : Claim{};
-    if (claim.obstacle == core::Obstacle::none)
-        return nullptr;
-    return not_granted(pstrdup(claim.detail.data()), hint_at(claim.obstacle));
+    return {claim.in_use, explain_claim(claim)};
 }
 
 std::array<char, 256> host_name() {

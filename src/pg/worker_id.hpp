@@ -28,8 +28,13 @@ private:
     int64 deadline_us_ = 0;
 };
 
-// What last kept the registry from granting or renewing, or null. Only for worker_source = etcd.
-const Refusal *registry_trouble(const core::Layout &layout);
+struct RegistryState {
+    bool asked = false;
+    const Refusal *trouble = nullptr; // what last kept it from granting or renewing
+};
+
+// Only for worker_source = etcd.
+RegistryState registry_state(const core::Layout &layout);
 
 std::array<char, 256> host_name();
 

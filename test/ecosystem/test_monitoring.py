@@ -222,7 +222,7 @@ def test_a_server_whose_registry_goes_away_and_comes_back(new_server, watch):
         server = new_server({**etcd.settings, "snowflake.registry_grace": "8s"}, tcp=True)
         shop = server.create_database(worker_id=None)
         monitor = watch(shop)
-        assert monitor.value('sql_snowflake_state{state="waiting"}') == 1
+        assert monitor.value('sql_snowflake_state{state="ready"}') == 1
         monitor.wait_for_alerts()
 
         shop.sql("SELECT snowflake_nextval()")

@@ -147,12 +147,18 @@ def test_tls_with_client_certificates(join):
             db.server.configure(
                 {**etcd.settings, **{f"snowflake.{k}": v for k, v in settings.items()}}
             )
-            print(cause_in_view(db))
             assert cause in cause_in_view(db)
         cause_of_refusal(db)
 
+        etcd.require_password("shop", PASSWORD)
         db.server.configure(etcd.settings)
         assert next_worker(db) == 0
+
+        cert_file, key_file = etcd.authority.issue("named", "CN")
+        db.server.configure(
+            {"snowflake.etcd_cert_file": cert_file, "snowflake.etcd_key_file": key_file}
+        )
+        assert "CommonName" in cause_in_view(db)
 
 
 def test_a_password_whose_token_expires(join):
@@ -250,9 +256,7 @@ def test_no_endpoints(etcd, join):
 
 def test_no_room_for_the_background_worker(etcd, join):
     db = join(etcd, {"max_worker_processes": 0})
-    with raises_sqlstate("SF003") as error:
-        next_worker(db)
-    assert "max_worker_processes is 0" in error.detail
+    assert "max_worker_processes is 0" in cause_of_refusal(db)
 
 
 def test_an_installation_without_the_client(etcd, new_server):

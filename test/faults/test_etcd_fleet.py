@@ -137,6 +137,17 @@ def test_a_fixed_id_has_one_holder(etcd, join):
     assert status(clone).worker_id == 700
 
 
+def test_an_id_that_one_database_tried_long_ago_is_not_snatched(etcd, join):
+    holder = join(etcd, worker_id=7)
+    next_worker(holder)
+    latecomer = join(etcd).server.create_database(worker_id=7)
+    assert "is held by" in cause_of_refusal(latecomer)
+    wait_until(lambda: status(latecomer).detail.startswith("The next call claims"))
+    holder.server.restart()
+    time.sleep(1)
+    assert next_worker(holder) == 7
+
+
 def test_databases_of_one_server_can_have_fixed_ids_up_to_a_limit(etcd, join):
     db = join(etcd)
     assert next_worker(db) == 0
@@ -144,16 +155,13 @@ def test_databases_of_one_server_can_have_fixed_ids_up_to_a_limit(etcd, join):
         for worker_id in [0, *range(11, 18)]:
             connection.execute(f"SET snowflake.worker_id = {worker_id}")
             assert some_ids(connection)[0] >> 12 & 1023 == worker_id
-        connection.execute("SET snowflake.worker_id = 18")
-        with raises_sqlstate("SF003") as error:
-            some_ids(connection)
-    assert "already claims 8 worker ids" in error.detail
+    assert "already claims 8" in cause_of_refusal(db.server.create_database(worker_id=18))
     assert list(workers(db)) == [0, *range(11, 18)]
 
 
 @pytest.mark.every_version
 def test_a_crashed_server_resumes_its_id_without_etcd(etcd, join):
-    db = join(etcd, worker_range="3-9")
+    db = join(etcd, {"shared_preload_libraries": "snowflake"}, worker_range="3-9")
     last_id = db.value("SELECT snowflake_nextval()")
     assigned = workers(db)[3].last_assigned
     etcd.kill()

@@ -16,7 +16,7 @@ def test_joining_the_registry_without_a_restart_and_taking_a_range(etcd, server)
     assert replaced == 1
     db.psql(setup)
     wait_until(lambda: status(db).worker_source == "etcd")
-    assert status(db).state == "waiting"
+    assert (status(db).state, status(db).worker_id, etcd.keys()) == ("ready", None, {})
     assert next_worker(db) == 0
     assert db.psql(watching).startswith("ready||0|")
 

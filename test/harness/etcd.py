@@ -35,13 +35,13 @@ class Authority:
         self.directory = scratch_directory()
         self.ca_file, self._key_file = self._make("ca", "/CN=Test CA")
 
-    def issue(self, name: str, address: str = "127.0.0.1") -> tuple[Path, Path]:
-        """A certificate and its key. It has no common name, which etcd's gateway would refuse."""
+    def issue(self, name: str, field: str = "O") -> tuple[Path, Path]:
+        """A certificate and its key. The name goes into that field of the subject."""
         return self._make(
             name,
-            f"/O={name}",
+            f"/{field}={name}",
             *("-CA", self.ca_file, "-CAkey", self._key_file),
-            *("-addext", "basicConstraints=CA:FALSE", "-addext", f"subjectAltName=IP:{address}"),
+            *("-addext", "basicConstraints=CA:FALSE", "-addext", "subjectAltName=IP:127.0.0.1"),
         )
 
     def _make(self, name: str, subject: str, *options: Argument) -> tuple[Path, Path]:
@@ -94,7 +94,7 @@ class Member:
 class Etcd:
     """Use as `with Etcd() as etcd`, and give `etcd.settings` to a Server.
 
-    With `tls`, it demands a client certificate. `bindir` holds another etcd and etcdctl.
+    With `tls`, it demands a client certificate. etcd and etcdctl come from the PATH.
     """
 
     def __init__(
@@ -103,9 +103,7 @@ class Etcd:
         *,
         tls: bool = False,
         flags: Sequence[str] = (),
-        bindir: Path | None = None,
     ) -> None:
-        self._bindir = bindir
         self.members = [Member(f"m{n}", "https" if tls else "http") for n in range(size)]
         self.endpoints = ",".join(member.url for member in self.members)
         self.settings: dict[str, object] = {
@@ -117,7 +115,7 @@ class Etcd:
         peers = ",".join(f"{member.name}={member.peer_url}" for member in self.members)
         for member in self.members:
             member.command = [
-                self._program("etcd"),
+                "etcd",
                 *(f"--name={member.name}", f"--data-dir={member.directory / 'data'}"),
                 *(f"--listen-client-urls={member.url}", f"--advertise-client-urls={member.url}"),
                 f"--listen-peer-urls={member.peer_url}",
@@ -131,9 +129,6 @@ class Etcd:
     def __exit__(self, *exception: object) -> None:
         for member in self.members:
             member.destroy()
-
-    def _program(self, name: str) -> Argument:
-        return self._bindir / name if self._bindir else name
 
     def _set_up_tls(self) -> list[str]:
         self.authority = Authority()
@@ -162,7 +157,7 @@ class Etcd:
     def ctl(self, *arguments: Argument, **options: Any) -> subprocess.CompletedProcess[str]:
         """Run etcdctl, as etcd's root once there is one."""
         flags = [f"--endpoints={self.endpoints}", *self._ctl_flags]
-        return run(self._program("etcdctl"), *flags, *arguments, **options)
+        return run("etcdctl", *flags, *arguments, **options)
 
     def keys(self, prefix: str = PREFIX) -> dict[str, str]:
         """The values under a prefix, by the rest of their keys."""
