@@ -12,8 +12,7 @@ SHLIB_LINK = -lstdc++ -Wl,--version-script=$(source_dir)src/pg/exports.map
 DATA = $(call sources,src/sql/upgrade/*.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
-etcd_objects = $(patsubst %.cpp,%.o,$(call sources,src/etcd/*.cpp))
-EXTRA_CLEAN = $(OBJS:.o=.d) $(etcd_objects) $(etcd_objects:.o=.d) $(etcd_library) build
+EXTRA_CLEAN = $(OBJS:.o=.d) build
 
 PG_CONFIG ?= pg_config
 project_cxxflags = -std=c++20 -Wall -Wextra
@@ -58,37 +57,8 @@ src/pg/%.o: src/pg/%.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(own_flags) -isystem $(includedir_server) $(CPPFLAGS) -c -o $@ $<
 
-# The registry's client is a library of its own, so that a new connection does not load libcurl.
-# It is built where the headers are found; with_etcd=yes or with_etcd=no decides instead.
-with_etcd := $(shell $(CXX) $(CPPFLAGS) -include curl/curl.h -include nlohmann/json_fwd.hpp \
-    -E -x c++ /dev/null >/dev/null 2>&1 && echo yes)
-etcd_library = snowflake_etcd$(DLSUFFIX)
+-include $(OBJS:.o=.d)
 
-src/etcd/%.o: src/etcd/%.cpp
-	@mkdir -p $(@D)
-	$(CXX) $(CXXFLAGS) $(own_flags) $(CPPFLAGS) -c -o $@ $<
-
-$(etcd_library): $(etcd_objects) src/core/etcd_options.o src/core/registry_record.o
-	$(CXX) $(CXXFLAGS) -shared -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) $(SHLIB_LINK) -lcurl
-
-.PHONY: all-etcd install-etcd uninstall-etcd
-all: all-etcd
-install: install-etcd
-uninstall: uninstall-etcd
-
-ifeq ($(with_etcd),yes)
-all-etcd: $(etcd_library)
-install-etcd: $(etcd_library) installdirs
-	$(INSTALL_SHLIB) $< '$(DESTDIR)$(pkglibdir)/'
-else
-all-etcd:
-	@echo 'Not building $(etcd_library), which snowflake.worker_source = etcd needs.' \
-	    'It takes the headers of libcurl and nlohmann/json.'
-endif
-
-uninstall-etcd:
-	rm -f '$(DESTDIR)$(pkglibdir)/$(etcd_library)'
-
--include $(OBJS:.o=.d) $(etcd_objects:.o=.d)
+include $(srcdir)/src/etcd/library.mk
 
 endif
