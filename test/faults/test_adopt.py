@@ -181,7 +181,7 @@ def test_stacked_views(db):
         CREATE MATERIALIZED VIEW above AS SELECT DISTINCT * FROM diamond;
         CREATE MATERIALIZED VIEW empty AS TABLE above WITH NO DATA;
         CREATE VIEW grouped AS SELECT note FROM t GROUP BY id;
-        CREATE VIEW constants AS SELECT id, 0.1234567890123456::float8 AS f,
+        CREATE VIEW constants AS SELECT id, '0.1234567890123456'::float8 AS f,
             '2020-03-04'::date AS d, '-1 day +2 hours'::interval AS i, E'a\\\\b' AS s FROM t;
         CREATE VIEW untouched AS SELECT note FROM t;
 

@@ -65,8 +65,16 @@ def test_a_reader_that_has_the_view_and_wants_the_table_is_no_deadlock(shop):
     assert findings(adopt_behind(shop, "TABLE m", then="TABLE v; TABLE t"), "step")
 
 
-def test_a_second_caller_finds_nothing_left_to_do(shop):
-    assert adopt_behind(shop, "SELECT snowflake_adopt('t', 'id')") == []
+def test_of_two_callers_at_once_the_second_finds_nothing_left_to_do(shop):
+    waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = %s"
+    with ThreadPoolExecutor() as pool, shop.connect() as reader:
+        with reader.transaction():
+            reader.execute("TABLE v")
+            call = "SELECT count(*) FROM snowflake_adopt('t', 'id')"
+            calls = [pool.submit(shop.value, call) for _ in range(2)]
+            wait_until(lambda: len(shop.sql(waiting, [shop.name])) == 2)
+        fewer, more = sorted(call.result() for call in calls)
+    assert fewer == 0 < more
 
 
 def test_lock_timeout_is_obeyed_and_a_blocked_call_waits_for_nobody(shop):
