@@ -1,8 +1,9 @@
 // The calls into libcurl.
 #include "etcd/http.hpp"
 
+#include "core/signals_blocked.hpp"
+
 #include <array>
-#include <csignal>
 #include <utility>
 
 namespace snowflake::etcd {
@@ -14,23 +15,6 @@ constexpr int cancel_poll_ms = 50;
 
 using Transfer = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
 using Headers = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
-
-// libcurl looks up host names in a thread, which inherits our signal mask. The host program's
-// handlers, PostgreSQL's above all, do not expect to run there.
-class SignalsBlocked {
-public:
-    SignalsBlocked() {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, &before_);
-    }
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-    SignalsBlocked(const SignalsBlocked &) = delete;
-    SignalsBlocked &operator=(const SignalsBlocked &) = delete;
-
-private:
-    sigset_t before_{};
-};
 
 // Sets options until one is refused: a request must not go out without its limits or its CA.
 struct Setter {
@@ -155,7 +139,7 @@ CURLcode Http::perform(CURL *transfer) {
             break;
         }
         {
-            const SignalsBlocked blocked;
+            const core::SignalsBlocked blocked; // libcurl looks up host names in a thread
             status = curl_multi_perform(connections, &running);
         }
         if (status == CURLM_OK && running != 0)

@@ -1,7 +1,4 @@
 # The registry's client is a library of its own, so that a new connection does not load libcurl.
-# It is built where the headers are found; with_etcd=yes or with_etcd=no decides instead.
-with_etcd := $(shell $(CXX) $(CPPFLAGS) -include curl/curl.h -include nlohmann/json_fwd.hpp \
-    -E -x c++ /dev/null >/dev/null 2>&1 && echo yes)
 etcd_library = snowflake_etcd$(DLSUFFIX)
 etcd_objects = $(patsubst %.cpp,%.o,$(call sources,src/etcd/*.cpp))
 EXTRA_CLEAN += $(etcd_library) $(etcd_objects) $(etcd_objects:.o=.d)

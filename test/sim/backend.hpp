@@ -214,8 +214,10 @@ private:
         bool has_cause = false;
         if (step.reason == core::Reason::behind_last_id) {
             world_.note("refused rollback");
-            has_cause =
-                (scenario.wrong_clocks || foreign_floor) && !scenario.policy.continue_on_rollback;
+            // A keeper that cannot read the state file gives nothing back, and claims above it all.
+            const bool kept_grant = scenario.want.fixed && world_.disk_has_failed;
+            has_cause = (scenario.wrong_clocks || foreign_floor || kept_grant) &&
+                        !scenario.policy.continue_on_rollback;
         } else if (step.reason == core::Reason::behind_floor) {
             world_.note("refused floor");
             has_cause = foreign_floor;

@@ -100,6 +100,7 @@ private:
 
     bool fails(std::string_view how) {
         const bool failed = world_.random.one_in(world_.scenario.odds.disk_fault);
+        world_.disk_has_failed |= failed;
         if (failed)
             world_.note(how);
         return failed;

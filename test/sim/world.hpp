@@ -72,6 +72,7 @@ struct World {
     Ledger ledger;
 
     int64_t latest_ms = start_ms; // the highest time in any clock's reading, ID or floor
+    bool disk_has_failed = false;
     bool calm = false;
     int64_t unserved_backends = 0; // that have had no ID since the calm began
     std::string failure;

@@ -1,0 +1,158 @@
+// The slow path: waiting, and the state file.
+#include "lib/issuer.hpp"
+
+#include "lib/errors.hpp"
+
+#include <thread>
+
+namespace snowflake::lib {
+namespace {
+
+// In slices, since the clock may be corrected while we sleep.
+void wait(const core::Step &step) {
+    const int64_t slice_us = step.reason == core::Reason::sequence_spent ? 1000 : 50'000;
+    const int64_t left_us = core::SystemClock::us_until(step.until_ms);
+    std::this_thread::sleep_for(std::chrono::microseconds{std::min(left_us, slice_us)});
+}
+
+} // namespace
+
+LockedFolder LockedFolder::for_worker(const std::string &path, int32_t worker_id) {
+    const std::string lock_path = path + "/" + std::to_string(worker_id) + ".lock";
+    if (auto lock = FileLock::try_lock(lock_path))
+        return {path, std::move(lock)};
+
+    const pid_t holder = FileLock::holder(lock_path);
+    throw Error(Cause::worker_in_use,
+                "worker id " + std::to_string(worker_id) + " is in use by " +
+                    (holder > 0 ? "process " + std::to_string(holder) : "another process") +
+                    ". It holds the lock on \"" + lock_path +
+                    "\". Give each process a worker id of its own, or use the registry.");
+}
+
+LockedFolder LockedFolder::any_under(const std::string &path) {
+    for (int64_t number = 0;; number++) {
+        const std::string folder = path + "/process-" + std::to_string(number);
+        if (auto lock = FileLock::try_lock(folder + ".lock"))
+            return {open_folder(folder), std::move(lock)};
+    }
+}
+
+std::shared_ptr<Issuer> Issuer::open(int32_t worker_id, const std::string &state_folder) {
+    const std::string folder = open_folder(state_folder);
+    return Process::current().share(folder + "/" + std::to_string(worker_id), [&] {
+        auto issuer = std::make_unique<Issuer>(LockedFolder::for_worker(folder, worker_id));
+        issuer->serve(worker_id);
+        // A damaged file should stop a program as it starts, and not at its first request.
+        issuer->use_file(issuer->worker(worker_id), {.action = core::Action::read_file});
+        return issuer;
+    });
+}
+
+core::Block Issuer::take_slowly(const Options &options, int64_t count) {
+    const core::Policy policy{.tolerance_ms = options.clock_tolerance.count(),
+                              .margin_ms = options.safety_margin.count(),
+                              .max_leap_ms = options.max_clock_leap.count(),
+                              .continue_on_rollback = options.continue_on_clock_rollback,
+                              .needs_grant = needs_grant()};
+    core::SystemClock clock;
+    WaitingSince since;
+    for (core::Attempt attempt{LayoutAccess::unwrap(options.layout), count};;) {
+        Worker &worker = current(since);
+        const core::Step step = worker.generator.decide(attempt, policy, clock, leaps_);
+        switch (step.action) {
+        case core::Action::issue:
+            return step.block;
+        case core::Action::wait:
+            wait(step);
+            break;
+        case core::Action::await_grant:
+            await_grant(since);
+            break;
+        case core::Action::read_file:
+        case core::Action::write_file:
+            use_file(worker, step);
+            break;
+        case core::Action::refuse:
+        case core::Action::read_table:
+        case core::Action::write_table:
+            throw refusal(step, worker.generator.worker_id(), options);
+        }
+    }
+}
+
+Issuer::Worker &Issuer::current(WaitingSince &since) {
+    check_process();
+    for (;;) {
+        if (Worker *worker = current_.load())
+            return *worker;
+        await_grant(since);
+    }
+}
+
+// This comes before any mutex is taken: in a child, a thread that is gone may hold it.
+void Issuer::check_process() const {
+    if (!process_.is_current())
+        throw Error(Cause::forked,
+                    "cannot use a generator that was made before a fork. The child would repeat "
+                    "its parent's IDs. Make a new generator in the child, with a worker id of its "
+                    "own or with the registry.");
+}
+
+void Issuer::use_file(Worker &worker, const core::Step &step) {
+    const auto lock = step.urgent ? std::unique_lock(worker.renewal)
+                                  : std::unique_lock(worker.renewal, std::try_to_lock);
+    if (!lock)
+        return;
+    core::SystemClock clock;
+    core::HorizonFile file(disk_, worker.generator.worker_id());
+    const core::FileError error = step.action == core::Action::read_file
+                                      ? file.open(worker.slot)
+                                      : file.raise(worker.slot, step.seen_ms, step.horizon, clock);
+    if (error)
+        throw file_error(error, folder() + "/" + file.name());
+}
+
+int32_t Issuer::worker_id() {
+    WaitingSince since;
+    return current(since).generator.worker_id();
+}
+
+Counters Issuer::counters() {
+    check_process();
+    const std::lock_guard lock(workers_mutex_);
+    Counters sum;
+    for (const auto &[worker_id, worker] : workers_) {
+        const core::Counters &counters = worker.slot.counters;
+        sum.ids_issued += worker.slot.ids_issued();
+        sum.sequence_waits += counters.sequence_waits;
+        sum.clock_waits += counters.clock_waits;
+        sum.clock_refusals += counters.clock_refusals;
+        sum.clock_leaps += counters.clock_leaps;
+        sum.persists += counters.persists;
+    }
+    return sum;
+}
+
+Issuer::Worker &Issuer::worker(int32_t worker_id) {
+    const std::lock_guard lock(workers_mutex_);
+    const auto [place, is_new] = workers_.try_emplace(worker_id);
+    Worker &worker = place->second;
+    if (is_new) {
+        worker.generator.attach(worker.slot, worker_id);
+        worker.generator.learn_table(core::TableView::none());
+    }
+    return worker;
+}
+
+void Issuer::serve(std::optional<int32_t> worker_id) {
+    current_ = worker_id ? &worker(*worker_id) : nullptr;
+}
+
+// No generator is left. If a write fails the horizon stays ahead, which costs the next run a wait.
+void Issuer::settle() {
+    for (auto &[worker_id, worker] : workers_)
+        core::HorizonFile(disk_, worker_id).settle(worker.slot);
+}
+
+} // namespace snowflake::lib

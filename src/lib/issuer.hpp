@@ -1,0 +1,80 @@
+// Issues IDs in an application: the generator decides, and this acts. It is to the generators that
+// share it what a server's shared memory is to its backends.
+#pragma once
+
+#include "core/generator.hpp"
+#include "core/horizon_file.hpp"
+#include "lib/arguments.hpp"
+#include "lib/process.hpp"
+
+namespace snowflake::lib {
+
+// A state folder, and the lock that makes the files which we use there ours alone.
+struct LockedFolder {
+    std::string path;
+    std::unique_ptr<FileLock> lock;
+
+    static LockedFolder for_worker(const std::string &path, int32_t worker_id);
+    // The first folder under `path` that no other process has.
+    static LockedFolder any_under(const std::string &path);
+};
+
+class Issuer {
+public:
+    static std::shared_ptr<Issuer> open(int32_t worker_id, const std::string &state_folder);
+
+    explicit Issuer(LockedFolder folder) : folder_(std::move(folder)) {}
+    virtual ~Issuer() { settle(); }
+
+    [[gnu::always_inline]] core::Block take(const Options &options, int64_t count) {
+        Worker *worker = current_.load();
+        core::SystemClock clock;
+        if (worker != nullptr && process_.is_current()) [[likely]] {
+            const core::Layout layout = LayoutAccess::unwrap(options.layout);
+            if (const core::Block block = worker->generator.try_take(layout, count, clock))
+                [[likely]]
+                return block;
+        }
+        return take_slowly(options, count);
+    }
+
+    int32_t worker_id();
+    Counters counters();
+
+protected:
+    struct Worker {
+        core::Slot slot;
+        core::Generator generator; // threads share it: it never changes its slot or its table
+        std::mutex renewal;
+    };
+
+    // When a call began to wait for the registry, if it has.
+    using WaitingSince = std::optional<std::chrono::steady_clock::time_point>;
+
+    virtual bool needs_grant() const { return false; }
+    // Returns when it is worth looking again, or throws. Only a registry leaves us without an id.
+    virtual void await_grant(WaitingSince & /*since*/) {}
+
+    const std::string &folder() const { return folder_.path; }
+    core::Disk &disk() { return disk_; }
+    Worker &worker(int32_t worker_id);
+    void serve(std::optional<int32_t> worker_id);
+    void settle();
+
+private:
+    core::Block take_slowly(const Options &options, int64_t count);
+    Worker &current(WaitingSince &since);
+    void check_process() const;
+    void use_file(Worker &worker, const core::Step &step);
+
+    LockedFolder folder_;
+    core::PosixDisk disk_{folder_.path.c_str(), file_mode, folder_mode};
+    const Process &process_ = Process::current();
+    std::atomic<Worker *> current_ = nullptr;
+    core::LeapWatch leaps_;
+
+    std::mutex workers_mutex_;
+    std::map<int32_t, Worker> workers_; // every id that we have had: a thread may still be at one
+};
+
+} // namespace snowflake::lib

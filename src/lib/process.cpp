@@ -1,0 +1,142 @@
+// Lock files, and what happens at a fork.
+#include "lib/process.hpp"
+
+#include "lib/errors.hpp"
+#include "lib/issuer.hpp"
+
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace snowflake::lib {
+namespace {
+
+// Nothing here is ever destroyed, so a generator may be a global variable.
+
+// A flock() lasts while any process has the descriptor. So a child closes these, or it would keep
+// its parent from restarting. The mutex is all that a fork waits for, and covers no sync.
+constinit std::mutex descriptors_mutex;
+constinit std::vector<int> *lock_descriptors = nullptr;
+
+constinit std::atomic<Process *> newest_process = nullptr;
+
+// Where the kernel can, it zeroes this in every child: even in one made by _Fork() or clone(),
+// which run no handler.
+std::atomic<Process *> *map_wiped_on_fork() {
+    constinit static std::atomic<Process *> unwiped = nullptr;
+#ifdef MADV_WIPEONFORK
+    void *page =
+        mmap(nullptr, sizeof unwiped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page != MAP_FAILED && madvise(page, sizeof unwiped, MADV_WIPEONFORK) == 0)
+        return new (page) std::atomic<Process *>(nullptr);
+#endif
+    return &unwiped;
+}
+
+} // namespace
+
+std::atomic<Process *> *Process::current_ = nullptr;
+
+// It runs before any global's constructor, and so before any thread could fork in the middle of it.
+[[gnu::constructor(101)]] void prepare_for_forks() {
+    lock_descriptors = new std::vector<int>;
+    Process::current_ = map_wiped_on_fork();
+    pthread_atfork([] { descriptors_mutex.lock(); }, [] { descriptors_mutex.unlock(); },
+                   [] {
+                       Process::current_->store(nullptr);
+                       for (const int descriptor : *lock_descriptors)
+                           close(descriptor);
+                       lock_descriptors->clear();
+                       descriptors_mutex.unlock();
+                   });
+}
+
+std::string open_folder(const std::string &path) {
+    if (path.empty() || path.find('\0') != std::string::npos)
+        throw Error(Cause::bad_argument, "the state folder's path is empty or holds a null byte.");
+    if (mkdir(path.c_str(), folder_mode) != 0 && errno != EEXIST)
+        throw system_error("create the state folder", path, errno);
+    std::array<char, PATH_MAX> absolute{};
+    if (realpath(path.c_str(), absolute.data()) == nullptr)
+        throw system_error("open the state folder", path, errno);
+    return absolute.data();
+}
+
+FileLock::FileLock(const std::string &path) {
+    const std::lock_guard guard(descriptors_mutex);
+    lock_descriptors->reserve(lock_descriptors->size() + 1);
+    descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, file_mode);
+    if (descriptor_ < 0)
+        throw system_error("open file", path, errno);
+    lock_descriptors->push_back(descriptor_);
+}
+
+FileLock::~FileLock() {
+    // Closing is not enough: a child that has only just been forked still has the descriptor.
+    flock(descriptor_, LOCK_UN);
+    const std::lock_guard guard(descriptors_mutex);
+    std::erase(*lock_descriptors, descriptor_);
+    close(descriptor_);
+}
+
+std::unique_ptr<FileLock> FileLock::try_lock(const std::string &path) {
+    auto lock = std::make_unique<FileLock>(path);
+    if (flock(lock->descriptor_, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK)
+            throw system_error("lock file", path, errno);
+        return nullptr;
+    }
+    // Only a message depends on this. It is padded to cover a longer number.
+    const std::string text = std::to_string(getpid()).append(10, ' ');
+    [[maybe_unused]] const ssize_t written = pwrite(lock->descriptor_, text.data(), text.size(), 0);
+    return lock;
+}
+
+pid_t FileLock::holder(const std::string &path) {
+    std::array<char, 12> text{};
+    pid_t process = 0;
+    if (pread(FileLock(path).descriptor_, text.data(), text.size(), 0) > 0)
+        std::from_chars(text.data(), text.data() + text.size(), process);
+    return process;
+}
+
+Process &Process::current() {
+    Process *process = current_->load();
+    if (process != nullptr)
+        return *process;
+    auto made = std::make_unique<Process>();
+    if (!current_->compare_exchange_strong(process, made.get()))
+        return *process;
+    made->parent_ = newest_process.exchange(made.get());
+    return *made.release();
+}
+
+// Issuers are made and destroyed under the mutex, so none finds its predecessor's file locked.
+std::shared_ptr<Issuer> Process::share(const std::string &key,
+                                       const std::function<std::unique_ptr<Issuer>()> &make) {
+    auto on_last_copy = [this, key](Issuer * /*issuer*/) { leave(key); };
+    std::unique_lock lock(mutex_);
+    auto found = entries_.find(key);
+    if (found == entries_.end())
+        found = entries_.emplace(key, Entry{make()}).first;
+    found->second.users++;
+    Issuer *issuer = found->second.issuer.get();
+    lock.unlock();
+    return {issuer, std::move(on_last_copy)};
+}
+
+void Process::leave(const std::string &key) {
+    if (!is_current())
+        return;
+    const std::lock_guard lock(mutex_);
+    if (--entries_.at(key).users == 0)
+        entries_.erase(key);
+}
+
+} // namespace snowflake::lib

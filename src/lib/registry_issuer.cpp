@@ -1,0 +1,161 @@
+// The keeper's thread, and how callers wait for it.
+#include "lib/registry_issuer.hpp"
+
+#include "core/keeper.hpp"
+#include "core/signals_blocked.hpp"
+#include "lib/errors.hpp"
+#include "lib/issuer.hpp"
+
+#include <condition_variable>
+#include <random>
+#include <thread>
+#include <unistd.h>
+
+namespace snowflake::lib {
+namespace {
+
+constexpr std::chrono::seconds grant_timeout{5};
+constexpr Milliseconds grant_poll_interval{5};
+constexpr int64_t least_timing_ms = 2000;
+
+// Set in a keeper's thread alone, so that stopping cuts its request short but not the release.
+thread_local const std::atomic<bool> *thread_is_stopping = nullptr;
+
+core::Want want_of(const Registry &registry, const Layout &layout) {
+    if (registry.worker_id)
+        return core::Want::exactly(checked_worker_id(*registry.worker_id, layout));
+    const int64_t max_worker_id = LayoutAccess::unwrap(layout).max_worker_id();
+    const auto range = core::parse_worker_range(registry.worker_range);
+    if (const auto usable = range ? core::clip(*range, max_worker_id) : std::nullopt)
+        return {*usable};
+    throw Error(Cause::bad_argument,
+                "invalid worker_range " + to_text(core::quoted(registry.worker_range)) +
+                    ". It must be a range such as \"32-63\", with an id from 0 to " +
+                    std::to_string(max_worker_id) + " in it.");
+}
+
+core::RegistryTiming timing_of(const Registry &registry) {
+    return {in_range("lease_ttl", registry.lease_ttl, least_timing_ms),
+            in_range("cool_down", registry.cool_down, 0),
+            in_range("grace", registry.grace, least_timing_ms)};
+}
+
+core::EtcdOptions etcd_options_of(const Registry &registry) {
+    const core::EtcdEndpoints endpoints = core::parse_etcd_endpoints(registry.endpoints);
+    if (endpoints.urls.empty())
+        throw Error(Cause::bad_argument,
+                    std::string{"invalid etcd endpoints. "} +
+                        (endpoints.error != nullptr ? endpoints.error : "There must be a URL."));
+    return {
+        .endpoints = registry.endpoints,
+        .ca_file = registry.ca_file,
+        .cert_file = registry.cert_file,
+        .key_file = registry.key_file,
+        .user = registry.user,
+        .password_file = registry.password_file,
+        .cancelled = [] { return thread_is_stopping != nullptr && thread_is_stopping->load(); }};
+}
+
+core::KeeperSettings settings_of(const Registry &registry, const std::string &folder) {
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    return {.prefix = registry.prefix,
+            .owner = registry.owner.empty() ? host.data() + (":" + folder) : registry.owner,
+            .place = core::place_of(folder.c_str()),
+            .timing = timing_of(registry)};
+}
+
+class RegistryIssuer final : public Issuer {
+public:
+    RegistryIssuer(LockedFolder locked, core::Want want, const Registry &registry,
+                   std::unique_ptr<core::RegistryStore> store)
+        : Issuer(std::move(locked)), store_(std::move(store)),
+          keeper_(want, settings_of(registry, folder()),
+                  {clock_, disk(), [this] { return uint64_t{random_()} << 32 | random_(); },
+                   [this](int32_t worker_id) { return &worker(worker_id).slot; }}) {
+        const core::SignalsBlocked blocked;
+        thread_ = std::thread([this] { keep(); });
+    }
+
+    // Settling comes first, so that the keeper finds the last ID in the state file, and gives back
+    // all that follows it.
+    ~RegistryIssuer() override {
+        stopping_ = true;
+        wake_keeper();
+        thread_.join();
+        settle();
+        keeper_.release(*store_);
+    }
+
+private:
+    bool needs_grant() const override { return true; }
+
+    void await_grant(WaitingSince &since) override {
+        const auto now = std::chrono::steady_clock::now();
+        since = since.value_or(now);
+        if (now - *since >= grant_timeout) {
+            const std::lock_guard lock(mutex_);
+            throw Error(Cause::no_worker_id,
+                        "could not get a worker id from the registry within 5 s. " +
+                            (trouble_.empty() ? "etcd has not answered yet." : trouble_));
+        }
+        wake_keeper();
+        std::this_thread::sleep_for(grant_poll_interval);
+    }
+
+    void wake_keeper() {
+        const std::lock_guard lock(mutex_);
+        woken_ = true;
+        wake_up_.notify_one();
+    }
+
+    void keep() {
+        thread_is_stopping = &stopping_;
+        while (!stopping_) {
+            const Milliseconds pause{keeper_.step(*store_)};
+            serve(keeper_.worker_id());
+            std::unique_lock lock(mutex_);
+            trouble_ = keeper_.trouble().detail;
+            wake_up_.wait_for(lock, pause, [this] { return woken_; });
+            woken_ = false;
+        }
+    }
+
+    core::SystemClock clock_;
+    std::random_device random_;
+    std::unique_ptr<core::RegistryStore> store_;
+    core::Keeper keeper_;
+
+    std::atomic<bool> stopping_ = false;
+    std::mutex mutex_; // for the next three
+    std::condition_variable wake_up_;
+    bool woken_ = false;
+    std::string trouble_;
+    std::thread thread_;
+};
+
+} // namespace
+
+std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
+                                             const std::string &state_folder, const Layout &layout,
+                                             const StoreOpener &open_store) {
+    const core::Want want = want_of(registry, layout);
+    const core::EtcdOptions etcd_options = etcd_options_of(registry);
+    const std::string folder = open_folder(state_folder);
+    const std::string key = folder + '\0' + registry.endpoints + '\0' + registry.prefix + '\0' +
+                            std::to_string(want.range.first) + (want.fixed ? "=" : "-") +
+                            std::to_string(want.range.last);
+
+    // Two processes must not resume one saved grant, so each has a folder of its own. A fixed id
+    // stays in the main folder, with the floor that it left there before it joined the registry.
+    std::shared_ptr<Issuer> issuer = Process::current().share(key, [&] {
+        return std::make_unique<RegistryIssuer>(
+            want.fixed ? LockedFolder::for_worker(folder, want.range.first)
+                       : LockedFolder::any_under(folder),
+            want, registry, open_store(etcd_options));
+    });
+    issuer->worker_id();
+    return issuer;
+}
+
+} // namespace snowflake::lib

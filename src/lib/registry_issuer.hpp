@@ -1,0 +1,20 @@
+// An issuer whose worker id comes from the registry. A thread keeps it, as the server's background
+// worker does.
+#pragma once
+
+#include "core/etcd_options.hpp"
+#include "core/registry_store.hpp"
+#include "lib/snowflake.hpp"
+
+#include <functional>
+
+namespace snowflake::lib {
+
+using StoreOpener = std::function<std::unique_ptr<core::RegistryStore>(const core::EtcdOptions &)>;
+
+// Returns once the issuer has a worker id that fits the layout.
+std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
+                                             const std::string &state_folder, const Layout &layout,
+                                             const StoreOpener &open_store);
+
+} // namespace snowflake::lib

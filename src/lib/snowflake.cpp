@@ -1,0 +1,116 @@
+// The public API, but for the constructor that needs libcurl.
+#include "lib/snowflake.hpp"
+
+#include "core/base62.hpp"
+#include "core/layout_text.hpp"
+#include "core/time_bounds.hpp"
+#include "lib/arguments.hpp"
+#include "lib/errors.hpp"
+#include "lib/issuer.hpp"
+
+namespace snowflake {
+namespace {
+
+using lib::in_range;
+using lib::LayoutAccess;
+
+constexpr int64_t max_count = 1'000'000'000;
+
+core::Layout parse(std::string_view text) {
+    const core::ParsedLayout parsed = core::parse_layout(text);
+    if (const auto *error = std::get_if<core::LayoutError>(&parsed))
+        throw Error(Cause::bad_argument, "invalid layout " + lib::to_text(core::quoted(text)) +
+                                             ". " + lib::to_text(error->detail) + " " +
+                                             lib::to_text(error->hint));
+    return std::get<core::Layout>(parsed);
+}
+
+} // namespace
+
+Layout::Layout() : words_(std::bit_cast<decltype(words_)>(core::Layout{})) {}
+
+Layout::Layout(std::string_view text) : words_(std::bit_cast<decltype(words_)>(parse(text))) {}
+
+std::string Layout::to_string() const {
+    return lib::to_text(core::format_layout(LayoutAccess::unwrap(*this)));
+}
+
+Fields Layout::decode(int64_t id) const {
+    const core::Layout layout = LayoutAccess::unwrap(*this);
+    const core::Fields parts = layout.unpack(in_range("ID", id, 0, layout.last_id()));
+    Fields fields{Time{Milliseconds{parts.unix_ms}}, parts.worker_id, parts.sequence};
+    if (layout.datacenter_bits > 0) {
+        const int bits_in_dc = layout.worker_bits - layout.datacenter_bits;
+        fields.datacenter_id = parts.worker_id >> bits_in_dc;
+        fields.worker_in_dc = static_cast<int32_t>(parts.worker_id & core::mask(bits_in_dc));
+    }
+    return fields;
+}
+
+int64_t Layout::make(Time time, int32_t worker_id, int32_t sequence) const {
+    const core::Layout layout = LayoutAccess::unwrap(*this);
+    const int64_t unix_ms = time.time_since_epoch().count();
+    if (!layout.covers(unix_ms))
+        throw lib::outside_life(unix_ms, layout);
+    in_range("sequence", sequence, 0, layout.max_sequence());
+    return layout.pack({unix_ms, lib::checked_worker_id(worker_id, *this), sequence});
+}
+
+int64_t Layout::min_id(Time time) const {
+    return core::min_id(LayoutAccess::unwrap(*this), time.time_since_epoch().count());
+}
+
+int64_t Layout::max_id(Time time) const {
+    return core::max_id(LayoutAccess::unwrap(*this), time.time_since_epoch().count());
+}
+
+std::string to_base62(int64_t id) {
+    const auto digits = core::to_base62(in_range("ID", id, 0, INT64_MAX));
+    return {digits.begin(), digits.end()};
+}
+
+int64_t from_base62(std::string_view text) {
+    const auto parsed = core::from_base62(text);
+    if (const int64_t *id = std::get_if<int64_t>(&parsed))
+        return *id;
+    throw Error(Cause::bad_argument, "invalid base62 ID " + lib::to_text(core::quoted(text)) +
+                                         ". It must be 1 to 11 letters and digits, up to " +
+                                         to_base62(INT64_MAX) + ".");
+}
+
+Generator::Generator(int32_t worker_id, const std::string &state_folder, const Options &options)
+    : options_(lib::checked(options)),
+      issuer_(lib::Issuer::open(lib::checked_worker_id(worker_id, options.layout), state_folder)) {}
+
+int64_t Generator::next() const {
+    return issuer_->take(options_, 1).first_id;
+}
+
+std::vector<int64_t> Generator::next(int64_t count) const {
+    std::vector<int64_t> ids;
+    ids.reserve(static_cast<size_t>(in_range("count", count, 0, max_count)));
+    for (const Block &block : reserve(count))
+        for (int64_t i = 0; i < block.count; i++)
+            ids.push_back(block.first + i);
+    return ids;
+}
+
+std::vector<Block> Generator::reserve(int64_t count) const {
+    std::vector<Block> blocks;
+    for (int64_t left = in_range("count", count, 0, max_count); left > 0;) {
+        const core::Block block = issuer_->take(options_, left);
+        blocks.push_back({block.first_id, block.count});
+        left -= block.count;
+    }
+    return blocks;
+}
+
+int32_t Generator::worker_id() const {
+    return issuer_->worker_id();
+}
+
+Counters Generator::counters() const {
+    return issuer_->counters();
+}
+
+} // namespace snowflake

@@ -1,0 +1,160 @@
+// Snowflake IDs in an application's own process: 64 bits, sorted by time, and never repeated.
+//
+// This is the library's only header. It needs C++17. The manual is docs/library.md.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace snowflake {
+
+namespace lib {
+class Issuer;
+struct LayoutAccess;
+} // namespace lib
+
+using Milliseconds = std::chrono::milliseconds;
+using Time = std::chrono::time_point<std::chrono::system_clock, Milliseconds>;
+
+enum class Cause {
+    bad_argument,
+    clock_behind,  // by more than the tolerance; this ends by itself when the clock catches up
+    clock_leapt,   // further than max_clock_leap
+    outside_life,  // the time is before the layout's epoch, or past its end
+    worker_in_use, // another process has this worker id and this state folder
+    no_worker_id,  // the registry granted none within 5 s
+    forked,        // the generator belongs to the parent process
+    file_error,    // the state folder cannot be read or written
+    damaged_file,
+};
+
+// what() says what happened, gives the figures, and says what to do.
+class Error : public std::runtime_error {
+public:
+    Error(Cause cause, const std::string &text) : std::runtime_error(text), cause_(cause) {}
+
+    Cause cause() const noexcept { return cause_; }
+
+private:
+    Cause cause_;
+};
+
+struct Fields {
+    Time time;
+    int32_t worker_id = 0; // the whole field
+    int32_t sequence = 0;
+    // These two split the worker field, where the layout has datacenter bits.
+    std::optional<int32_t> datacenter_id{};
+    std::optional<int32_t> worker_in_dc{};
+};
+
+// How an ID divides into time, worker and sequence.
+class Layout {
+public:
+    // The preset "default".
+    Layout();
+    // As in SQL: "js53", or "epoch=2024-01-01 worker_bits=8 sequence_bits=14".
+    explicit Layout(std::string_view text);
+
+    std::string to_string() const;
+
+    Fields decode(int64_t id) const;
+    // The inverse of decode(), for backfills. Nothing keeps its results from repeating.
+    int64_t make(Time time, int32_t worker_id, int32_t sequence) const;
+
+    // The lowest ID at or after a time, and the highest at or before it. Both clamp.
+    int64_t min_id(Time time) const;
+    int64_t max_id(Time time) const;
+
+    bool operator==(const Layout &other) const { return words_ == other.words_; }
+    bool operator!=(const Layout &other) const { return words_ != other.words_; }
+
+private:
+    friend lib::LayoutAccess;
+    std::array<uint64_t, 2> words_;
+};
+
+// 11 letters and digits that sort as the IDs do, and back.
+std::string to_base62(int64_t id);
+int64_t from_base62(std::string_view text);
+
+struct Options {
+    Layout layout{};
+    Milliseconds clock_tolerance{1000};      // the longest step back that is waited out
+    Milliseconds safety_margin{1000};        // how far ahead last_ts is written
+    Milliseconds max_clock_leap{0};          // 0 accepts any leap forward
+    bool continue_on_clock_rollback = false; // count on from the last ID, instead of refusing
+};
+
+// An etcd that hands out worker ids. An empty text means "not set".
+struct Registry {
+    std::string endpoints{}; // URLs with commas between
+    std::string prefix = "/idgen/workers/";
+    std::string worker_range{};         // such as "32-63"
+    std::optional<int32_t> worker_id{}; // claim this id, and not the lowest free one
+    std::string owner{};                // for the audit trail; the host and the folder if empty
+
+    std::string ca_file{};
+    std::string cert_file{};
+    std::string key_file{};
+    std::string user{};
+    std::string password_file{};
+
+    Milliseconds lease_ttl{10'000};
+    Milliseconds cool_down{30'000};
+    Milliseconds grace{120'000}; // how long an outage of etcd is ridden out
+};
+
+// The IDs from `first` to `first + count - 1`.
+struct Block {
+    int64_t first = 0;
+    int64_t count = 0;
+};
+
+struct Counters {
+    int64_t ids_issued = 0;
+    int64_t sequence_waits = 0;
+    int64_t clock_waits = 0;
+    int64_t clock_refusals = 0;
+    int64_t clock_leaps = 0;
+    int64_t persists = 0;
+};
+
+// Any number of threads may call one generator at once. All generators of a process that have the
+// same worker id and state folder draw on one sequence, and so do copies.
+class Generator {
+public:
+    // The folder is made if its parent exists.
+    Generator(int32_t worker_id, const std::string &state_folder, const Options &options = {});
+    // Waits up to 5 s for a worker id. Link with the pkg-config package snowflake-etcd.
+    Generator(const Registry &registry, const std::string &state_folder,
+              const Options &options = {});
+
+    // Moving copies, so that no generator is ever left empty.
+    Generator(const Generator &) = default;
+    Generator &operator=(const Generator &) = default;
+
+    int64_t next() const;
+    // In rising order. These two read the clock once for each millisecond that they fill.
+    std::vector<int64_t> next(int64_t count) const;
+    std::vector<Block> reserve(int64_t count) const;
+
+    // With a registry it can change, if the process was cut off for longer than the grace.
+    int32_t worker_id() const;
+    const Layout &layout() const { return options_.layout; }
+    // Of all generators that share the sequence, since the first of them was made.
+    Counters counters() const;
+
+private:
+    Options options_;
+    std::shared_ptr<lib::Issuer> issuer_;
+};
+
+} // namespace snowflake

@@ -1,0 +1,244 @@
+// The embedded library as an application sees it: through its public header alone.
+#include "lib/snowflake.hpp"
+#include "support/temporary_folder.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <fstream>
+#include <functional>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+
+namespace snowflake {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<Error> error_of(const std::function<void()> &call) {
+    try {
+        call();
+    } catch (const Error &error) {
+        return error;
+    }
+    return std::nullopt;
+}
+
+bool fails(Cause cause, const std::string &words, const std::function<void()> &call) {
+    const std::optional<Error> error = error_of(call);
+    if (error && error->cause() == cause && std::string{error->what()}.find(words) != words.npos)
+        return true;
+    ADD_FAILURE() << "expected \"" << words << "\", got: " << (error ? error->what() : "no error");
+    return false;
+}
+
+pid_t fork_without_handlers() {
+    return static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+}
+
+// A child that hangs is ended by its alarm.
+pid_t start_child(const std::function<bool()> &check, pid_t (*make_child)() = fork) {
+    const pid_t child = make_child();
+    if (child == 0) {
+        alarm(60);
+        _exit(check() ? 0 : 1);
+    }
+    return child;
+}
+
+bool passed(pid_t child) {
+    int status = 0;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+// One process waits until another has come so far.
+class Signal {
+public:
+    Signal() { EXPECT_EQ(pipe(ends_.data()), 0); }
+    bool send() const { return write(ends_[1], "!", 1) == 1; }
+    bool await() const {
+        char byte = 0;
+        return read(ends_[0], &byte, 1) == 1;
+    }
+
+private:
+    std::array<int, 2> ends_{};
+};
+
+struct Library : testing::Test {
+    std::string state_file() const {
+        std::string bytes(5000, '\0');
+        std::ifstream(folder + "/7").read(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+        return bytes;
+    }
+
+    test::TemporaryFolder parent;
+    const std::string folder = parent.path() / "ids";
+};
+
+TEST_F(Library, AnIdBearsTheTimeAndTheWorkerId) {
+    const Generator generator(7, folder);
+    const Time before = std::chrono::floor<Milliseconds>(std::chrono::system_clock::now());
+    const Fields fields = generator.layout().decode(generator.next());
+    EXPECT_TRUE(before <= fields.time && fields.time <= std::chrono::system_clock::now());
+    EXPECT_EQ(fields.worker_id, generator.worker_id());
+    EXPECT_EQ(fields.worker_id, 7);
+    EXPECT_FALSE(fields.datacenter_id);
+}
+
+TEST_F(Library, BatchesAndBlocksRiseThroughSpentMilliseconds) {
+    const Generator generator(7, folder, {.layout = Layout("js53")});
+    std::vector<int64_t> ids = generator.next(1000);
+    for (const Block &block : generator.reserve(1000))
+        for (int64_t i = 0; i < block.count; i++)
+            ids.push_back(block.first + i);
+    ids.push_back(generator.next());
+
+    EXPECT_EQ(ids.size(), 2001U);
+    EXPECT_EQ(generator.counters().ids_issued, 2001);
+    EXPECT_TRUE(std::adjacent_find(ids.begin(), ids.end(), std::greater_equal{}) == ids.end());
+    for (const int64_t id : ids)
+        ASSERT_EQ(generator.layout().decode(id).worker_id, 7);
+    EXPECT_TRUE(generator.next(0).empty());
+}
+
+TEST_F(Library, ALayoutDecodesMakesAndBounds) {
+    constexpr int64_t tweet = 1541815603606036480;
+    const Layout twitter("Twitter");
+    const Fields fields = twitter.decode(tweet);
+    EXPECT_EQ(fields.time.time_since_epoch().count(), 1656432460105);
+    EXPECT_EQ(fields.worker_id, 378);
+    EXPECT_TRUE(fields.datacenter_id == 11 && fields.worker_in_dc == 26);
+    EXPECT_EQ(twitter.make(fields.time, 378, 0), tweet);
+    EXPECT_EQ(twitter.min_id(fields.time), twitter.make(fields.time, 0, 0));
+    EXPECT_EQ(twitter.max_id(fields.time), twitter.make(fields.time, 1023, 4095));
+    EXPECT_EQ(twitter.max_id(Time::max()), INT64_MAX);
+    EXPECT_EQ(from_base62(to_base62(tweet)), tweet);
+    EXPECT_TRUE(Layout(twitter.to_string()) == twitter && Layout("default") == Layout());
+}
+
+TEST_F(Library, ABadArgumentIsNamedAndMakesNoFolder) {
+    const auto bad = [](const char *words, const std::function<void()> &call) {
+        fails(Cause::bad_argument, words, call);
+    };
+    const auto bad_options = [&](const char *words, const Options &options) {
+        bad(words, [&] { Generator(7, folder, options); });
+    };
+    bad("worker id 1024", [&] { Generator(1024, folder); });
+    bad("worker id -1", [&] { Generator(-1, folder); });
+    bad("path is empty", [] { Generator(7, ""); });
+    bad_options("sonyflake", {.layout = Layout("sonyflake")});
+    bad_options("clock_tolerance -1 ms", {.clock_tolerance = -1ms});
+    bad_options("safety_margin 0 ms", {.safety_margin = 0ms});
+    bad_options("max_clock_leap", {.max_clock_leap = Milliseconds::max()});
+    bad("\"twiter\"", [] { Layout{"twiter"}; });
+    bad("ID -1", [] { Layout().decode(-1); });
+    bad("sequence 4096", [] { Layout().make(Time{1'700'000'000'000ms}, 0, 4096); });
+    bad("base62", [] { from_base62("no!"); });
+    EXPECT_FALSE(std::filesystem::exists(folder));
+
+    bad("count -1", [&] { Generator(7, folder).reserve(-1); });
+    bad("count 1000000001", [&] { Generator(7, folder).next(1'000'000'001); });
+    fails(Cause::outside_life, "2020-01-01", [] { Layout().make(Time::min(), 0, 0); });
+    fails(Cause::outside_life, "2200-01-01",
+          [&] { Generator(7, folder, {.layout = Layout("epoch=2200-01-01")}).next(); });
+}
+
+TEST_F(Library, FileErrorsNameThePathAndEndWithTheirCause) {
+    fails(Cause::file_error, folder + "/a/b\": No such file",
+          [&] { Generator(7, folder + "/a/b"); });
+    {
+        const Generator generator(7, folder);
+        std::filesystem::create_symlink("/dev/full", folder + "/7.tmp");
+        fails(Cause::file_error, folder + "/7\": No space left", [&] { generator.next(); });
+        EXPECT_GT(generator.next(), 0);
+    }
+    std::ofstream(folder + "/7") << "garbled";
+    fails(Cause::damaged_file, folder + "/7\" is damaged", [&] { Generator(7, folder); });
+    std::filesystem::remove(folder + "/7");
+    EXPECT_GT(Generator(7, folder).next(), 0);
+}
+
+// If a destructor left the horizon ahead, the next call would wait for an hour.
+TEST_F(Library, ANewGeneratorForEveryCallRepeatsNothing) {
+    int64_t last = 0;
+    for (int call = 0; call < 30; call++) {
+        const int64_t id = Generator(7, folder, {.safety_margin = 1h}).next();
+        ASSERT_GT(id, last);
+        last = id;
+    }
+}
+
+TEST_F(Library, GeneratorsShareASequenceHoweverTheFolderIsSpelled) {
+    const Generator one(7, folder);
+    std::filesystem::create_directory_symlink(folder, parent.path() / "link");
+    const Generator other(7, parent.path() / "link/.");
+    for (int call = 0; call < 1000; call++) {
+        const int64_t id = one.next();
+        ASSERT_GT(other.next(), id);
+    }
+}
+
+TEST_F(Library, AChildCanUseNeitherTheParentsGeneratorNorItsWorkerId) {
+    for (pid_t (*const make_child)() : {fork_without_handlers, +[] { return fork(); }}) {
+        std::optional<Generator> generator{std::in_place, 7, folder, Options{.safety_margin = 1h}};
+        const int64_t before = generator->next();
+        const std::string stored = state_file();
+        const std::string holder = "in use by process " + std::to_string(getpid()) + ".";
+
+        const auto in_child = [&] {
+            const bool refused =
+                fails(Cause::forked, "before a fork", [&] { generator->next(); }) &&
+                fails(Cause::forked, "before a fork", [&] { generator->counters(); });
+            generator.reset();
+            return refused && fails(Cause::worker_in_use, holder, [&] { Generator(7, folder); }) &&
+                   Layout().decode(Generator(8, folder).next()).worker_id == 8;
+        };
+        EXPECT_TRUE(passed(start_child(in_child, make_child)));
+        EXPECT_TRUE(state_file() == stored) << "the child's destructor wrote to the state file";
+        EXPECT_GT(generator->next(), before);
+    }
+}
+
+TEST_F(Library, AChildThatOutlivesItsParentDoesNotHoldTheWorkerId) {
+    const Signal grandchild_runs;
+    const Signal test_is_over;
+    EXPECT_TRUE(passed(start_child([&]() -> bool {
+        const Generator generator(7, folder);
+        start_child([&] { return grandchild_runs.send() && test_is_over.await(); });
+        _exit(0); // as in a crash, with no destructor
+    })));
+    EXPECT_TRUE(grandchild_runs.await());
+    EXPECT_FALSE(error_of([&] { Generator(7, folder).next(); }));
+    EXPECT_TRUE(test_is_over.send());
+}
+
+// One thread is nearly always in a renewal, and the other in a constructor or a destructor.
+TEST_F(Library, AForkWhileOtherThreadsHoldLocksLeavesTheChildFree) {
+    std::optional<Generator> generator{std::in_place, 7, folder, Options{.safety_margin = 1ms}};
+    std::atomic<bool> done = false;
+    std::thread renewing([&] {
+        while (!done)
+            generator->reserve(5000);
+    });
+    std::thread constructing([&] {
+        while (!done)
+            EXPECT_FALSE(error_of([&] { Generator(8, folder).next(); }));
+    });
+
+    for (int child = 0; child < 20; child++)
+        EXPECT_TRUE(passed(start_child([&] {
+            const bool refused = fails(Cause::forked, "fork", [&] { generator->next(); });
+            generator.reset();
+            return refused && Generator(9, folder).next() > 0;
+        })));
+    done = true;
+    renewing.join();
+    constructing.join();
+}
+
+} // namespace
+} // namespace snowflake
