@@ -39,11 +39,11 @@ void next_1000_ids(benchmark::State &state) {
         benchmark::DoNotOptimize(ids.next(1000));
 }
 
-BENCHMARK(bare_clock)->UseRealTime();
-BENCHMARK(next_id)->UseRealTime();
-BENCHMARK(next_1000_ids)->UseRealTime();
+BENCHMARK(bare_clock);
+BENCHMARK(next_id);
+BENCHMARK(next_1000_ids);
 
-// Keeps each benchmark's median, in nanoseconds.
+// Keeps each benchmark's median processor time, in nanoseconds.
 class Medians final : public benchmark::ConsoleReporter {
 public:
     Medians() : ConsoleReporter(OO_None) {}
@@ -52,7 +52,7 @@ public:
         ConsoleReporter::ReportRuns(runs);
         for (const Run &run : runs)
             if (run.aggregate_name == "median")
-                ns[run.run_name.function_name] = run.GetAdjustedRealTime();
+                ns[run.run_name.function_name] = run.GetAdjustedCPUTime();
     }
 
     std::map<std::string, double> ns;

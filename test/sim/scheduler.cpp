@@ -23,7 +23,9 @@ struct Scheduler::Tasks {
         uint64_t ticket;
         size_t task;
 
-        auto operator<=>(const Turn &) const = default;
+        bool operator>(const Turn &other) const {
+            return std::pair{at_us, ticket} > std::pair{other.at_us, other.ticket};
+        }
     };
 
     std::deque<Task> all;
