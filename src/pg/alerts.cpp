@@ -124,7 +124,7 @@ void note_issuing(int32 worker_id) {
     }
 }
 
-const char *last_write_failure(int32 worker_id) {
+const Refusal *last_write_failure(int32 worker_id) {
     SharedMemory &memory = shared_memory();
     Alert found;
     LWLockAcquire(&memory.lock, LW_SHARED);
@@ -132,7 +132,10 @@ const char *last_write_failure(int32 worker_id) {
         if (alert.active && alert.worker_id == worker_id && is_write_failure(alert))
             found = alert;
     LWLockRelease(&memory.lock);
-    return found.active ? pstrdup(found.message.data()) : nullptr;
+    if (!found.active)
+        return nullptr;
+    return make_refusal({found.sqlstate, pstrdup(found.message.data()),
+                         "The last call failed so, and the next tries again.", nullptr});
 }
 
 } // namespace snowflake::pg

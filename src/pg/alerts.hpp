@@ -32,7 +32,7 @@ void note_refusal(int32 worker_id, const Refusal &refusal);
 // Cheap while nothing is refused.
 void note_issuing(int32 worker_id);
 
-// The message of the worker's refusal if it was for a failed write, which only a write can end.
-const char *last_write_failure(int32 worker_id);
+// The worker's refusal if it was for a failed write, which only a write can end.
+const Refusal *last_write_failure(int32 worker_id);
 
 } // namespace snowflake::pg

@@ -29,6 +29,7 @@ namespace {
 
 [[noreturn]] void refuse(int32 worker_id, const Refusal &refusal) {
     note_refusal(worker_id, refusal);
+    close_hot_path(); // only the slow path logs a refusal's end
     raise_refusal(refusal);
 }
 
@@ -59,12 +60,13 @@ void wait_for_sequence(int64 until_ms) {
     pgstat_report_wait_end();
 }
 
-// In slices, since the clock may be corrected while we sleep.
+// In slices, since the clock may be corrected or a floor removed while we sleep.
 void wait_for_clock(int64 duration_ms) {
     constexpr int64 slice_ms = 50;
     (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
                     std::min(duration_ms, slice_ms), compat::wait_event("SnowflakeClock"));
     ResetLatch(MyLatch);
+    AcceptInvalidationMessages();
 }
 
 void log_leap(const core::Step &step) {

@@ -83,6 +83,9 @@ Refusal behind_last_id(const core::Step &step, int32 worker_id, const Caller &ca
 
 Refusal behind_floor(const core::Step &step, int32 worker_id, const Caller &caller) {
     const int64 tolerated_ms = step.now_ms + current_policy().tolerance_ms;
+    const char *other_way = has_common_floor_above(caller.function, tolerated_ms)
+                                ? ""
+                                : psprintf("\nOr %s", hint_at_unused_worker_id(caller.layout));
     return {
         errcode_clock_behind,
         "could not issue a snowflake ID because the clock is behind this database's last ID",
@@ -90,10 +93,9 @@ Refusal behind_floor(const core::Step &step, int32 worker_id, const Caller &call
         psprintf("Correct the clock, or wait: on_clock_rollback = continue does not pass such a "
                  "floor. If the clock is right and no stored ID is that late, the database's "
                  "owner can remove the floor:\n"
-                 "DELETE FROM %s WHERE worker_id IN (%d, %d) AND last_ts > %lld + lead_ms;\n"
-                 "Or, unless the floor is for every worker, %s",
+                 "DELETE FROM %s WHERE worker_id IN (%d, %d) AND last_ts > %lld + lead_ms;%s",
                  state_table_name(caller.function), worker_id, every_worker,
-                 static_cast<long long>(tolerated_ms), hint_at_unused_worker_id(caller.layout)),
+                 static_cast<long long>(tolerated_ms), other_way),
         Scope::database};
 }
 

@@ -26,8 +26,12 @@ enum Column : int { worker_id, last_ts, lead_ms, run_id, layout_recorded, layout
 // The layout's type has no fixed OID, so it is known by its length.
 constexpr std::array<Oid, layout> builtin_types{INT4OID, INT8OID, INT4OID, INT8OID, BOOLOID};
 
+// A column that was added and dropped again stays in the descriptor for good, so it is no fault.
 bool has_our_columns(TupleDesc columns) {
-    if (columns->natts != column_count)
+    for (int i = column_count; i < columns->natts; i++)
+        if (!TupleDescAttr(columns, i)->attisdropped)
+            return false;
+    if (columns->natts < column_count)
         return false;
     for (int i = 0; i < column_count; i++) {
         const FormData_pg_attribute *column = TupleDescAttr(columns, i);
@@ -40,23 +44,30 @@ bool has_our_columns(TupleDesc columns) {
 }
 
 HeapTuple form_tuple(Relation table, const StateRow &row) {
-    std::array<Datum, column_count> values{
+    const std::array<Datum, column_count> ours{
         Int32GetDatum(row.worker_id),      Int64GetDatum(row.last_ms),
         Int32GetDatum(row.lead_ms),        Int64GetDatum(row.run_id),
         BoolGetDatum(row.layout_recorded), PointerGetDatum(&row.layout)};
-    std::array<bool, column_count> nulls{};
-    return heap_form_tuple(RelationGetDescr(table), values.data(), nulls.data());
+
+    TupleDesc columns = RelationGetDescr(table);
+    auto *values = static_cast<Datum *>(palloc0(columns->natts * sizeof(Datum)));
+    auto *nulls = static_cast<bool *>(palloc0(columns->natts * sizeof(bool)));
+    std::copy(ours.begin(), ours.end(), values);
+    std::fill(nulls + column_count, nulls + columns->natts, true);
+    return heap_form_tuple(columns, values, nulls);
 }
 
 // The caller has locked the buffer. A pin is not enough, since we write in place: it could show a
 // horizon that is not yet in the WAL.
 StoredRow read_tuple(Relation table, HeapTuple tuple) {
     std::array<Datum, column_count> values{};
-    std::array<bool, column_count> nulls{};
-    heap_deform_tuple(tuple, RelationGetDescr(table), values.data(), nulls.data());
-    if (std::find(nulls.begin(), nulls.end(), true) != nulls.end())
-        ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-                errmsg("table \"%s\" contains a null value", RelationGetRelationName(table)));
+    for (int i = 0; i < column_count; i++) {
+        bool is_null = false;
+        values[i] = heap_getattr(tuple, i + 1, RelationGetDescr(table), &is_null);
+        if (is_null)
+            ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+                    errmsg("table \"%s\" contains a null value", RelationGetRelationName(table)));
+    }
 
     const HeapTupleHeaderData *header = tuple->t_data;
     return {{DatumGetInt32(values[worker_id]), DatumGetInt64(values[last_ts]),
@@ -79,9 +90,9 @@ HeapTupleData find_tuple(Page page, const ItemPointerData &location) {
     return tuple;
 }
 
-bool is_unchanged(Relation table, Buffer buffer, const StoredRow &old, const HeapTupleData &made) {
+bool is_unchanged(Relation table, Buffer buffer, const StoredRow &old) {
     HeapTupleData tuple = find_tuple(BufferGetPage(buffer), old.location);
-    if (tuple.t_data == nullptr || tuple.t_len != made.t_len)
+    if (tuple.t_data == nullptr)
         return false;
     const StoredRow found = read_tuple(table, &tuple);
     return found.permanent && found.values == old.values;
@@ -136,7 +147,7 @@ bool overwrite_row(Relation table, const StoredRow &old, const StateRow &row) {
     const HeapTupleData *made = form_tuple(table, row);
     const Buffer buffer = ReadBuffer(table, ItemPointerGetBlockNumber(&old.location));
     LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-    const bool unchanged = is_unchanged(table, buffer, old, *made);
+    const bool unchanged = is_unchanged(table, buffer, old);
     if (unchanged) {
         // A full image, because a standby's page differs from ours in its hint bits. After a delta,
         // wal_consistency_checking would find that, and stop recovery.

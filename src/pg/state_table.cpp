@@ -127,6 +127,18 @@ const char *state_table_name(Oid function) {
     return quote_qualified_identifier(get_namespace_name(get_func_namespace(function)), table_name);
 }
 
+bool has_common_floor_above(Oid function, int64 unix_ms) {
+    Relation table = open_table(function, false);
+    if (table == nullptr)
+        return false;
+    bool found = false;
+    RowScan scan(table);
+    while (const std::optional<StoredRow> row = scan.next())
+        found |= row->values.worker_id == every_worker && row->values.last_ms > unix_ms;
+    close_table(table);
+    return found;
+}
+
 TableReading read_state_table(const core::Generator &generator, const Caller &caller, bool wait) {
     Relation table = open_table(caller.function, wait);
     if (table == nullptr)

@@ -23,6 +23,9 @@ void watch_state_table();
 // Qualified, quoted and palloc'd. The table is in the schema of the extension's `function`.
 const char *state_table_name(Oid function);
 
+// Whether a floor for every worker lies above this time. False if we would have to wait to know.
+bool has_common_floor_above(Oid function, int64 unix_ms);
+
 // These carry out Action::read_table and Action::write_table.
 TableReading read_state_table(const core::Generator &generator, const Caller &caller, bool wait);
 TableReading raise_state_table(const core::Generator &generator, const Caller &caller,

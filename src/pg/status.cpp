@@ -73,9 +73,8 @@ void describe_forecast(Status &status, const core::Step &step, const Caller &cal
     else if (step.action == core::Action::wait && step.reason != core::Reason::sequence_spent)
         status.set("waiting", psprintf("Calls wait until the clock reads %s.",
                                        unix_ms_to_cstring(step.until_ms)));
-    else if (const char *failure = last_write_failure(status.worker_id))
-        status.set("refusing",
-                   psprintf("The last call failed, and the next tries again: %s.", failure));
+    else if (const Refusal *failure = last_write_failure(status.worker_id))
+        status.set("refusing", *failure);
     else if (step.id_ms > step.now_ms)
         status.set("ready", "The clock is behind, and IDs count on from the last one.");
 }
