@@ -1,36 +1,17 @@
 """A wall clock that a test can step, for one server or program. The machine's own is left alone."""
 
-import functools
-import mmap
 import time
-from pathlib import Path
 
-from .cache import cached, digest
-from .process import run
-from .scratch import scratch_directory
-
-
-@functools.cache
-def _shim() -> Path:
-    source = Path(__file__).with_name("clock_shim.cpp")
-    flags = ["-std=c++20", "-O2", "-shared", "-fPIC", "-fno-exceptions", "-fno-threadsafe-statics"]
-
-    def build(directory: Path) -> None:
-        directory.mkdir()
-        run("g++", *flags, "-Wl,--as-needed", source, "-o", directory / "clock_shim.so", "-ldl")
-
-    return cached(f"clock-{digest(source.read_text(), flags)}", build) / "clock_shim.so"
+from .shim import Shim
 
 
 class Clock:
     """Programs started with `env` read the real time plus an offset. Changes act at once."""
 
     def __init__(self) -> None:
-        path = scratch_directory() / "clock"
-        path.write_bytes(bytes(8))
-        with open(path, "r+b") as file:
-            self._offset_ns = memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
-        self.env = {"LD_PRELOAD": str(_shim()), "SNOWFLAKE_TEST_CLOCK": str(path)}
+        shim = Shim("clock", word_count=1)
+        self._offset_ns = shim.words
+        self.env = shim.env
 
     @property
     def offset_seconds(self) -> float:

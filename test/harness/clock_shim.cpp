@@ -1,37 +1,19 @@
 // A preloaded library that shifts the wall clock of one program, and no other clock. The offset is
 // an int64 of nanoseconds in the file SNOWFLAKE_TEST_CLOCK, and may change while the program runs.
+#include "shim.hpp"
+
 #include <atomic>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <ctime>
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/time.h>
-#include <unistd.h>
 
 namespace {
 
 constexpr int64_t ns_per_second = 1'000'000'000;
 
-using Offset = std::atomic<int64_t>;
-
-const Offset *map_offset() {
-    const char *path = std::getenv("SNOWFLAKE_TEST_CLOCK");
-    const int file = path != nullptr ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    void *mapping = mmap(nullptr, sizeof(Offset), PROT_READ, MAP_SHARED, file, 0);
-    if (mapping == MAP_FAILED) {
-        std::perror("could not map the file named by SNOWFLAKE_TEST_CLOCK");
-        std::abort();
-    }
-    close(file);
-    return static_cast<const Offset *>(mapping);
-}
-
 int64_t offset_ns() {
-    static const Offset *const offset = map_offset();
+    static auto *const offset = map_controls<const std::atomic<int64_t>>("SNOWFLAKE_TEST_CLOCK");
     return offset->load();
 }
 
@@ -42,11 +24,6 @@ timespec shifted(timespec time, int64_t by_ns) {
 
 bool is_wall_clock(clockid_t clock) {
     return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
-}
-
-template <typename Function>
-Function *original(const char *name) {
-    return reinterpret_cast<Function *>(dlsym(RTLD_NEXT, name));
 }
 
 } // namespace

@@ -1,0 +1,192 @@
+"""Runs each recipe of docs/operations.md, as printed, on a server that has the trouble."""
+
+import re
+from pathlib import Path
+
+import psycopg
+import pytest
+from harness import Database, code_blocks, run, wait_until
+from harness.lag import Lag
+from harness.ledger import INSERT, Client, Ledger, worker_of
+from steps import (
+    HOUR,
+    YEAR,
+    add_database,
+    outlive_horizon,
+    refusal,
+    state_file,
+    status,
+    store_floor,
+)
+
+PAGE = "docs/operations.md"
+
+
+def recipes(heading, language="sql"):
+    return code_blocks(PAGE, heading, language)
+
+
+@pytest.fixture
+def shop(new_shop, ledger):
+    server = new_shop({"snowflake.worker_id": None}, empty=True).server
+    server.sql("CREATE ROLE keeper LOGIN")
+    shop = add_database(server, "shop", worker_id=42, owner="keeper")
+    ledger.take(shop, INSERT)
+    outlive_horizon(shop)
+    return shop
+
+
+def leap_and_return(shop, ledger):
+    shop.server.clock.set(YEAR)
+    ledger.take(shop, INSERT)
+    shop.server.clock.set(0)
+    refusal(shop, "SF001")
+
+
+def wait_for_state(shop, state):
+    """pg_reload_conf() returns before the reload."""
+    wait_until(lambda: status(shop).state == state)
+
+
+def test_every_recipe_has_a_test_here():
+    headings = re.findall(r'recipes\("([^"]+)"', Path(__file__).read_text())
+    tested = {block for heading in headings for block in code_blocks(PAGE, heading, None)}
+    _, *others = code_blocks(PAGE) + code_blocks(PAGE, language="sh")
+    assert tested >= set(others)
+
+
+def test_the_first_look(shop):
+    shop.server.clock.set(-HOUR)
+    assert shop.psql(code_blocks(PAGE)[0], user="keeper").startswith("refusing|SF001: ")
+
+
+def test_another_worker_id(shop, ledger):
+    leap_and_return(shop, ledger)
+    shop.psql(*recipes("Take another worker id"))
+    assert worker_of(ledger.take(shop, INSERT)[0]) == 43
+
+
+def test_continuing(shop, ledger):
+    begin, end = recipes("Continue from the last ID")
+    leap_and_return(shop, ledger)
+    shop.psql(begin)
+    wait_for_state(shop, "ready")
+    ledger.counting_on = True
+    ledger.take(shop, INSERT)
+    shop.psql(end)
+    wait_for_state(shop, "refusing")
+
+
+def test_finding_and_removing_a_floor(shop, ledger):
+    look, remove = recipes("SF001: a floor is ahead of the clock")
+    store_floor(shop, HOUR)
+    floor, horizon, latest = (line.split("|") for line in shop.psql(look, "keeper").splitlines())
+    assert (floor[0], horizon[0]) == ("-1", "42") and latest[0] < latest[1] < floor[1]
+    shop.psql(remove, user="keeper")
+    assert shop.sql("SELECT worker_id FROM snowflake_state") == [(42,)]
+    ledger.take(shop, INSERT)
+
+
+def test_accepting_a_leap(shop, ledger):
+    accept, limit = recipes("SF002: the clock leapt forward")
+
+    def set_limit():
+        shop.psql(limit)
+        wait_until(lambda: shop.value("SHOW snowflake.max_clock_leap") == "1h")
+
+    set_limit()
+    shop.server.clock.step(YEAR)
+    refusal(shop, "SF002")
+    shop.psql(accept)
+    wait_for_state(shop, "ready")
+    ledger.take(shop)
+    set_limit()
+    outlive_horizon(shop)
+    ledger.take(shop)
+    shop.server.clock.step(YEAR)
+    refusal(shop, "SF002")
+
+
+def test_setting_the_worker_id(shop, ledger):
+    shop.sql("ALTER DATABASE shop RESET ALL")
+    refusal(shop, "SF003")
+    shop.psql(*recipes("SF003: no usable worker id"))
+    ledger.take(shop)
+
+
+@pytest.mark.parametrize("way, user", [(0, "postgres"), (1, "keeper")], ids=["undo", "accept"])
+def test_a_changed_layout(shop, ledger, way, user):
+    shop.sql("ALTER DATABASE shop SET snowflake.layout = twitter")
+    refusal(shop, "SF004")
+    shop.psql(recipes("SF004: the layout has changed")[way], user)
+    assert shop.value("SELECT snowflake_nextval()") > max(ledger.ids)
+
+
+def test_removing_a_damaged_file(shop, ledger):
+    state_file(shop.server).write_text("")
+    refusal(shop, "XX001")
+    [script] = recipes("XX001: a damaged state file", "sh")
+    run("sh", "-ec", script, env={"PGDATA": str(shop.server.data_directory)})
+    ledger.take(shop)
+
+
+def test_draining(shop, ledger):
+    close, look, reopen = recipes("Drain a server whose clock is wrong")
+    postgres = Database(shop.server, "postgres")
+    shop.server.clock.set(HOUR)
+    with Client(shop, ledger, user="keeper") as writer:
+        writer.take(INSERT)
+        postgres.psql(close)
+        for attempt in (writer.take, lambda: shop.connect("keeper")):
+            with pytest.raises(psycopg.OperationalError):
+                attempt()
+    shop.server.clock.set(0)
+    assert shop.psql(look).startswith("refusing|00:5")
+    shop.server.clock.set(HOUR)  # the hour has passed
+    postgres.psql(reopen)
+    with Client(shop, ledger, user="keeper") as writer:
+        writer.take(INSERT)
+
+
+@pytest.mark.every_version
+def test_a_standby_with_its_own_worker_id_survives_a_split_brain(shop, ledger):
+    on_primary, on_standby = recipes("Failover")
+    copy = shop.on(shop.server.standby())
+    shop.psql(on_primary)
+    copy.psql(on_standby)
+    copy.server.catch_up(shop.server)
+    copy.server.clock.set(-HOUR)
+    copy.server.promote()
+    for database, worker_id in ((shop, 42), (copy, 43)):
+        wait_for_state(database, "ready")
+        assert worker_of(ledger.take(database, INSERT)[0]) == worker_id
+
+
+def test_a_floor_for_the_dump_of_one_table(shop, new_shop, lag):
+    copy = new_shop()
+    copy.psql(shop.run("pg_dump", "--data-only", "--table=orders").stdout)
+    copy.psql(*recipes("Rows without their floor"))
+    lag.resume(Ledger.of_copy(copy), copy)
+
+
+def test_finding_each_worker_id_of_a_clone(shop):
+    shop.server.configure({"snowflake.worker_id": 1})
+    shop.sql("ALTER ROLE keeper SET snowflake.worker_id = 2")
+    shop.sql("ALTER ROLE keeper IN DATABASE shop SET snowflake.worker_id = 3")
+    assert sorted(shop.psql(*recipes("Clones")).splitlines()) == [
+        f"{shop.server.data_directory}/test.conf|1",
+        "database shop, role keeper|3",
+        "database shop|42",
+        "role keeper|2",
+    ]
+
+
+def test_upgrading(shop, new_server, ledger):
+    shop.psql(*recipes("Upgrades"))
+    ledger.take(shop)
+
+    # The copied files protect a database that has no row.
+    new = new_server({**shop.server.settings, "snowflake.worker_id": 42}, start=False)
+    folders = {"PGDATAOLD": str(shop.server.data_directory), "PGDATANEW": str(new.data_directory)}
+    run("sh", "-ec", *recipes("Upgrades", "sh"), env=folders)
+    Lag.HOUR.resume(ledger, add_database(new.start()))
