@@ -3,6 +3,7 @@
 #include "pg/postgres.hpp"
 
 #include "pg/layout_type.hpp"
+#include "pg/placeholders.hpp"
 #include "pg/settings.hpp"
 #include "pg/shared_memory.hpp"
 #include "pg/state_table.hpp"
@@ -24,9 +25,11 @@ void execute(const char *sql) {
         elog(ERROR, "could not execute \"%s\": %s", sql, SPI_result_code_string(result));
 }
 
-// Turns the rows that record another layout into plain floors. Not with UPDATE, which copies a row
-// before it locks it, and so could lose a horizon that is being raised in place.
+// Turns the rows that record another layout into plain floors. The database's owner has no right
+// to UPDATE them.
 void forget_other_layouts(const char *table, const char *schema, const char *layout) {
+    // Or a connection that still has the old setting could record it again before we commit.
+    execute(psprintf("LOCK TABLE %s IN ACCESS EXCLUSIVE MODE", table));
     execute(psprintf("WITH old AS (DELETE FROM %s WHERE layout_recorded"
                      " AND layout OPERATOR(%s.<>) %s::%s.snowflake_layout"
                      " RETURNING worker_id, last_ts, lead_ms)"
@@ -49,6 +52,8 @@ bool will_be_refused(int64 floor_ms, int64 now_ms, const core::Layout &layout) {
 SQL_FUNCTION(snowflake_advance) {
     const core::Layout layout = layout_argument(fcinfo, 1);
     const bool accepts_setting = PG_NARGS() == 1;
+    if (const Refusal *refusal = accepts_setting ? check_placeholders() : nullptr)
+        raise_refusal(*refusal);
     const int64 floor_ms = decode_or_raise(PG_GETARG_INT64(0), layout).unix_ms + layout.tick_ms - 1;
 
     const Oid function = fcinfo->flinfo->fn_oid;
@@ -56,7 +61,7 @@ SQL_FUNCTION(snowflake_advance) {
     const char *layout_literal = quote_literal_cstr(layout_to_cstring(layout));
 
     SPI_connect();
-    if (accepts_setting)
+    if (accepts_setting && records_other_layout(function, layout))
         forget_other_layouts(table,
                              quote_identifier(get_namespace_name(get_func_namespace(function))),
                              layout_literal);

@@ -8,6 +8,7 @@
 #include "pg/settings.hpp"
 #include "pg/shared_memory.hpp"
 #include "pg/state_file.hpp"
+#include "pg/state_rows.hpp"
 #include "pg/state_table.hpp"
 #include "pg/timestamps.hpp"
 #include "pg/worker_id.hpp"
@@ -16,6 +17,7 @@ extern "C" {
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "storage/latch.h"
+#include "tcop/pquery.h"
 #include "tcop/utility.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
@@ -135,6 +137,13 @@ void take_step(const core::Step &step, core::Generator &generator, const Caller 
     MemoryContextSwitchTo(outer);
 }
 
+// A client may keep an ID over a crash, and store it afterwards. So the table's horizon must be on
+// disk before the ID leaves. An INSERT is spared that sync, since its commit does the same.
+void secure_table_horizon() {
+    if (ActivePortal == nullptr || ActivePortal->commandTag != CMDTAG_INSERT)
+        flush_rows();
+}
+
 // Once a connection, unless it then uses a layout that ends sooner still.
 void warn_of_layout_end(const core::Layout &layout) {
     constexpr int64 five_years_ms = int64{1826} * SECS_PER_DAY * 1000;
@@ -171,6 +180,7 @@ void prepare_to_issue(const core::Layout &layout) {
     // A statement in an open transaction may take no new lock, and so would not hear of a floor
     // that was committed before it began.
     AcceptInvalidationMessages();
+    secure_table_horizon();
     warn_of_layout_end(layout);
 }
 
@@ -191,6 +201,7 @@ core::Block issue_slowly(const Caller &caller, int64 count) {
         }
         const core::Step step = generator.decide(attempt, policy, clock, shared_memory().leaps);
         if (step.action == core::Action::issue) {
+            secure_table_horizon();
             note_issuing(generator.worker_id());
             return step.block;
         }

@@ -10,6 +10,7 @@
 #include <utility>
 
 extern "C" {
+#include "access/xact.h"
 #include "catalog/pg_type_d.h"
 #include "funcapi.h"
 #include "tcop/utility.h"
@@ -45,10 +46,12 @@ void process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 
 [[gnu::always_inline]] inline Datum next_id(FunctionCallInfo fcinfo, const core::Layout &layout,
                                             bool names_layout) {
-    if (fcinfo->flinfo->fn_extra == nullptr) [[unlikely]] {
+    // PL/pgSQL keeps fn_extra for a whole transaction, so it must say which statement it is for.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only compared
+    void *statement = reinterpret_cast<void *>(GetCurrentStatementStartTimestamp());
+    if (fcinfo->flinfo->fn_extra != statement) [[unlikely]] {
         prepare_to_issue(layout);
-        fcinfo->flinfo->fn_extra =
-            fcinfo->flinfo; // any value: it only marks the first call as made
+        fcinfo->flinfo->fn_extra = statement;
     }
     current_id = issue(fcinfo, layout, names_layout, 1).first_id;
     PG_RETURN_INT64(current_id);

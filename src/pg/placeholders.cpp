@@ -33,8 +33,10 @@ std::array placeholders{
     Placeholder{"snowflake.etcd_key_file"},      Placeholder{"snowflake.etcd_user"},
     Placeholder{"snowflake.etcd_password_file"}, Placeholder{"snowflake.lease_ttl"},
     Placeholder{"snowflake.cool_down"},          Placeholder{"snowflake.registry_grace"},
-
 };
+
+// If so, every connection inherits what the postmaster lost.
+bool preloaded = false;
 
 Origin find_lost_value(const Placeholder &before, const config_generic &after) {
     // A superuser's SET of a setting that only a reload can change leaves the configured value.
@@ -57,13 +59,16 @@ const Refusal *explain(const Placeholder &placeholder) {
          psprintf("cannot issue snowflake IDs because the value of \"%s\" was rejected", name),
          psprintf("Its source was \"%s\". The value is invalid, or cannot be set there.",
                   GucSource_Names[placeholder.lost.source]),
-         "Correct or remove the value, then connect again. The warning that came when the library "
-         "was loaded says what is wrong."});
+         preloaded ? "Replace the value with a valid one, and reload. A warning in the log of the "
+                     "server's start says what is wrong."
+                   : "Correct or remove the value, then connect again. The warning that came when "
+                     "the library was loaded says what is wrong."});
 }
 
 } // namespace
 
 void define_over_placeholders(void (*define)()) {
+    preloaded = process_shared_preload_libraries_in_progress;
     for (Placeholder &placeholder : placeholders) {
         if (const config_generic *found = compat::find_setting(placeholder.name)) {
             placeholder.reset = {found->reset_source, found->reset_scontext};

@@ -1,7 +1,7 @@
 // Reads and writes the rows of snowflake_state, below SQL and outside the transaction.
 //
-// No write here is flushed. Its record precedes, in the WAL, that of any row which holds an ID
-// under the new horizon: so whichever copy has that row has the horizon too.
+// A write's record precedes, in the WAL, that of any row which holds an ID under the new horizon:
+// so whichever copy has that row has the horizon too, with no flush of ours.
 #include "pg/state_rows.hpp"
 
 #include "pg/layout_type.hpp"
@@ -25,6 +25,9 @@ enum Column : int { worker_id, last_ts, lead_ms, run_id, layout_recorded, layout
 
 // The layout's type has no fixed OID, so it is known by its length.
 constexpr std::array<Oid, layout> builtin_types{INT4OID, INT8OID, INT4OID, INT8OID, BOOLOID};
+
+// Where the WAL ends that holds the rows which this backend has read or written.
+XLogRecPtr rows_lsn = InvalidXLogRecPtr;
 
 // A column that was added and dropped again stays in the descriptor for good, so it is no fault.
 bool has_our_columns(TupleDesc columns) {
@@ -99,7 +102,8 @@ bool is_unchanged(Relation table, Buffer buffer, const StoredRow &old) {
 }
 
 // Has the WAL writer flush our record soon, even if the transaction stays open or aborts.
-void nudge_wal_writer() {
+void note_write() {
+    rows_lsn = std::max(rows_lsn, XactLastRecEnd);
     XLogSetAsyncXactLSN(XactLastRecEnd);
 }
 
@@ -130,6 +134,7 @@ std::optional<StoredRow> RowScan::next() {
     const Buffer buffer = reinterpret_cast<HeapScanDesc>(scan_)->rs_cbuf;
     LockBuffer(buffer, BUFFER_LOCK_SHARE);
     const StoredRow row = read_tuple(scan_->rs_rd, tuple);
+    rows_lsn = std::max(rows_lsn, BufferGetLSNAtomic(buffer));
     LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
     return row;
 }
@@ -137,7 +142,7 @@ std::optional<StoredRow> RowScan::next() {
 void insert_row(Relation table, const StateRow &row) {
     heap_insert(table, form_tuple(table, row), GetCurrentCommandId(true),
                 HEAP_INSERT_FROZEN | HEAP_INSERT_NO_LOGICAL, nullptr);
-    nudge_wal_writer();
+    note_write();
 }
 
 bool overwrite_row(Relation table, const StoredRow &old, const StateRow &row) {
@@ -158,8 +163,12 @@ bool overwrite_row(Relation table, const StoredRow &old, const StateRow &row) {
         GenericXLogFinish(record);
     }
     UnlockReleaseBuffer(buffer);
-    nudge_wal_writer();
+    note_write();
     return unchanged;
+}
+
+void flush_rows() {
+    XLogFlush(rows_lsn);
 }
 
 } // namespace snowflake::pg

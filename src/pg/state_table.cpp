@@ -47,6 +47,20 @@ void close_table(Relation table) {
     table_close(table, AccessShareLock);
 }
 
+// False if we would have to wait to know, and may not.
+template <typename Predicate>
+bool any_row(Oid function, bool wait, Predicate matches) {
+    Relation table = open_table(function, wait);
+    if (table == nullptr)
+        return false;
+    bool found = false;
+    RowScan scan(table);
+    while (const std::optional<StoredRow> row = scan.next())
+        found |= matches(row->values);
+    close_table(table);
+    return found;
+}
+
 struct Survey {
     core::TableView view;
     std::optional<StoredRow> row_to_raise;
@@ -128,15 +142,15 @@ const char *state_table_name(Oid function) {
 }
 
 bool has_common_floor_above(Oid function, int64 unix_ms) {
-    Relation table = open_table(function, false);
-    if (table == nullptr)
-        return false;
-    bool found = false;
-    RowScan scan(table);
-    while (const std::optional<StoredRow> row = scan.next())
-        found |= row->values.worker_id == every_worker && row->values.last_ms > unix_ms;
-    close_table(table);
-    return found;
+    return any_row(function, false, [=](const StateRow &row) {
+        return row.worker_id == every_worker && row.last_ms > unix_ms;
+    });
+}
+
+bool records_other_layout(Oid function, const core::Layout &layout) {
+    return any_row(function, true, [&](const StateRow &row) {
+        return row.layout_recorded && row.layout != layout;
+    });
 }
 
 TableReading read_state_table(const core::Generator &generator, const Caller &caller, bool wait) {

@@ -1,10 +1,14 @@
 """A server that dies under load, at seeded random moments."""
 
+import os
+import signal
+
 import pytest
+from harness import wait_until
 from harness.lag import Lag
-from harness.ledger import INSERT, Client
+from harness.ledger import INSERT, Client, time_ms
 from harness.load import LOST, Load
-from steps import add_database, kill_backend
+from steps import HOUR, add_database, kill_backend, refusal, state_rows
 
 pytestmark = pytest.mark.every_version
 
@@ -33,14 +37,36 @@ def test_no_id_repeats_after_a_crash(new_shop, ledger, lag, chance, death, libra
         lag.resume(ledger, *databases)
 
 
-def test_ids_that_left_no_trace_in_the_wal_do_not_repeat(new_shop, ledger, lag):
-    """The transaction is open and the WAL writer asleep, so the crash may take the row too."""
-    shop = new_shop({"wal_writer_delay": "10s"})
+@pytest.fixture
+def unflushed(new_shop, ledger):
+    """A client whose open INSERT wrote the horizon, and a crash before anyone else flushes it."""
+    shop = new_shop({"snowflake.safety_margin": "10min", "autovacuum": "off"})
+    query = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"
+    [(wal_writer,)] = wait_until(lambda: shop.sql(query))
+    os.kill(wal_writer, signal.SIGSTOP)
     with Client(shop, ledger) as client:
-        client.execute("BEGIN")
-        client.take()
-        shop.server.restart("immediate")
-    lag.resume(ledger, shop)
+        client.take(f"BEGIN; {INSERT}")
+        yield client, lambda: kill_backend(shop.server, wal_writer)
+
+
+def test_ids_that_left_no_trace_in_the_wal_do_not_repeat(unflushed):
+    client, crash = unflushed
+    shop = client.database
+    crash()
+    assert state_rows(shop) == []
+    shop.server.clock.set(-HOUR)
+    refusal(shop, "SF001")
+
+
+@pytest.mark.parametrize("taker", ["the_writer", "another_connection"])
+def test_a_selected_id_has_its_horizon_on_disk(unflushed, ledger, taker):
+    """The client may keep it over a crash, and then store it."""
+    client, crash = unflushed
+    shop = client.database
+    ids = client.take() if taker == "the_writer" else ledger.take(shop)
+    crash()
+    [(_, last_ts)] = state_rows(shop)
+    assert last_ts >= time_ms(ids[-1])
 
 
 def test_crashes_in_a_row_do_not_push_ids_ahead(shop, ledger):

@@ -62,6 +62,20 @@ def test_a_floor_reaches_the_next_statement_of_other_connections(new_shop, ledge
             client.take()
 
 
+def test_a_floor_reaches_a_function_that_the_transaction_has_called(new_shop, ledger):
+    shop = new_shop({"snowflake.safety_margin": "10min"})
+    shop.sql(
+        "CREATE FUNCTION new_id() RETURNS bigint LANGUAGE plpgsql"
+        " AS 'BEGIN RETURN snowflake_nextval(); END'"
+    )
+    with Client(shop, ledger) as client:
+        client.take("BEGIN; SELECT new_id()")
+        client.take("SELECT new_id()")
+        store_floor(shop, HOUR)
+        with raises_sqlstate("SF001"):
+            client.take("SELECT new_id()")
+
+
 def test_a_floor_reaches_a_loop_that_is_running(shop, ledger, in_background):
     with Client(shop, ledger) as client:
         call = in_background(client.take, "SELECT count(*) FROM snowflake_reserve(1000000000)")

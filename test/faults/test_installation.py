@@ -136,7 +136,11 @@ def test_the_libraries_export_only_what_postgresql_calls(db, installation):
     in_c = f"SELECT prosrc FROM ({FUNCTIONS}) p WHERE probin IS NOT NULL"
     called = {name for (name,) in db.sql(in_c)}
     called |= {f"pg_finfo_{name}" for name in called}
-    assert exports("snowflake.so") == called | {"Pg_magic_func", "_PG_init"}
+    assert exports("snowflake.so") == called | {
+        "Pg_magic_func",
+        "_PG_init",
+        "snowflake_registry_main",
+    }
     assert exports("snowflake_etcd.so") == {"snowflake_etcd_open_1"}
 
 

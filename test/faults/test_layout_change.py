@@ -65,6 +65,15 @@ def test_advance_keeps_the_horizon_of_the_old_layout_as_a_floor(connection):
     assert connection.execute(floors).fetchone() == before
 
 
+def test_the_old_setting_is_not_recorded_again_while_advance_has_yet_to_commit(db, connection):
+    connection.execute("SET snowflake.layout = 'twitter'")
+    with connection.transaction():
+        connection.execute("SELECT snowflake_advance(max(id)) FROM t")
+        with raises_sqlstate("55P03"):
+            db.sql(f"SET lock_timeout = '10ms'; {NEXT}")
+    assert connection.execute(f"{NEXT} > max(id) FROM t").fetchone() == (True,)
+
+
 def test_advance_accepts_nothing_if_it_names_a_layout_or_is_rolled_back(connection):
     connection.execute("SET snowflake.layout = 'twitter'")
     connection.execute("SELECT snowflake_advance(max(id), 'twitter') FROM t")

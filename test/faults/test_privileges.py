@@ -79,6 +79,23 @@ def test_a_plain_role_that_overrules_any_placeholder_gets_no_id(shop):
     assert shop.value(WORKER, user="clerk") == 42
 
 
+def test_the_owner_cannot_accept_a_layout_by_hiding_the_configured_one(shop):
+    shop.sql("ALTER DATABASE shop SET snowflake.layout = 'twitter'")
+    with shop.connect("boss", options="-c snowflake.layout=js53") as connection:
+        with raises_sqlstate("42501"):
+            connection.execute("SELECT snowflake_advance(1)")
+
+
+def test_a_mistyped_setting_of_a_preloaded_library_is_mended_as_the_hint_says(shop):
+    shop.server.configure({"shared_preload_libraries": "snowflake", "snowflake.layout": "oops"})
+    shop.server.restart()
+    with raises_sqlstate("22023") as error:
+        shop.sql(NEXT)
+    assert error.hint.startswith("Replace the value with a valid one, and reload.")
+    shop.server.configure({"snowflake.layout": "default"})
+    assert shop.value(WORKER) == 42
+
+
 @pytest.mark.parametrize("name", ["max_clock_leap", "on_clock_rollback", "layout"])
 def test_a_mistyped_setting_is_not_replaced_by_its_default(shop, name):
     good = shop.value(f"LOAD 'snowflake'; SHOW snowflake.{name}")
