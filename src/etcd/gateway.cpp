@@ -17,19 +17,34 @@ using std::chrono::milliseconds;
 using std::chrono::steady_clock;
 
 constexpr size_t max_error_length = 200;
+constexpr std::string_view login_method = "auth/authenticate";
 
 GatewayReply failure(std::string error, GrpcCode code = GrpcCode::unknown) {
     return {.code = code, .error = std::move(error)};
 }
 
-// A discarded value unless the text is JSON, and no deeper than etcd's replies are: copying a
-// value recurses.
-json parse_shallow(const std::string &text) {
+// Copying a JSON value recurses, and a parsed one is many times the size of its text. The parser's
+// own callback could check this, but it makes parsing a list take quadratic time.
+bool is_modest(std::string_view text) {
     constexpr int max_depth = 16;
-    const auto is_shallow = [](int depth, json::parse_event_t, json &) {
-        return depth <= max_depth;
-    };
-    return json::parse(text, is_shallow, /*allow_exceptions=*/false);
+    constexpr int max_values = 1'000'000;
+    int depth = 0;
+    int values = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < text.size() && depth <= max_depth; at++) {
+        const char letter = text[at];
+        if (letter == '"') {
+            in_string = !in_string;
+        } else if (in_string) {
+            at += letter == '\\' ? 1 : 0;
+        } else {
+            const bool opens = letter == '[' || letter == '{';
+            values += opens || letter == ',' ? 1 : 0;
+            depth += opens ? 1 : 0;
+            depth -= letter == ']' || letter == '}' ? 1 : 0;
+        }
+    }
+    return depth <= max_depth && values <= max_values;
 }
 
 // Calls that gRPC streams, such as a keep-alive, wrap their answer in "result" or "error".
@@ -42,24 +57,36 @@ void unwrap(json &body) {
     }
 }
 
-GatewayReply interpret(const HttpReply &reply) {
+// Whatever answers at the endpoint may quote a login, in any spelling. And masking the password in
+// a well-known message would give it away by the gap. So only etcd's fixed messages are passed on.
+bool is_fixed_message(std::string_view text) {
+    return text.starts_with("etcdserver: ") || text.starts_with("CommonName of client ");
+}
+
+GatewayReply interpret(const HttpReply &reply, bool is_login) {
     if (!reply.error.empty())
         return failure(reply.error);
 
-    json body = parse_shallow(reply.body);
+    json body;
+    if (is_modest(reply.body))
+        body = json::parse(reply.body, nullptr, /*allow_exceptions=*/false);
     unwrap(body);
     // The gateway leaves out empty fields, so without this test "{}" would pass for an answer.
     if (reply.status == 200 && body.contains("header"))
         return {.body = std::move(body)};
 
     const char *code_field = body.contains("grpc_code") ? "grpc_code" : "code";
-    if (body.contains("message") && body["message"].is_string() &&
-        body[code_field].is_number_integer() && body[code_field].get<int>() != 0)
-        return failure(body["message"], static_cast<GrpcCode>(body[code_field].get<int>()));
+    const bool is_grpc = body.contains("message") && body["message"].is_string() &&
+                         body[code_field].is_number_integer() && body[code_field].get<int>() != 0;
+    const auto code =
+        is_grpc ? static_cast<GrpcCode>(body[code_field].get<int>()) : GrpcCode::unknown;
+    const std::string text = is_grpc ? body["message"].get<std::string>()
+                                     : reply.body.substr(0, reply.body.find_first_of("\r\n"));
 
-    const std::string first_line = reply.body.substr(0, reply.body.find_first_of("\r\n"));
-    return failure("unexpected reply with HTTP status " + std::to_string(reply.status) + ": " +
-                   first_line);
+    const std::string status = "with HTTP status " + std::to_string(reply.status);
+    if (is_login && !is_fixed_message(text))
+        return failure("unexpected reply to logging in, " + status, code);
+    return failure(is_grpc ? text : "unexpected reply " + status + ": " + text, code);
 }
 
 // Any member would say the same, so there is no point in asking another.
@@ -111,7 +138,7 @@ GatewayReply Gateway::call(std::string_view method, const json &request) {
             call_member(method, request, std::min(deadline, steady_clock::now() + share));
         if (reply.code != GrpcCode::ok)
             reply.error = endpoints_.urls[current_] + ": " +
-                          core::printable(without_secrets(reply.error), max_error_length);
+                          core::printable(without_token(reply.error), max_error_length);
         if (is_final(reply.code))
             return reply;
         errors += (errors.empty() ? "" : "; ") + reply.error;
@@ -139,13 +166,14 @@ GatewayReply Gateway::log_in(Deadline deadline) {
     token_.clear();
     if (options_.password_file.empty())
         return failure("an etcd user is set, but no password file", GrpcCode::invalid_argument);
-    if (const std::error_code error = read_password(options_.password_file, password_))
+    std::string password;
+    if (const std::error_code error = read_password(options_.password_file, password))
         return failure("could not read password file \"" + options_.password_file +
                            "\": " + error.message(),
                        GrpcCode::invalid_argument);
 
     GatewayReply reply =
-        post("auth/authenticate", {{"name", options_.user}, {"password", password_}}, deadline);
+        post(login_method, {{"name", options_.user}, {"password", password}}, deadline);
     if (reply.code == GrpcCode::ok) {
         const json &token = reply.body["token"];
         // It goes into a header, where a line break would start another.
@@ -172,18 +200,15 @@ GatewayReply Gateway::post(std::string_view method, const json &request, Deadlin
     };
     if (!token_.empty())
         http_request.headers.push_back("Authorization: " + token_);
-    return interpret(http_.post(http_request));
+    return interpret(http_.post(http_request), method == login_method);
 }
 
-// Whatever answers at the endpoint may quote our request in its error.
-std::string Gateway::without_secrets(std::string text) const {
+// Whatever answers at the endpoint may quote our headers in its error.
+std::string Gateway::without_token(std::string text) const {
     constexpr std::string_view mask = "***";
-    const std::string quoted = json(password_).dump(-1, ' ', false, json::error_handler_t::replace);
-    for (const std::string &secret : {quoted.substr(1, quoted.size() - 2), password_, token_}) {
-        size_t at = secret.empty() ? std::string::npos : text.find(secret);
-        for (; at < max_error_length; at = text.find(secret, at + mask.size()))
-            text.replace(at, secret.size(), mask);
-    }
+    size_t at = token_.empty() ? std::string::npos : text.find(token_);
+    for (; at < max_error_length; at = text.find(token_, at + mask.size()))
+        text.replace(at, token_.size(), mask);
     return text;
 }
 

@@ -40,13 +40,12 @@ private:
                              Deadline deadline);
     GatewayReply log_in(Deadline deadline);
     GatewayReply post(std::string_view method, const nlohmann::json &request, Deadline deadline);
-    std::string without_secrets(std::string text) const;
+    std::string without_token(std::string text) const;
 
     core::EtcdOptions options_;
     core::EtcdEndpoints endpoints_;
     size_t current_ = 0; // we stay with an endpoint until it fails
     Http http_;
-    std::string password_;
     std::string token_;
     bool logged_in_ = false;
 };

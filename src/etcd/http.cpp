@@ -4,6 +4,7 @@
 #include "core/signals_blocked.hpp"
 
 #include <array>
+#include <sys/stat.h>
 #include <utility>
 
 namespace snowflake::etcd {
@@ -57,6 +58,17 @@ size_t collect(char *data, size_t /*always 1*/, size_t size, void *destination) 
     }
 }
 
+// libcurl reads these files with no time limit, so a FIFO would hang us for good. It reports a
+// missing one itself.
+std::string fault_in_tls_files(const core::EtcdOptions &options) {
+    for (const std::string &path : {options.ca_file, options.cert_file, options.key_file}) {
+        struct stat status {};
+        if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+            return "\"" + path + "\" is not a regular file";
+    }
+    return {};
+}
+
 std::string describe(CURLcode result, const char *detail, bool is_tls) {
     if (result == CURLE_WRITE_ERROR)
         return "the reply is larger than " + std::to_string(max_reply_mb) + " MB";
@@ -81,6 +93,10 @@ Http::Http(core::EtcdOptions options)
     : options_(std::move(options)), connections_(open_connections(), curl_multi_cleanup) {}
 
 HttpReply Http::post(const HttpRequest &request) {
+    const bool is_tls = request.url.starts_with("https:");
+    if (std::string fault = is_tls ? fault_in_tls_files(options_) : ""; !fault.empty())
+        return {.error = std::move(fault)};
+
     HttpReply reply;
     std::array<char, CURL_ERROR_SIZE> detail{};
     const Headers headers = make_headers(request.headers);
@@ -96,7 +112,7 @@ HttpReply Http::post(const HttpRequest &request) {
 
     const CURLcode result = set.result == CURLE_OK ? perform(transfer.get()) : set.result;
     if (result != CURLE_OK)
-        return {.error = describe(result, detail.data(), request.url.starts_with("https:"))};
+        return {.error = describe(result, detail.data(), is_tls)};
     curl_easy_getinfo(transfer.get(), CURLINFO_RESPONSE_CODE, &reply.status);
     return reply;
 }
