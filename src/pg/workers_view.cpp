@@ -3,6 +3,7 @@
 
 #include "core/registry_record.hpp"
 #include "pg/etcd_library.hpp"
+#include "pg/placeholders.hpp"
 #include "pg/registry_settings.hpp"
 #include "pg/timestamps.hpp"
 
@@ -72,6 +73,11 @@ Listing read_listing() noexcept {
 }
 
 void start_listing(FuncCallContext &context) {
+    // Or a monitor could drop the CA file, say, and have the password sent on weaker terms.
+    if (const Refusal *lost = check_placeholders())
+        ereport(ERROR, errcode(lost->sqlstate), errmsg("cannot read the snowflake registry"),
+                errdetail("A snowflake setting was overruled or rejected in this connection."),
+                errhint("%s", lost->hint));
     if (!has_etcd_endpoints())
         return;
     if (const char *missing = check_etcd_library())
