@@ -29,15 +29,19 @@ bool happens_to_serve(const Claim &claim, const core::Want &want) {
     return want.range.contains(claim.held_id) && (want.fixed || !claim.want.fixed);
 }
 
+// A want's own claim comes first, unless it has no id: what it waits for may be held by another.
 Claim *look_up(Claims &claims, const core::Want &want) {
-    Claim *found = nullptr;
+    Claim *own = nullptr;
+    Claim *other = nullptr;
     for (Claim &claim : claims.entries) {
         if (claim.in_use && claim.want == want)
-            return &claim;
-        if (found == nullptr && happens_to_serve(claim, want))
-            found = &claim;
+            own = &claim;
+        else if (other == nullptr && happens_to_serve(claim, want))
+            other = &claim;
     }
-    return found;
+    if (own != nullptr && own->held_id != unset_worker_id)
+        return own;
+    return other != nullptr ? other : own;
 }
 
 Claim *look_up_or_add(Claims &claims, const core::Want &want) {
@@ -129,7 +133,9 @@ Claim read_claim(int index) {
 
 void post_outcome(int index, int32 held_id, const core::Trouble &trouble) {
     // Readers may have any encoding.
-    const std::string detail = core::printable(trouble.detail, sizeof(Claim::detail) - 1);
+    std::string detail = core::printable(trouble.detail, sizeof(Claim::detail) - sizeof "...");
+    if (detail.size() < trouble.detail.size())
+        detail += "...";
     with_claims(LW_EXCLUSIVE, [&](Claims &claims) {
         Claim &claim = claims.entries[index];
         claim.no_process = false;

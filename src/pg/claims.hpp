@@ -13,7 +13,8 @@ extern "C" {
 
 namespace snowflake::pg {
 
-// A server needs one, and one more for each worker id that is fixed for a database or a role.
+// A server needs one, and one more for each worker id that is fixed for a database or a role, and
+// for each layout that is too narrow for the ids that it holds.
 inline constexpr int max_claims = 8;
 
 struct Claim {
@@ -23,7 +24,7 @@ struct Claim {
     int32 held_id = unset_worker_id;
     core::Want want{};
     int64 asked_us = 0;             // when a backend last waited for it, by the boot clock
-    std::array<char, 224> detail{}; // of the obstacle; ASCII
+    std::array<char, 400> detail{}; // of the obstacle; ASCII
 };
 
 // Only the background worker takes a claim out of use.

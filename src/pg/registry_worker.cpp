@@ -6,6 +6,7 @@
 #include "pg/claims.hpp"
 #include "pg/compat.hpp"
 #include "pg/etcd_library.hpp"
+#include "pg/layout_type.hpp"
 #include "pg/registry_settings.hpp"
 #include "pg/shared_memory.hpp"
 #include "pg/state_file.hpp"
@@ -29,7 +30,8 @@ namespace {
 
 constexpr int64 second_us = int64{1000} * 1000;
 constexpr int64 longest_release_us = 3 * second_us;
-constexpr int64 abandon_after_us = 10 * second_us;
+constexpr int64 abandon_after_us = 5 * second_us;
+constexpr int64 crowd_out_after_us = second_us; // well within the wait of a call that needs room
 constexpr int64 log_interval_us = 60 * second_us;
 constexpr int64 idle_ms = 60'000;
 
@@ -68,11 +70,13 @@ auto settings_behind_claims() {
                       std::string{etcd_prefix()}};
 }
 
-// An id that some connection once tried must not be snatched days later, as its holder restarts.
+// Only the server's own want is pursued while no one waits. Any other would load etcd and fill the
+// table for good, and snatch its id days later, as the holder restarts.
 bool is_abandoned(const Claim &claim) {
-    return claim.want.fixed && claim.want.range.first != worker_id_setting &&
-           claim.held_id == unset_worker_id &&
-           system_clock.boot_us() - claim.asked_us > abandon_after_us;
+    if (claim.held_id != unset_worker_id || claim.want == want_for(layout_setting))
+        return false;
+    const int64 unasked_us = system_clock.boot_us() - claim.asked_us;
+    return unasked_us > (has_room_for_claim() ? abandon_after_us : crowd_out_after_us);
 }
 
 // One claim's keeper, and what the log has been told of it.
@@ -118,11 +122,13 @@ private:
             if (logged_ == core::Obstacle::store)
                 ereport(LOG, errmsg("snowflake has reached etcd again"));
         } else if (trouble.obstacle != logged_ || now_us - logged_us_ >= log_interval_us) {
-            ereport(LOG,
-                    held_id_ == unset_worker_id
-                        ? errmsg("snowflake could not claim a worker id")
-                        : errmsg("snowflake could not renew its claim on worker id %d", held_id_),
-                    errdetail("%s", trouble.detail.c_str()));
+            const char *action = trouble.obstacle == core::Obstacle::disk ? "save" : "renew";
+            ereport(
+                LOG,
+                held_id_ == unset_worker_id
+                    ? errmsg("snowflake could not claim a worker id")
+                    : errmsg("snowflake could not %s its claim on worker id %d", action, held_id_),
+                errdetail("%s", trouble.detail.c_str()));
             logged_us_ = now_us;
         }
         logged_ = trouble.obstacle;

@@ -9,6 +9,10 @@
 
 #include <unistd.h>
 
+extern "C" {
+#include "postmaster/interrupt.h"
+}
+
 namespace snowflake::pg {
 namespace {
 
@@ -85,13 +89,14 @@ const Refusal *explain_claim(const Claim &claim) {
     return nullptr;
 }
 
-// Nothing if no id of the range fits the layout.
-std::optional<core::Want> want_for(const core::Layout &layout) {
-    if (worker_id_setting != unset_worker_id)
-        return core::Want::exactly(worker_id_setting);
-    if (const auto range = core::clip(worker_range(), layout.max_worker_id()))
-        return core::Want{*range};
-    return std::nullopt;
+// A statement keeps the settings with which it began. If a reload has switched the registry off
+// since, no background worker answers.
+const Refusal *explain_silence() {
+    if (ConfigReloadPending != 0)
+        return not_granted("No answer came within 5 s, and the settings were reloaded while this "
+                           "statement ran.",
+                           "Run the statement again.");
+    return not_granted("No answer came within 5 s.", hint_at(core::Obstacle::store));
 }
 
 WorkerChoice choose_from_registry(const core::Layout &layout) {
@@ -114,6 +119,14 @@ WorkerChoice choose_by_host_name(const core::Layout &layout) {
 }
 
 } // namespace
+
+std::optional<core::Want> want_for(const core::Layout &layout) {
+    if (worker_id_setting != unset_worker_id)
+        return core::Want::exactly(worker_id_setting);
+    if (const auto range = core::clip(worker_range(), layout.max_worker_id()))
+        return core::Want{*range};
+    return std::nullopt;
+}
 
 WorkerChoice choose_worker_id(const core::Layout &layout) {
     const int32 id = worker_id_setting;
@@ -139,9 +152,7 @@ const Refusal *RegistryWait::take_turn(const core::Layout &layout) {
         deadline_us_ = now_us + longest_wait_us;
     if (now_us >= deadline_us_) {
         const Refusal *trouble = explain_claim(find_claim(*want));
-        return trouble != nullptr
-                   ? trouble
-                   : not_granted("No answer came within 5 s.", hint_at(core::Obstacle::store));
+        return trouble != nullptr ? trouble : explain_silence();
     }
 
     (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, poll_ms,

@@ -3,6 +3,7 @@
 
 #include "pg/postgres.hpp"
 
+#include "core/keeper.hpp"
 #include "core/layout.hpp"
 #include "pg/refusal.hpp"
 #include "pg/settings.hpp"
@@ -17,6 +18,9 @@ struct WorkerChoice {
 
 // Never waits, and changes nothing.
 WorkerChoice choose_worker_id(const core::Layout &layout);
+
+// What this process's settings ask of the registry. Nothing if no id of the range fits the layout.
+std::optional<core::Want> want_for(const core::Layout &layout);
 
 // One call's wait for the registry: for a worker id, or for more of its milliseconds.
 class RegistryWait {
