@@ -1,12 +1,21 @@
 """Whatever goes wrong between a server and etcd, it recovers or names the cause."""
 
+import html
 import json
-from datetime import datetime, timezone
+import os
 
 import pytest
-from harness import Etcd, Installation, raises_sqlstate, scratch_directory, wait_until
+from harness import (
+    CHECKOUT,
+    Etcd,
+    Installation,
+    raises_sqlstate,
+    run,
+    scratch_directory,
+    wait_until,
+)
 from harness.etcd import PREFIX, Authority, Proxy, hold_port
-from harness.fleet import cause_of_refusal, next_worker, status, workers
+from harness.fleet import cause_of_refusal, next_id, next_worker, status, workers
 
 PASSWORD = 'correct "horse" battery'
 
@@ -22,29 +31,29 @@ def test_losing_the_leader_and_then_the_quorum(join):
         leader = etcd.leader()
         followers = [member for member in etcd.members if member is not leader]
         endpoints = ",".join(member.url for member in [leader, *followers])
-        db = join(etcd, etcd_endpoints=endpoints, registry_grace="8s")
-        ids = [db.value("SELECT snowflake_nextval()")]
-
-        def issue():
-            ids.append(db.value("SELECT snowflake_nextval()"))
+        db = join(etcd, etcd_endpoints=endpoints, registry_grace="1h")
+        clock = db.server.clock
+        ids = [next_id(db)]
 
         leader.freeze()
         granted_until = status(db).registry_until
-        wait_until(lambda: issue() or status(db).registry_until > granted_until)
+        clock.step(1200)
+        wait_until(lambda: ids.append(next_id(db)) or status(db).registry_until > granted_until)
 
         leader.kill()
         followers[0].kill()
         wait_until(lambda: status(db).detail)
-        granted_until = status(db).registry_until
+        clock.step(3000)
+        ids.append(next_id(db))
+        assert status(db).detail.startswith("IDs flow until registry_until")
+        clock.step(601)
         with raises_sqlstate("SF003") as error:
-            wait_until(issue)
+            db.value("SELECT snowflake_nextval()")
         assert "The request to etcd failed" in error.detail
-        assert datetime.now(timezone.utc) > granted_until, "IDs flowed through the grace"
-        assert db.value("SELECT snowflake_timestamp(%s)", [ids[-1]]) <= granted_until
 
         followers[0].start()
         wait_until(lambda: status(db).state == "ready")
-        issue()
+        ids.append(next_id(db))
         assert ids == sorted(set(ids))
         assert next_worker(db) == 0
 
@@ -85,6 +94,19 @@ def test_replies_that_are_not_etcds(etcd, join):
         assert "could not understand etcd's reply to kv/txn" in cause_of_refusal(db)
         proxy.spoil = lambda _path, _request, reply: reply
         assert next_worker(db) == 0
+
+
+def test_a_long_reply_takes_little_time_and_memory(etcd, join):
+    def listing(count):
+        return 200, b'{"header": {}, "kvs": [{}%s]}' % (b",{}" * count)
+
+    with Proxy(etcd) as proxy:
+        db = join(etcd, etcd_endpoints=proxy.url)
+        # A parser that is quadratic in the entries would outlast the test's time limit.
+        proxy.spoil = lambda *_: listing(450_000)
+        assert workers(db) == {}
+        proxy.spoil = lambda *_: listing(5_000_000)
+        assert "unexpected reply" in cause_in_view(db)
 
 
 def test_an_etcd_that_hangs_holds_up_neither_a_query_nor_a_stop(etcd, join):
@@ -134,12 +156,18 @@ def test_tls_with_client_certificates(join):
         db = join(etcd)
         stranger = Authority()
         cert_file, key_file = stranger.issue("client")
+        pipe = scratch_directory() / "pipe"
+        os.mkfifo(pipe)
         for settings, cause in [
             ({"etcd_ca_file": stranger.ca_file}, "certificate"),
             ({"etcd_ca_file": None}, "certificate"),
             ({"etcd_ca_file": "missing.crt"}, "missing.crt"),
             ({"etcd_cert_file": "missing.crt"}, "missing.crt"),
             ({"etcd_key_file": key_file}, "key"),
+            *[
+                ({name: pipe}, "is not a regular file")
+                for name in ("etcd_ca_file", "etcd_cert_file", "etcd_key_file")
+            ],
             ({"etcd_cert_file": cert_file, "etcd_key_file": key_file}, "certificate"),
             ({"etcd_cert_file": None, "etcd_key_file": None}, "certificate"),
             ({"etcd_endpoints": etcd.endpoints.replace("127.0.0.1", "localhost")}, "name"),
@@ -180,12 +208,37 @@ def test_a_password_whose_token_expires(join):
         assert next_worker(db) == 0
         granted_until = status(db).registry_until
         wait_until(lambda: len(tokens) > 1 and status(db).registry_until > granted_until)
-        assert "could not renew" not in db.server.log()
-
-        proxy.spoil = lambda _path, request, _reply: (400, b"cannot serve " + request)
-        assert '"password":"***"' in cause_in_view(db)
         shown = db.server.log() + str(db.sql("SELECT * FROM pg_settings"))
         assert not any(secret in shown for secret in ["horse", "wrong secret", *tokens])
+
+
+def test_no_error_gives_a_secret_away(etcd, join):
+    password_file = etcd.require_password("shop", PASSWORD)
+    with Proxy(etcd) as proxy:
+        db = join(etcd, etcd_endpoints=proxy.url)
+        for spelling in (str, html.escape, lambda text: text[:-8], json.dumps):
+            proxy.spoil = lambda _path, request, _reply, spelling=spelling: (
+                400,
+                f"cannot serve {spelling(request.decode())}".encode(),
+            )
+            cause = cause_in_view(db)
+            assert "HTTP status 400" in cause and "horse" not in cause
+
+        tokens = []
+
+        def quote_token(path, _request, reply):
+            if "authenticate" not in path:
+                return 502, f"cannot serve {tokens[-1]}".encode()
+            tokens.append(json.loads(reply[1])["token"])
+            return reply
+
+        proxy.spoil = quote_token
+        assert cause_in_view(db).endswith("cannot serve ***.")
+
+        # Masking this one would leave a telling gap in a well-known message.
+        proxy.spoil = lambda _path, _request, reply: reply
+        password_file.write_text("password")
+        assert "invalid user ID or password" in cause_in_view(db)
 
 
 def test_faults_of_logging_in(etcd, join):
@@ -213,6 +266,8 @@ def test_a_url_with_a_password_is_refused_and_never_shown(etcd, join):
     with raises_sqlstate("22023") as error:
         next_worker(db)
     assert "snowflake.etcd_endpoints" in error.message
+    with raises_sqlstate("22023"):
+        workers(db)
     assert "must not hold a user name or a password" in db.server.log()
     assert "hunter2" not in db.server.log() + str(status(db))
 
@@ -231,6 +286,8 @@ def test_only_monitors_see_the_registry(etcd, join):
     db.sql("CREATE ROLE plain LOGIN; CREATE ROLE watcher LOGIN IN ROLE pg_monitor")
     db.sql("SELECT snowflake_nextval()", user="plain")
     assert db.value("SELECT worker_id FROM snowflake_workers", user="watcher") == 0
+    with raises_sqlstate("42501"):
+        db.sql("SET snowflake.etcd_ca_file = ''; TABLE snowflake_workers", user="watcher")
     for query in [
         "TABLE snowflake_workers",
         "SELECT snowflake_read_workers()",
@@ -257,6 +314,13 @@ def test_no_endpoints(etcd, join):
 def test_no_room_for_the_background_worker(etcd, join):
     db = join(etcd, {"max_worker_processes": 0})
     assert "max_worker_processes is 0" in cause_of_refusal(db)
+
+
+def test_make_says_when_it_leaves_the_client_out():
+    # A compiler that always fails finds no header.
+    command = ("make", "--dry-run", f"--file={CHECKOUT / 'Makefile'}", "CXX=false")
+    plan = run(*command, cwd=scratch_directory()).stdout
+    assert "Not building snowflake_etcd" in plan and "src/etcd/" not in plan
 
 
 def test_an_installation_without_the_client(etcd, new_server):

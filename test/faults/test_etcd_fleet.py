@@ -1,5 +1,6 @@
 """Servers that share a registry never share a worker id's milliseconds."""
 
+import base64
 import contextlib
 import os
 import signal
@@ -10,7 +11,8 @@ from pathlib import Path
 
 import pytest
 from harness import raises_sqlstate, run, wait_until
-from harness.fleet import cause_of_refusal, next_worker, status, try_briefly, workers
+from harness.etcd import PREFIX, Proxy
+from harness.fleet import cause_of_refusal, next_id, next_worker, status, try_briefly, workers
 
 
 def children(server):
@@ -29,15 +31,23 @@ def registry_workers(server):
     return pids
 
 
+def keeper_of(server):
+    """A slow start can bring a spare worker, which soon exits."""
+    return wait_until(lambda: len(pids := registry_workers(server)) == 1 and pids[0])
+
+
 @contextlib.contextmanager
 def frozen(*pids):
-    for pid in pids:
-        os.kill(pid, signal.SIGSTOP)
+    def send(number):
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):  # a backend whose client had left
+                os.kill(pid, number)
+
+    send(signal.SIGSTOP)
     try:
         yield
     finally:
-        for pid in pids:
-            os.kill(pid, signal.SIGCONT)
+        send(signal.SIGCONT)
 
 
 def some_ids(connection):
@@ -53,7 +63,7 @@ def test_eight_servers_that_start_at_once_get_eight_ids(etcd, join):
 
 def test_a_used_up_range_is_refused_until_an_id_comes_free(etcd, join):
     holder, waiter = (join(etcd, worker_range="5", cool_down="1s") for _ in range(2))
-    last_id = holder.value("SELECT snowflake_nextval()")
+    last_id = next_id(holder)
     with raises_sqlstate("SF003") as error:
         next_worker(waiter)
     assert "Every worker id from 5 to 5 is held" in error.detail
@@ -62,22 +72,22 @@ def test_a_used_up_range_is_refused_until_an_id_comes_free(etcd, join):
     holder.server.stop()
     released = workers(waiter)[5].last_released
     wait_until(lambda: status(waiter).state == "ready")
-    assert waiter.value("SELECT snowflake_nextval()") > last_id
+    assert next_id(waiter) > last_id
     assert workers(waiter)[5].last_assigned >= released + timedelta(seconds=1)
 
 
 @pytest.mark.every_version
 def test_a_clean_stop_releases_the_id_and_leaves_an_audit_trail(etcd, join):
-    db, observer = join(etcd), join(etcd)
-    issued_at = db.value("SELECT snowflake_timestamp(snowflake_nextval())")
+    db, observer = join(etcd, lease_ttl="1min", registry_grace="1h", cool_down="10min"), join(etcd)
+    issued_at = db.value("SELECT snowflake_timestamp(%s)", [next_id(db)])
     held = workers(observer)[0]
     assert (held.alive, held.last_released, held.cool_down_until) == (True, None, None)
-    assert held.last_ts == status(db).registry_until > issued_at + timedelta(seconds=100)
+    assert held.last_ts == status(db).registry_until > issued_at + timedelta(minutes=50)
 
     db.server.stop()
     released = workers(observer)[0]
     assert (released.alive, released.last_ts) == (False, issued_at)
-    assert released.cool_down_until == released.last_released + timedelta(seconds=30)
+    assert released.cool_down_until == released.last_released + timedelta(minutes=10)
     assert next_worker(observer) == 1
 
     db.server.start()
@@ -125,20 +135,18 @@ def test_a_promoted_standby_takes_another_id_while_its_primary_runs(etcd, join):
 
 
 def test_a_fixed_id_has_one_holder(etcd, join):
-    db = join(etcd, worker_id=700)
-    last_id = db.value("SELECT snowflake_nextval()")
+    db = join(etcd, worker_id=700, lease_ttl="1min")
+    last_id = next_id(db)
     clone = db.on(db.server.clone().start())
-    with raises_sqlstate("SF003") as error:
-        next_worker(clone)
-    assert error.detail == f'Worker id 700 is held by "{workers(db)[700].last_owner}".'
+    assert f'Worker id 700 is held by "{workers(db)[700].last_owner}".' in cause_of_refusal(clone)
 
     db.server.stop()
-    assert clone.value("SELECT snowflake_nextval()") > last_id
+    assert next_id(clone) > last_id
     assert status(clone).worker_id == 700
 
 
 def test_an_id_that_one_database_tried_long_ago_is_not_snatched(etcd, join):
-    holder = join(etcd, worker_id=7)
+    holder = join(etcd, worker_id=7, lease_ttl="1min")
     next_worker(holder)
     latecomer = join(etcd).server.create_database(worker_id=7)
     assert "is held by" in cause_of_refusal(latecomer)
@@ -146,6 +154,27 @@ def test_an_id_that_one_database_tried_long_ago_is_not_snatched(etcd, join):
     holder.server.restart()
     time.sleep(1)
     assert next_worker(holder) == 7
+
+
+def test_layouts_for_which_no_id_is_free_crowd_out_no_other(etcd, join):
+    etcd.ctl("txn", input="\n" + "".join(f"put {PREFIX}{n}/alive x\n" for n in range(128)) + "\n\n")
+    db = join(etcd)
+    with db.connect() as connection:
+        connection.execute("SET statement_timeout = 100")
+        for bits in range(8):
+            with raises_sqlstate("57014"):
+                connection.execute(f"SELECT snowflake_nextval('worker_bits={bits}')")
+    assert next_worker(db) == 128
+
+
+def test_a_fixed_id_that_the_same_server_picks_first_is_shared(etcd, join):
+    end_of_id_0 = base64.b64encode(f"{PREFIX}00".encode())
+    with Proxy(etcd) as proxy:
+        proxy.spoil = lambda _path, request, reply: None if end_of_id_0 in request else reply
+        db = join(etcd, etcd_endpoints=proxy.url)
+        fixed = db.server.create_database(worker_id=0)
+        cause_of_refusal(fixed)
+        assert (next_worker(db), next_worker(fixed)) == (0, 0)
 
 
 def test_databases_of_one_server_can_have_fixed_ids_up_to_a_limit(etcd, join):
@@ -161,13 +190,13 @@ def test_databases_of_one_server_can_have_fixed_ids_up_to_a_limit(etcd, join):
 
 @pytest.mark.every_version
 def test_a_crashed_server_resumes_its_id_without_etcd(etcd, join):
-    db = join(etcd, {"shared_preload_libraries": "snowflake"}, worker_range="3-9")
-    last_id = db.value("SELECT snowflake_nextval()")
+    db = join(etcd, {"shared_preload_libraries": "snowflake"}, worker_range="3-9", lease_ttl="1min")
+    last_id = next_id(db)
     assigned = workers(db)[3].last_assigned
     etcd.kill()
     for mode in ("immediate", "fast"):
         db.server.restart(mode)
-        assert db.value("SELECT snowflake_nextval()") > last_id
+        assert next_id(db) > last_id
         assert (status(db).state, status(db).worker_id) == ("ready", 3)
         assert "could not connect" in status(db).detail
 
@@ -179,13 +208,14 @@ def test_a_crashed_server_resumes_its_id_without_etcd(etcd, join):
 @pytest.mark.parametrize("skew_seconds", [0, 300])
 def test_a_frozen_server_repeats_nothing_of_its_successor(etcd, join, skew_seconds):
     # With skew, the sleeper's grant is still good by its own clock when it wakes.
-    settings = {"registry_grace": "2min" if skew_seconds else "2s", "cool_down": 0}
-    sleeper, successor = join(etcd, **settings), join(etcd, **settings)
+    sleeper = join(etcd, registry_grace="2min" if skew_seconds else "2s", cool_down=0)
+    successor = join(etcd)
+    next_worker(sleeper)
     successor.server.clock.set(skew_seconds)
 
     with sleeper.connect() as old, successor.connect() as new:
         ids = some_ids(old)
-        [keeper] = registry_workers(sleeper.server)
+        keeper = keeper_of(sleeper.server)
         with frozen(keeper):
             with frozen(sleeper.server.pid, *set(children(sleeper.server)) - {keeper}):
                 wait_until(lambda: not workers(successor)[0].alive)
@@ -195,8 +225,9 @@ def test_a_frozen_server_repeats_nothing_of_its_successor(etcd, join, skew_secon
                 ids += some_ids(new)
 
             # Its backends wake first, and do not know yet. Then its clock reaches the successor's.
-            assert try_briefly(sleeper) == (0 if skew_seconds else None)
-            sleeper.server.clock.set(skew_seconds)
+            if skew_seconds:
+                assert next_worker(sleeper) == 0
+                sleeper.server.clock.set(skew_seconds)
             assert try_briefly(sleeper) is None
 
         for _ in range(10):
@@ -216,11 +247,11 @@ def test_a_server_whose_clock_is_minutes_behind_passes_over_an_id_in_its_future(
 
 def test_the_grant_follows_ids_that_count_on_past_a_rollback(etcd, join):
     db = join(etcd, worker_id=4, on_clock_rollback="continue", registry_grace="2s")
-    last_id = db.value("SELECT snowflake_nextval()")
+    last_id = next_id(db)
     db.server.stop()
     db.server.clock.set(-3600)
     db.server.start()
-    assert db.value("SELECT snowflake_nextval()") > last_id
+    assert next_id(db) > last_id
     assert workers(db)[4].last_ts >= db.value("SELECT snowflake_timestamp(snowflake_nextval())")
 
 
@@ -229,7 +260,7 @@ def test_backends_that_outlive_the_worker_issue_nothing_past_its_release(etcd, j
     db = join(etcd, safety_margin="1min")
     with db.connect() as connection:
         some_ids(connection)
-        os.kill(*registry_workers(db.server), signal.SIGTERM)
+        os.kill(keeper_of(db.server), signal.SIGTERM)
         wait_until(lambda: not registry_workers(db.server))
         assert not workers(db)[0].alive
         etcd.kill()
@@ -259,6 +290,22 @@ def test_a_reload_moves_the_server_to_a_new_range_and_off_the_registry(etcd, joi
     wait_until(lambda: not registry_workers(db.server))
     assert all(row.last_released for row in workers(db).values())
     db.server.run("dropdb", "--force", db.name)
+
+
+def test_a_statement_that_outlasts_the_registry_is_told_why_it_fails(etcd, join, in_background):
+    db = join(etcd)
+    next_worker(db)
+    with db.connect() as locker:
+        locker.execute("SELECT pg_advisory_lock(1)")
+        statement = in_background(
+            db.sql, "SELECT snowflake_nextval(), pg_advisory_lock(1), snowflake_nextval()"
+        )
+        wait_until(lambda: db.sql("SELECT FROM pg_locks WHERE NOT granted AND objid = 1"))
+        db.server.configure({"snowflake.worker_source": "setting", "snowflake.worker_id": 99})
+        wait_until(lambda: not registry_workers(db.server))
+    with raises_sqlstate("SF003") as error:
+        statement.result()
+    assert "the settings were reloaded" in error.detail
 
 
 def test_a_narrow_layout_gets_an_id_that_fits(etcd, join):

@@ -94,7 +94,8 @@ class Member:
 class Etcd:
     """Use as `with Etcd() as etcd`, and give `etcd.settings` to a Server.
 
-    With `tls`, it demands a client certificate. etcd and etcdctl come from the PATH.
+    With `tls`, it demands a client certificate. Only with `fsync` does it wait for the disk, as a
+    benchmark's should. etcd and etcdctl come from the PATH.
     """
 
     def __init__(
@@ -102,6 +103,7 @@ class Etcd:
         size: int = 1,
         *,
         tls: bool = False,
+        fsync: bool = False,
         flags: Sequence[str] = (),
     ) -> None:
         self.members = [Member(f"m{n}", "https" if tls else "http") for n in range(size)]
@@ -112,6 +114,10 @@ class Etcd:
         }
         self._ctl_flags: list[str] = []
         all_flags = [*flags, *(self._set_up_tls() if tls else [])]
+        if not fsync:
+            all_flags.append("--unsafe-no-fsync")
+        if size == 1:  # it cannot lose an election, so need not wait long for one
+            all_flags += ["--heartbeat-interval=40", "--election-timeout=200"]
         peers = ",".join(f"{member.name}={member.peer_url}" for member in self.members)
         for member in self.members:
             member.command = [

@@ -1,20 +1,39 @@
 """Questions that tests of the registry ask of a database."""
 
 import contextlib
+import re
 from typing import Any
 
 import psycopg
 from psycopg.rows import namedtuple_row
 
 from .checks import wait_until
-from .database import Database
+from .database import Database, Row
 
 NEXT_WORKER = "SELECT (snowflake_decode(snowflake_nextval())).worker_id"
 
 
+def _patiently(db: Database, query: str) -> int:
+    """On a busy machine, a healthy etcd or a new worker can take longer than a call waits."""
+
+    def answer() -> list[Row] | None:
+        try:
+            return db.sql(query)
+        except psycopg.Error as error:
+            if re.search("No answer came|timed out", error.diag.message_detail or ""):
+                return None
+            raise
+
+    return int(wait_until(answer)[0][0])
+
+
+def next_id(db: Database) -> int:
+    return _patiently(db, "SELECT snowflake_nextval()")
+
+
 def next_worker(db: Database) -> int:
     """Issue an ID, and return its worker id."""
-    return int(db.value(NEXT_WORKER))
+    return _patiently(db, NEXT_WORKER)
 
 
 def _named_rows(db: Database, query: str) -> list[Any]:

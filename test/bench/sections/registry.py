@@ -35,7 +35,7 @@ def cost_ns(lab: Lab) -> dict[Key, float]:
     calls = lab.size(1_000_000, quick=10_000)
     wide = {"snowflake.layout": WIDE_LAYOUT}
     with (
-        Etcd() as etcd,
+        Etcd(fsync=True) as etcd,
         new_member(lab, "without the registry", {**wide, "snowflake.worker_id": 1}) as without,
         new_member(lab, "with it", {**wide, **etcd.settings}) as registered,
     ):
@@ -51,7 +51,7 @@ def revision(etcd: Etcd) -> int:
 def run_fleet(lab: Lab) -> tuple[float, float]:
     """The IDs a second of the whole fleet, and etcd's writes a second for each of its workers."""
     calls = lab.size(1_000_000, quick=10_000)
-    with Etcd() as etcd, contextlib.ExitStack() as fleet:
+    with Etcd(fsync=True) as etcd, contextlib.ExitStack() as fleet:
         keys = [fleet.enter_context(new_member(lab, "", etcd.settings)) for _ in range(FLEET_SIZE)]
         with connected(keys) as connections:
             first_revision, started = revision(etcd), time.monotonic()
@@ -87,7 +87,7 @@ def first_id_seconds(lab: Lab, taken: int) -> float:
             raise AssertionError(f"worker id {worker_id} was meant to be taken")
         return seconds
 
-    with Etcd() as etcd, new_member(lab, "", etcd.settings) as first, connected([first]):
+    with Etcd(fsync=True) as etcd, new_member(lab, "", etcd.settings) as first, connected([first]):
         copy_worker(etcd, 0, range(1, taken))
         return statistics.median(join(etcd) for _ in range(lab.size(5, quick=1)))
 
