@@ -29,9 +29,9 @@ inline int64_t in_range(const char *name, Milliseconds duration, int64_t least_m
     return in_range(name, duration.count(), least_ms, most_ms, " ms");
 }
 
-inline int32_t checked_worker_id(int32_t worker_id, const Layout &layout) {
-    in_range("worker id", worker_id, 0, LayoutAccess::unwrap(layout).max_worker_id());
-    return worker_id;
+inline int32_t checked_worker_id(int64_t worker_id, const Layout &layout) {
+    const int64_t max_worker_id = LayoutAccess::unwrap(layout).max_worker_id();
+    return static_cast<int32_t>(in_range("worker id", worker_id, 0, max_worker_id));
 }
 
 inline const Options &checked(const Options &options) {

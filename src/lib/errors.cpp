@@ -61,6 +61,29 @@ Error refusal(const core::Step &step, int32_t worker_id, const Options &options)
     }
 }
 
+Error worker_in_use(int32_t worker_id, const std::string &lock_path, pid_t holder) {
+    return {Cause::worker_in_use,
+            "worker id " + std::to_string(worker_id) + " is in use by " +
+                (holder > 0 ? "process " + std::to_string(holder) : "another process") +
+                ". It holds the lock on \"" + lock_path +
+                "\", which ends with it: do not remove the file. Give each process a worker id of "
+                "its own, or use the registry."};
+}
+
+Error lock_lost(const std::string &lock_path) {
+    return {Cause::file_error,
+            "cannot issue IDs because lock file \"" + lock_path +
+                "\" was removed or replaced, or is out of reach. Another process may now have the "
+                "worker id. Make a new generator, or restart the program."};
+}
+
+Error forked() {
+    return {Cause::forked,
+            "cannot use a generator that was made before a fork. The child would repeat its "
+            "parent's IDs. Make a new generator in the child, with a worker id of its own or with "
+            "the registry."};
+}
+
 Error system_error(const std::string &failure, const std::string &path, int error_number) {
     return {Cause::file_error, "could not " + failure + " \"" + path +
                                    "\": " + std::generic_category().message(error_number) + "."};

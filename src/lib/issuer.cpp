@@ -22,12 +22,7 @@ LockedFolder LockedFolder::for_worker(const std::string &path, int32_t worker_id
     if (auto lock = FileLock::try_lock(lock_path))
         return {path, std::move(lock)};
 
-    const pid_t holder = FileLock::holder(lock_path);
-    throw Error(Cause::worker_in_use,
-                "worker id " + std::to_string(worker_id) + " is in use by " +
-                    (holder > 0 ? "process " + std::to_string(holder) : "another process") +
-                    ". It holds the lock on \"" + lock_path +
-                    "\". Give each process a worker id of its own, or use the registry.");
+    throw worker_in_use(worker_id, lock_path, FileLock::holder(lock_path));
 }
 
 LockedFolder LockedFolder::any_under(const std::string &path) {
@@ -40,7 +35,7 @@ LockedFolder LockedFolder::any_under(const std::string &path) {
 
 std::shared_ptr<Issuer> Issuer::open(int32_t worker_id, const std::string &state_folder) {
     const std::string folder = open_folder(state_folder);
-    return Process::current().share(folder + "/" + std::to_string(worker_id), [&] {
+    return Process::current().share(identity_of(folder) + "/" + std::to_string(worker_id), [&] {
         auto issuer = std::make_unique<Issuer>(LockedFolder::for_worker(folder, worker_id));
         issuer->serve(worker_id);
         // A damaged file should stop a program as it starts, and not at its first request.
@@ -62,7 +57,7 @@ core::Block Issuer::take_slowly(const Options &options, int64_t count) {
         const core::Step step = worker.generator.decide(attempt, policy, clock, leaps_);
         switch (step.action) {
         case core::Action::issue:
-            return step.block;
+            return hand_out(worker, attempt.layout, step.block);
         case core::Action::wait:
             wait(step);
             break;
@@ -93,10 +88,12 @@ Issuer::Worker &Issuer::current(WaitingSince &since) {
 // This comes before any mutex is taken: in a child, a thread that is gone may hold it.
 void Issuer::check_process() const {
     if (!process_.is_current())
-        throw Error(Cause::forked,
-                    "cannot use a generator that was made before a fork. The child would repeat "
-                    "its parent's IDs. Make a new generator in the child, with a worker id of its "
-                    "own or with the registry.");
+        throw forked();
+}
+
+void Issuer::check_lock() const {
+    if (!holds_lock())
+        throw lock_lost(folder_.lock->path());
 }
 
 void Issuer::use_file(Worker &worker, const core::Step &step) {
@@ -104,6 +101,7 @@ void Issuer::use_file(Worker &worker, const core::Step &step) {
                                   : std::unique_lock(worker.renewal, std::try_to_lock);
     if (!lock)
         return;
+    check_lock();
     core::SystemClock clock;
     core::HorizonFile file(disk_, worker.generator.worker_id());
     const core::FileError error = step.action == core::Action::read_file
@@ -151,6 +149,8 @@ void Issuer::serve(std::optional<int32_t> worker_id) {
 
 // No generator is left. If a write fails the horizon stays ahead, which costs the next run a wait.
 void Issuer::settle() {
+    if (!holds_lock())
+        return;
     for (auto &[worker_id, worker] : workers_)
         core::HorizonFile(disk_, worker_id).settle(worker.slot);
 }

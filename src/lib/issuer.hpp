@@ -7,6 +7,8 @@
 #include "lib/arguments.hpp"
 #include "lib/process.hpp"
 
+#include <map>
+
 namespace snowflake::lib {
 
 // A state folder, and the lock that makes the files which we use there ours alone.
@@ -33,18 +35,20 @@ public:
             const core::Layout layout = LayoutAccess::unwrap(options.layout);
             if (const core::Block block = worker->generator.try_take(layout, count, clock))
                 [[likely]]
-                return block;
+                return hand_out(*worker, layout, block);
         }
         return take_slowly(options, count);
     }
 
     int32_t worker_id();
     Counters counters();
+    bool holds_lock() const { return folder_.lock->is_in_place(); }
 
 protected:
     struct Worker {
         core::Slot slot;
         core::Generator generator; // threads share it: it never changes its slot or its table
+        std::atomic<int64_t> locked_ms = core::no_time; // we are known to have held the lock then
         std::mutex renewal;
     };
 
@@ -59,9 +63,21 @@ protected:
     core::Disk &disk() { return disk_; }
     Worker &worker(int32_t worker_id);
     void serve(std::optional<int32_t> worker_id);
+    void check_lock() const;
     void settle();
 
 private:
+    // The first ID of each millisecond looks at the lock: see FileLock.
+    [[gnu::always_inline]] core::Block hand_out(Worker &worker, const core::Layout &layout,
+                                                core::Block block) const {
+        const int64_t id_ms = layout.unpack(block.first_id).unix_ms;
+        if (id_ms > worker.locked_ms.load()) [[unlikely]] {
+            check_lock();
+            worker.locked_ms = id_ms;
+        }
+        return block;
+    }
+
     core::Block take_slowly(const Options &options, int64_t count);
     Worker &current(WaitingSince &since);
     void check_process() const;

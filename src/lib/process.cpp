@@ -4,7 +4,9 @@
 #include "lib/errors.hpp"
 #include "lib/issuer.hpp"
 
+#include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <climits>
 #include <cstdlib>
 #include <fcntl.h>
@@ -12,6 +14,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <thread>
 #include <unistd.h>
 
 namespace snowflake::lib {
@@ -45,6 +48,9 @@ std::atomic<Process *> *Process::current_ = nullptr;
 
 // It runs before any global's constructor, and so before any thread could fork in the middle of it.
 [[gnu::constructor(101)]] void prepare_for_forks() {
+    // Each shared object that links the library calls this, and may be bound to the same copy.
+    if (Process::current_ != nullptr)
+        return;
     lock_descriptors = new std::vector<int>;
     Process::current_ = map_wiped_on_fork();
     pthread_atfork([] { descriptors_mutex.lock(); }, [] { descriptors_mutex.unlock(); },
@@ -68,12 +74,19 @@ std::string open_folder(const std::string &path) {
     return absolute.data();
 }
 
-FileLock::FileLock(const std::string &path) {
+std::string identity_of(const std::string &path) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0)
+        return {};
+    return std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino);
+}
+
+FileLock::FileLock(std::string path) : path_(std::move(path)) {
     const std::lock_guard guard(descriptors_mutex);
     lock_descriptors->reserve(lock_descriptors->size() + 1);
-    descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, file_mode);
+    descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, file_mode);
     if (descriptor_ < 0)
-        throw system_error("open file", path, errno);
+        throw system_error("open file", path_, errno);
     lock_descriptors->push_back(descriptor_);
 }
 
@@ -95,7 +108,16 @@ std::unique_ptr<FileLock> FileLock::try_lock(const std::string &path) {
     // Only a message depends on this. It is padded to cover a longer number.
     const std::string text = std::to_string(getpid()).append(10, ' ');
     [[maybe_unused]] const ssize_t written = pwrite(lock->descriptor_, text.data(), text.size(), 0);
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
     return lock;
+}
+
+// The descriptor is asked each time, for a daemon may have closed all that it had.
+bool FileLock::is_in_place() const {
+    struct stat held {};
+    struct stat named {};
+    return fstat(descriptor_, &held) == 0 && stat(path_.c_str(), &named) == 0 &&
+           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 pid_t FileLock::holder(const std::string &path) {
@@ -120,23 +142,29 @@ Process &Process::current() {
 // Issuers are made and destroyed under the mutex, so none finds its predecessor's file locked.
 std::shared_ptr<Issuer> Process::share(const std::string &key,
                                        const std::function<std::unique_ptr<Issuer>()> &make) {
-    auto on_last_copy = [this, key](Issuer * /*issuer*/) { leave(key); };
     std::unique_lock lock(mutex_);
-    auto found = entries_.find(key);
-    if (found == entries_.end())
-        found = entries_.emplace(key, Entry{make()}).first;
-    found->second.users++;
-    Issuer *issuer = found->second.issuer.get();
+    auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Entry &each) {
+        return each.key == key && each.issuer->holds_lock();
+    });
+    if (entry == entries_.end())
+        entry = entries_.insert(entries_.end(), {key, make()});
+    entry->users++;
     lock.unlock();
-    return {issuer, std::move(on_last_copy)};
+    return {entry->issuer.get(), [this, entry](Issuer * /*issuer*/) { leave(entry); }};
 }
 
-void Process::leave(const std::string &key) {
+void Process::for_each(const std::function<void(Issuer &)> &visit) {
+    const std::lock_guard lock(mutex_);
+    for (const Entry &entry : entries_)
+        visit(*entry.issuer);
+}
+
+void Process::leave(std::list<Entry>::iterator entry) {
     if (!is_current())
         return;
     const std::lock_guard lock(mutex_);
-    if (--entries_.at(key).users == 0)
-        entries_.erase(key);
+    if (--entry->users == 0)
+        entries_.erase(entry);
 }
 
 } // namespace snowflake::lib

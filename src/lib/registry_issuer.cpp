@@ -6,7 +6,9 @@
 #include "lib/errors.hpp"
 #include "lib/issuer.hpp"
 
+#include <climits>
 #include <condition_variable>
+#include <cstdlib>
 #include <random>
 #include <thread>
 #include <unistd.h>
@@ -16,6 +18,7 @@ namespace {
 
 constexpr std::chrono::seconds grant_timeout{5};
 constexpr Milliseconds grant_poll_interval{5};
+constexpr Milliseconds lock_poll_interval{1000};
 constexpr int64_t least_timing_ms = 2000;
 
 // Set in a keeper's thread alone, so that stopping cuts its request short but not the release.
@@ -40,6 +43,14 @@ core::RegistryTiming timing_of(const Registry &registry) {
             in_range("grace", registry.grace, least_timing_ms)};
 }
 
+// The files are read again and again, and the program may change its working directory.
+std::string absolute(const std::string &path) {
+    std::array<char, PATH_MAX> here{};
+    if (path.empty() || path.starts_with('/') || getcwd(here.data(), here.size()) == nullptr)
+        return path;
+    return here.data() + ("/" + path);
+}
+
 core::EtcdOptions etcd_options_of(const Registry &registry) {
     const core::EtcdEndpoints endpoints = core::parse_etcd_endpoints(registry.endpoints);
     if (endpoints.urls.empty())
@@ -48,11 +59,11 @@ core::EtcdOptions etcd_options_of(const Registry &registry) {
                         (endpoints.error != nullptr ? endpoints.error : "There must be a URL."));
     return {
         .endpoints = registry.endpoints,
-        .ca_file = registry.ca_file,
-        .cert_file = registry.cert_file,
-        .key_file = registry.key_file,
+        .ca_file = absolute(registry.ca_file),
+        .cert_file = absolute(registry.cert_file),
+        .key_file = absolute(registry.key_file),
         .user = registry.user,
-        .password_file = registry.password_file,
+        .password_file = absolute(registry.password_file),
         .cancelled = [] { return thread_is_stopping != nullptr && thread_is_stopping->load(); }};
 }
 
@@ -78,19 +89,29 @@ public:
     }
 
     // Settling comes first, so that the keeper finds the last ID in the state file, and gives back
-    // all that follows it.
+    // all that follows it. Without the lock, another process may have resumed our grant.
     ~RegistryIssuer() override {
-        stopping_ = true;
+        if (!stop_keeper())
+            return;
+        settle();
+        if (holds_lock())
+            keeper_.release(*store_);
+    }
+
+    // False if that was done before.
+    bool stop_keeper() {
+        if (stopping_.exchange(true))
+            return false;
         wake_keeper();
         thread_.join();
-        settle();
-        keeper_.release(*store_);
+        return true;
     }
 
 private:
     bool needs_grant() const override { return true; }
 
     void await_grant(WaitingSince &since) override {
+        check_lock();
         const auto now = std::chrono::steady_clock::now();
         since = since.value_or(now);
         if (now - *since >= grant_timeout) {
@@ -112,7 +133,8 @@ private:
     void keep() {
         thread_is_stopping = &stopping_;
         while (!stopping_) {
-            const Milliseconds pause{keeper_.step(*store_)};
+            const Milliseconds pause =
+                holds_lock() ? Milliseconds{keeper_.step(*store_)} : lock_poll_interval;
             serve(keeper_.worker_id());
             std::unique_lock lock(mutex_);
             trouble_ = keeper_.trouble().detail;
@@ -134,6 +156,18 @@ private:
     std::thread thread_;
 };
 
+// A generator that is never destroyed, as when main() calls exit(), would leave its thread at work
+// while the TLS library cleans up. This runs before that, and after every global's destructor: see
+// with_etcd.cpp. The id is not given back, for other threads may still be taking IDs.
+[[gnu::constructor(103)]] void stop_keepers_at_exit() {
+    (void)std::atexit([] {
+        Process::current().for_each([](Issuer &issuer) {
+            if (auto *kept = dynamic_cast<RegistryIssuer *>(&issuer))
+                kept->stop_keeper();
+        });
+    });
+}
+
 } // namespace
 
 std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
@@ -142,9 +176,9 @@ std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
     const core::Want want = want_of(registry, layout);
     const core::EtcdOptions etcd_options = etcd_options_of(registry);
     const std::string folder = open_folder(state_folder);
-    const std::string key = folder + '\0' + registry.endpoints + '\0' + registry.prefix + '\0' +
-                            std::to_string(want.range.first) + (want.fixed ? "=" : "-") +
-                            std::to_string(want.range.last);
+    const std::string key = identity_of(folder) + '\0' + registry.endpoints + '\0' +
+                            registry.prefix + '\0' + std::to_string(want.range.first) +
+                            (want.fixed ? "=" : "-") + std::to_string(want.range.last);
 
     // Two processes must not resume one saved grant, so each has a folder of its own. A fixed id
     // stays in the main folder, with the floor that it left there before it joined the registry.

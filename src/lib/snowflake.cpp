@@ -47,13 +47,14 @@ Fields Layout::decode(int64_t id) const {
     return fields;
 }
 
-int64_t Layout::make(Time time, int32_t worker_id, int32_t sequence) const {
+int64_t Layout::make(Time time, int64_t worker_id, int64_t sequence) const {
     const core::Layout layout = LayoutAccess::unwrap(*this);
     const int64_t unix_ms = time.time_since_epoch().count();
     if (!layout.covers(unix_ms))
         throw lib::outside_life(unix_ms, layout);
     in_range("sequence", sequence, 0, layout.max_sequence());
-    return layout.pack({unix_ms, lib::checked_worker_id(worker_id, *this), sequence});
+    return layout.pack(
+        {unix_ms, lib::checked_worker_id(worker_id, *this), static_cast<int32_t>(sequence)});
 }
 
 int64_t Layout::min_id(Time time) const {
@@ -78,7 +79,7 @@ int64_t from_base62(std::string_view text) {
                                          to_base62(INT64_MAX) + ".");
 }
 
-Generator::Generator(int32_t worker_id, const std::string &state_folder, const Options &options)
+Generator::Generator(int64_t worker_id, const std::string &state_folder, const Options &options)
     : options_(lib::checked(options)),
       issuer_(lib::Issuer::open(lib::checked_worker_id(worker_id, options.layout), state_folder)) {}
 

@@ -1,6 +1,9 @@
 // Snowflake IDs in an application's own process: 64 bits, sorted by time, and never repeated.
 //
 // This is the library's only header. It needs C++17. The manual is docs/library.md.
+//
+// A later release may add causes, and members at the end of a struct. The namespaces within
+// snowflake are private.
 #pragma once
 
 #include <array>
@@ -21,7 +24,9 @@ struct LayoutAccess;
 } // namespace lib
 
 using Milliseconds = std::chrono::milliseconds;
-using Time = std::chrono::time_point<std::chrono::system_clock, Milliseconds>;
+template <typename Unit>
+using TimeIn = std::chrono::time_point<std::chrono::system_clock, Unit>;
+using Time = TimeIn<Milliseconds>;
 
 enum class Cause {
     bad_argument,
@@ -31,8 +36,8 @@ enum class Cause {
     worker_in_use, // another process has this worker id and this state folder
     no_worker_id,  // the registry granted none within 5 s
     forked,        // the generator belongs to the parent process
-    file_error,    // the state folder cannot be read or written
-    damaged_file,
+    file_error,    // the state folder cannot be read or written, or has lost its lock file
+    damaged_file,  // the state file has no valid record, or a later format
 };
 
 // what() says what happened, gives the figures, and says what to do.
@@ -67,11 +72,25 @@ public:
 
     Fields decode(int64_t id) const;
     // The inverse of decode(), for backfills. Nothing keeps its results from repeating.
-    int64_t make(Time time, int32_t worker_id, int32_t sequence) const;
+    int64_t make(Time time, int64_t worker_id, int64_t sequence) const;
 
     // The lowest ID at or after a time, and the highest at or before it. Both clamp.
     int64_t min_id(Time time) const;
     int64_t max_id(Time time) const;
+
+    // The same three for times in other units, such as system_clock::now().
+    template <typename Unit>
+    int64_t make(TimeIn<Unit> time, int64_t worker_id, int64_t sequence) const {
+        return make(std::chrono::floor<Milliseconds>(time), worker_id, sequence);
+    }
+    template <typename Unit>
+    int64_t min_id(TimeIn<Unit> time) const {
+        return min_id(std::chrono::ceil<Milliseconds>(time));
+    }
+    template <typename Unit>
+    int64_t max_id(TimeIn<Unit> time) const {
+        return max_id(std::chrono::floor<Milliseconds>(time));
+    }
 
     bool operator==(const Layout &other) const { return words_ == other.words_; }
     bool operator!=(const Layout &other) const { return words_ != other.words_; }
@@ -98,7 +117,7 @@ struct Registry {
     std::string endpoints{}; // URLs with commas between
     std::string prefix = "/idgen/workers/";
     std::string worker_range{};         // such as "32-63"
-    std::optional<int32_t> worker_id{}; // claim this id, and not the lowest free one
+    std::optional<int64_t> worker_id{}; // claim this id, and not the lowest free one
     std::string owner{};                // for the audit trail; the host and the folder if empty
 
     std::string ca_file{};
@@ -132,7 +151,7 @@ struct Counters {
 class Generator {
 public:
     // The folder is made if its parent exists.
-    Generator(int32_t worker_id, const std::string &state_folder, const Options &options = {});
+    Generator(int64_t worker_id, const std::string &state_folder, const Options &options = {});
     // Waits up to 5 s for a worker id. Link with the pkg-config package snowflake-etcd.
     Generator(const Registry &registry, const std::string &state_folder,
               const Options &options = {});

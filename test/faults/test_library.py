@@ -111,7 +111,7 @@ def start(program, clock, tmp_path):
     """Starts applications, which share a clock and a state folder unless told otherwise."""
     started = []
 
-    def create(**options):
+    def create(program=program, **options):
         started.append(Application(program, clock, {"folder": tmp_path / "ids", **options}))
         return started[-1]
 
@@ -155,6 +155,8 @@ def test_a_staged_install_without_etcd_and_its_removal(tmp_path):
     env = {"PKG_CONFIG_PATH": f"{tmp_path}/opt/my ids/lib/pkgconfig"}
     flags = run("pkg-config", "--cflags", "snowflake", env=env).stdout
     assert shlex.split(flags) == ["-I/opt/my ids/include"]
+    env["PKG_CONFIG_SYSROOT_DIR"] = str(tmp_path)
+    build("installed_test", "snowflake", env, "-lgtest_main", "-lgtest")
     make_here("uninstall-lib", *variables)
     assert files() == []
 
@@ -171,6 +173,38 @@ def test_a_second_process_is_refused_until_the_first_is_killed(start):
         second.id()
     first.kill()
     assert second.id() > last
+
+
+def remove_lock(folder):
+    for lock in folder.glob("*.lock"):
+        lock.unlink()
+
+
+def restore_from_copy(folder):
+    shutil.copytree(folder.rename(folder.with_name("old")), folder)
+
+
+@pytest.mark.parametrize("upset", [shutil.rmtree, remove_lock, restore_from_copy])
+def test_a_process_whose_lock_is_gone_yields_to_the_next(start, tmp_path, upset):
+    first, second = start(worker_id=7), start(worker_id=7)
+    last = first.id()
+    upset(tmp_path / "ids")
+    assert second.id() > last
+    with pytest.raises(Refused, match="7.lock.* was removed or replaced"):
+        first.id()
+    stored = (tmp_path / "ids/7").read_bytes()
+    first.stop()
+    assert (tmp_path / "ids/7").read_bytes() == stored
+
+
+def test_a_program_and_its_shared_library_may_both_link_it(start, pkg_config_env, tmp_path):
+    flags = shlex.split(run("pkg-config", "--libs", "snowflake", env=pkg_config_env).stdout)
+    plugin = tmp_path / "plugin.so"
+    run("g++", "-shared", "-o", plugin, "-Wl,--whole-archive", *flags, "-Wl,--no-whole-archive")
+    program = build("application", "snowflake-etcd", pkg_config_env, "-Wl,--no-as-needed", plugin)
+    application = start(program, worker_id=7)
+    application.id()
+    assert "made before a fork" in application.ask("fork")
 
 
 @pytest.mark.parametrize("end", [Application.kill, Application.stop])
@@ -259,15 +293,43 @@ def test_a_frozen_application_whose_id_was_taken_moves_on(start, etcd, join):
     assert worker_of(wait_until(frozen.id_or_none)) == 1
 
 
-def test_tls_and_a_password(start):
+def test_a_process_whose_lock_is_gone_does_not_give_back_its_heirs_id(start, etcd, tmp_path):
+    first, heir = (start(endpoints=etcd.endpoints, lease_ttl=60_000) for _ in range(2))
+    last = first.id()
+    remove_lock(tmp_path / "ids")
+    inherited = heir.id()
+    assert worker_of(inherited) == 0 and inherited > last
+    with pytest.raises(Refused, match="was removed or replaced"):
+        first.id()
+    first.stop()
+    assert "0/alive" in etcd.keys()
+
+
+def test_tls_and_a_password_last_through_chdir_and_exit(start, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     with Etcd(tls=True) as etcd:
         etcd.require_password("app", "open sesame")
-        options = {
-            name.removeprefix("snowflake.etcd_"): value
-            for name, value in etcd.settings.items()
-            if name.startswith("snowflake.etcd_")
-        }
-        assert worker_of(start(**options).id()) == 0
+        options = {}
+        for setting, value in etcd.settings.items():
+            name = setting.removeprefix("snowflake.etcd_")
+            if name.endswith("_file"):
+                options[name] = os.path.basename(shutil.copy(value, tmp_path))
+            elif name != setting:
+                options[name] = value
+
+        tidy, untidy = start(**options, lease_ttl=60_000), start(**options, lease_ttl=2000)
+        assert [worker_of(tidy.id()), worker_of(untidy.id())] == [0, 1]
+        tidy.ask("chdir")
+        untidy.ask("abandon")
+
+        # So that whatever either asks as it exits takes a new handshake.
+        untidy.process.send_signal(signal.SIGSTOP)
+        etcd.kill()
+        etcd.start()
+        untidy.process.send_signal(signal.SIGCONT)
+        untidy.stop()
+        tidy.stop()
+        assert "0/alive" not in etcd.keys()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 //
 //     next N    N IDs
 //     fork      from a child: an ID of a new generator, and what the old one says
+//     chdir     leave the working directory, as a daemon does
+//     abandon   never destroy the generator, and take a second to exit
 #include "lib/snowflake.hpp"
 
 #include <iostream>
@@ -13,6 +15,16 @@
 namespace {
 
 using Arguments = std::map<std::string, std::string>;
+
+// Made before any library is first used, and so destroyed after what they leave to atexit().
+std::optional<snowflake::Generator> generator;
+
+const snowflake::Generator *abandoned = nullptr;
+
+[[gnu::destructor]] void linger() {
+    if (abandoned != nullptr)
+        sleep(1);
+}
 
 snowflake::Generator make_generator(Arguments &given) {
     snowflake::Options options;
@@ -60,7 +72,6 @@ int main(int argc, char **argv) {
     for (const std::string argument : std::vector<char *>(argv + 1, argv + argc))
         given[argument.substr(0, argument.find('='))] = argument.substr(argument.find('=') + 1);
 
-    std::optional<snowflake::Generator> generator;
     for (std::string command; std::cin >> command; std::cout << std::endl) {
         if (int64_t count = 0; command == "next" && std::cin >> count) {
             report([&] {
@@ -69,6 +80,10 @@ int main(int argc, char **argv) {
                 for (const int64_t id : generator->next(count))
                     std::cout << id << ' ';
             });
+        } else if (command == "chdir") {
+            std::cout << chdir("/");
+        } else if (command == "abandon") {
+            abandoned = new snowflake::Generator(*generator);
         } else if (fork() == 0) {
             report([&] { std::cout << make_generator(given).next() << ' '; });
             report([&] { generator->next(); });

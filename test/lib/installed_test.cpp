@@ -8,6 +8,8 @@
 #include <atomic>
 #include <fstream>
 #include <functional>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
@@ -39,8 +41,8 @@ pid_t fork_without_handlers() {
     return static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
 }
 
-// A child that hangs is ended by its alarm.
-pid_t start_child(const std::function<bool()> &check, pid_t (*make_child)() = fork) {
+// A child that hangs is ended by its alarm. One that throws must not go on to run the other tests.
+pid_t start_child(const std::function<bool()> &check, pid_t (*make_child)() = fork) noexcept {
     const pid_t child = make_child();
     if (child == 0) {
         alarm(60);
@@ -116,6 +118,9 @@ TEST_F(Library, ALayoutDecodesMakesAndBounds) {
     EXPECT_EQ(twitter.min_id(fields.time), twitter.make(fields.time, 0, 0));
     EXPECT_EQ(twitter.max_id(fields.time), twitter.make(fields.time, 1023, 4095));
     EXPECT_EQ(twitter.max_id(Time::max()), INT64_MAX);
+    EXPECT_EQ(twitter.make(fields.time + 999us, 378, 0), tweet);
+    EXPECT_EQ(twitter.min_id(fields.time - 999us), twitter.min_id(fields.time));
+    EXPECT_EQ(twitter.max_id(fields.time + 999us), twitter.max_id(fields.time));
     EXPECT_EQ(from_base62(to_base62(tweet)), tweet);
     EXPECT_TRUE(Layout(twitter.to_string()) == twitter && Layout("default") == Layout());
 }
@@ -129,6 +134,7 @@ TEST_F(Library, ABadArgumentIsNamedAndMakesNoFolder) {
     };
     bad("worker id 1024", [&] { Generator(1024, folder); });
     bad("worker id -1", [&] { Generator(-1, folder); });
+    bad("worker id 4294967303", [&] { Generator((int64_t{1} << 32) + 7, folder); });
     bad("path is empty", [] { Generator(7, ""); });
     bad_options("sonyflake", {.layout = Layout("sonyflake")});
     bad_options("clock_tolerance -1 ms", {.clock_tolerance = -1ms});
@@ -180,6 +186,44 @@ TEST_F(Library, GeneratorsShareASequenceHoweverTheFolderIsSpelled) {
         const int64_t id = one.next();
         ASSERT_GT(other.next(), id);
     }
+}
+
+// The mount is the child's alone. Where the kernel allows it none, there is nothing to test.
+TEST_F(Library, GeneratorsShareASequenceThroughABindMount) {
+    const std::string mounted = parent.path() / "mounted";
+    std::filesystem::create_directory(mounted);
+    EXPECT_TRUE(passed(start_child([&] {
+        const Generator one(7, folder);
+        one.next();
+        return unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 ||
+               mount(folder.c_str(), mounted.c_str(), "none", MS_BIND, nullptr) != 0 ||
+               Generator(7, mounted).counters().ids_issued == 1;
+    })));
+}
+
+// With this margin no renewal is due, so only the look at the lock can stop the first generator.
+TEST_F(Library, ANewGeneratorTakesOverFromOneWhoseFolderWasRemoved) {
+    const Generator old(7, folder, {.safety_margin = 1h});
+    const int64_t last = old.next();
+    std::filesystem::remove_all(folder);
+    EXPECT_GT(Generator(7, folder).next(), last);
+    fails(Cause::file_error, "was removed", [&] { old.next(); });
+}
+
+TEST_F(Library, ANewGeneratorDoesNotShareALostLock) {
+    const Generator old(7, folder);
+    std::filesystem::remove(folder + "/7.lock");
+    EXPECT_GT(Generator(7, folder).next(), 0);
+    fails(Cause::file_error, "was removed", [&] { old.next(); });
+}
+
+TEST_F(Library, ADaemonThatClosesItsDescriptorsIsRefused) {
+    EXPECT_TRUE(passed(start_child([&] {
+        const Generator generator(7, folder);
+        for (int descriptor = STDERR_FILENO + 1; descriptor < 1024; descriptor++)
+            close(descriptor);
+        return fails(Cause::file_error, "7.lock", [&] { generator.next(); });
+    })));
 }
 
 TEST_F(Library, AChildCanUseNeitherTheParentsGeneratorNorItsWorkerId) {
