@@ -57,7 +57,8 @@ core::Block Issuer::take_slowly(const Options &options, int64_t count) {
         const core::Step step = worker.generator.decide(attempt, policy, clock, leaps_);
         switch (step.action) {
         case core::Action::issue:
-            return hand_out(worker, attempt.layout, step.block);
+            check_lock_once(worker, step.id_ms);
+            return step.block;
         case core::Action::wait:
             wait(step);
             break;

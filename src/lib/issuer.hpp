@@ -30,12 +30,14 @@ public:
 
     [[gnu::always_inline]] core::Block take(const Options &options, int64_t count) {
         Worker *worker = current_.load();
-        core::SystemClock clock;
+        NotingClock clock;
         if (worker != nullptr && process_.is_current()) [[likely]] {
             const core::Layout layout = LayoutAccess::unwrap(options.layout);
             if (const core::Block block = worker->generator.try_take(layout, count, clock))
-                [[likely]]
-                return hand_out(*worker, layout, block);
+                [[likely]] {
+                check_lock_once(*worker, clock.read_ms);
+                return block;
+            }
         }
         return take_slowly(options, count);
     }
@@ -67,15 +69,18 @@ protected:
     void settle();
 
 private:
-    // The first ID of each millisecond looks at the lock: see FileLock.
-    [[gnu::always_inline]] core::Block hand_out(Worker &worker, const core::Layout &layout,
-                                                core::Block block) const {
-        const int64_t id_ms = layout.unpack(block.first_id).unix_ms;
+    // On the hot path, an ID's time is the clock's last reading.
+    struct NotingClock {
+        int64_t read_ms = core::no_time;
+        int64_t wall_ms() { return read_ms = core::SystemClock().wall_ms(); }
+    };
+
+    // Between taking an ID and handing it out, once for each millisecond: see FileLock.
+    void check_lock_once(Worker &worker, int64_t id_ms) const {
         if (id_ms > worker.locked_ms.load()) [[unlikely]] {
             check_lock();
             worker.locked_ms = id_ms;
         }
-        return block;
     }
 
     core::Block take_slowly(const Options &options, int64_t count);
