@@ -72,6 +72,10 @@ def test_a_used_up_range_is_refused_until_an_id_comes_free(etcd, join):
     holder.server.stop()
     released = workers(waiter)[5].last_released
     wait_until(lambda: status(waiter).state == "ready")
+    waiter.server.clock.set(-3600)
+    with raises_sqlstate("SF001"):  # it has issued nothing, but those milliseconds are not its own
+        next_id(waiter)
+    waiter.server.clock.set(0)
     assert next_id(waiter) > last_id
     assert workers(waiter)[5].last_assigned >= released + timedelta(seconds=1)
 
@@ -92,6 +96,14 @@ def test_a_clean_stop_releases_the_id_and_leaves_an_audit_trail(etcd, join):
 
     db.server.start()
     assert next_worker(db) == 0, "its own cool-down does not hold it back"
+
+
+def test_a_released_id_is_not_resumed_when_etcd_is_down(etcd, join):
+    db = join(etcd)
+    next_worker(db)
+    db.server.restart()
+    etcd.kill()
+    assert "could not connect" in cause_of_refusal(db)
 
 
 def test_a_clone_takes_another_id(etcd, join):
@@ -256,17 +268,18 @@ def test_the_grant_follows_ids_that_count_on_past_a_rollback(etcd, join):
 
 
 def test_backends_that_outlive_the_worker_issue_nothing_past_its_release(etcd, join):
-    # With this margin, a backend would not look up from its cached horizon by itself.
+    # With this margin, and one ID at a time, a backend would not look up from its cached horizon.
     db = join(etcd, safety_margin="1min")
+    next_worker(db)
     with db.connect() as connection:
-        some_ids(connection)
+        connection.execute("SELECT snowflake_nextval()")
         os.kill(keeper_of(db.server), signal.SIGTERM)
         wait_until(lambda: not registry_workers(db.server))
-        assert not workers(db)[0].alive
+        assert workers(db)[0].last_released
         etcd.kill()
         connection.execute("SET statement_timeout = 500")
         with raises_sqlstate("57014"):
-            some_ids(connection)
+            connection.execute("SELECT snowflake_nextval()")
 
 
 def test_an_idle_server_keeps_its_lease_and_its_grant(etcd, join):
