@@ -45,6 +45,8 @@ uninstall-lib:
 
 build/lib/test/bench/library_bench.o: | needs-bench-lib
 
-bench-lib: build/lib/test/bench/library_bench.o build/lib/libsnowflake.a
-	$(CXX) $(CXXFLAGS) -o build/lib/bench $^ -lbenchmark -pthread
-	build/lib/bench $(ARGS)
+build/lib/bench: build/lib/test/bench/library_bench.o build/lib/libsnowflake.a
+	$(CXX) $(CXXFLAGS) -o $@ $^ -lbenchmark -pthread
+
+bench-lib: build/lib/bench
+	$< $(ARGS)

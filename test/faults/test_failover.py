@@ -79,8 +79,7 @@ def test_a_renewal_reaches_a_standby_while_its_transaction_stays_open(shop, ledg
     ledger.take(shop)
     outlive_horizon(shop)
     with Client(shop, ledger) as client:
-        client.execute("BEGIN")
-        client.take()
+        client.take(f"BEGIN; {INSERT}")
         wait_until(lambda: state_rows(shop.on(standby)) == state_rows(shop), timeout_seconds=10)
 
 

@@ -4,7 +4,7 @@ from typing import Callable
 
 from ..lab import Lab
 from ..report import Result
-from . import adopt, bulk, calls, ceiling, idle, latency, memory, registry, single
+from . import adopt, bulk, calls, ceiling, idle, latency, library, memory, registry, single
 
 SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "calls": calls.measure_calls,
@@ -18,5 +18,6 @@ SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "idle": idle.measure,
     "memory": memory.measure,
     "registry": registry.measure,
+    "library": library.measure,
     "adopt": adopt.measure,
 }
