@@ -76,11 +76,14 @@ def test_a_renewal_reaches_a_synchronous_standby_before_its_transaction_ends(
 
 def test_a_renewal_reaches_a_standby_while_its_transaction_stays_open(shop, ledger):
     standby = shop.server.standby()
-    ledger.take(shop)
-    outlive_horizon(shop)
     with Client(shop, ledger) as client:
+        client.take(INSERT)
+        outlive_horizon(shop)
+        # The WAL writer would flush a page that we fill, so we begin on an empty one.
+        shop.sql("SELECT pg_switch_wal()")
         client.take(f"BEGIN; {INSERT}")
-        wait_until(lambda: state_rows(shop.on(standby)) == state_rows(shop), timeout_seconds=10)
+        copy = shop.on(standby)
+        wait_until(lambda: any(ms >= ledger.last_ms for _, ms in state_rows(copy)), 10)
 
 
 @pytest.mark.parametrize("folder", ["with_state_file", "without_state_file"])
