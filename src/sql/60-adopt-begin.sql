@@ -45,16 +45,17 @@ COMMENT ON TYPE _snowflake_adopt_column IS 'internal: a column that will hold th
 CREATE TYPE _snowflake_adopt_dependent AS (
     class regclass,
     id oid,
-    sub integer,    -- a column's number, or 0
-    depth integer,  -- greater than that of all it depends on; NULL in a cycle
-    kind text,      -- as pg_identify_object has it
+    sub integer,     -- a column's number, or 0
+    depth integer,   -- greater than that of all it depends on; NULL in a cycle
+    kind text,       -- as pg_identify_object has it
     identity text,
     label text,
-    host regclass,  -- the relation that it is, or is on
-    owner oid,      -- NULL if it goes with its host's
-    schema oid,     -- NULL if making it needs no right on a schema
-    drop_sql text,  -- NULL if it goes with another object
-    create_sql text -- empty if it comes back by itself; NULL if it cannot be remade
+    host regclass,   -- the relation that it is, or is on
+    owner oid,       -- NULL if it goes with its host's
+    schema oid,      -- NULL if making it needs no right on a schema
+    drop_sql text,   -- NULL if it goes with another object
+    create_sql text, -- empty if it comes back by itself; NULL if it cannot be remade
+    expressions text -- what it computes from a row of its host, as a select list
 );
 COMMENT ON TYPE _snowflake_adopt_dependent IS 'internal: an object that widening would disturb';
 
@@ -85,6 +86,8 @@ DECLARE
 BEGIN
     PERFORM set_config('search_path', path, true);
     IF is_query THEN
+        -- It may call the user's functions, and a rollback would not undo their nextval.
+        SET LOCAL transaction_read_only = on;
         EXECUTE statement INTO answer;
     ELSE
         EXECUTE statement;

@@ -3,7 +3,8 @@
 -- PL/pgSQL, because a branch may name catalog columns that older servers lack.
 CREATE FUNCTION _snowflake_adopt_definition(
     id oid, kind text, identity text,
-    OUT host regclass, OUT owner oid, OUT schema oid, OUT drop_sql text, OUT create_sql text)
+    OUT host regclass, OUT owner oid, OUT schema oid, OUT drop_sql text, OUT create_sql text,
+    OUT expressions text)
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -54,8 +55,9 @@ BEGIN
                  FROM pg_tablespace WHERE oid = c.reltablespace),
                 (SELECT format('ALTER INDEX %s ATTACH PARTITION %s;', inhparent::regclass, identity)
                  FROM pg_inherits WHERE inhrelid = id))
-            END
-        INTO host, schema, drop_sql, create_sql
+            END,
+            concat_ws(', ', pg_get_expr(i.indexprs, t.oid), pg_get_expr(i.indpred, t.oid))
+        INTO host, schema, drop_sql, create_sql, expressions
         FROM pg_index i
         JOIN pg_class c ON c.oid = i.indexrelid
         JOIN pg_class t ON t.oid = i.indrelid
@@ -85,8 +87,9 @@ BEGIN
         WHERE named;
 
         SELECT conrelid, CASE WHEN create_sql <> '' THEN
-            format('ALTER TABLE %s DROP CONSTRAINT %I;', conrelid::regclass, conname) END
-        INTO host, drop_sql
+            format('ALTER TABLE %s DROP CONSTRAINT %I;', conrelid::regclass, conname) END,
+            CASE WHEN coninhcount = 0 THEN pg_get_expr(conbin, conrelid) END
+        INTO host, drop_sql, expressions
         FROM pg_constraint WHERE oid = id;
 
         -- The check would take the rows that a policy hides from their owner for missing.
@@ -104,6 +107,12 @@ BEGIN
         INTO host, drop_sql, create_sql
         FROM pg_trigger WHERE oid = id;
 
+        -- pg_get_expr cannot print a WHEN clause. Quoted text is passed over whole, so that no part
+        -- of a name or an argument is taken for it.
+        expressions := substring(create_sql FROM format(
+            '^%1$s FOR EACH ROW WHEN (%1$s) EXECUTE FUNCTION ',
+            $re$(?:[^"']|"[^"]*"|'[^']*')*$re$));
+
     WHEN kind = 'rule' THEN
         SELECT ev_class, pg_get_ruledef(id) INTO host, create_sql FROM pg_rewrite WHERE oid = id;
 
@@ -116,8 +125,9 @@ BEGIN
                 ' TO ', CASE WHEN polroles = '{0}' THEN 'PUBLIC'
                     ELSE array_to_string(polroles::regrole[], ', ') END,
                 ' USING (' || pg_get_expr(polqual, polrelid) || ')',
-                ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')', ';')
-        INTO host, create_sql
+                ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')', ';'),
+            concat_ws(', ', pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid))
+        INTO host, create_sql, expressions
         FROM pg_policy WHERE oid = id;
 
     WHEN kind IN ('function', 'procedure') THEN
@@ -129,8 +139,9 @@ BEGIN
         drop_sql := format('DROP STATISTICS %s;', identity);
         SELECT stxrelid, stxowner, stxnamespace,
             concat_ws(E'\n', pg_get_statisticsobjdef(id) || ';', CASE WHEN stxstattarget >= 0 THEN
-                format('ALTER STATISTICS %s SET STATISTICS %s;', identity, stxstattarget) END)
-        INTO host, owner, schema, create_sql
+                format('ALTER STATISTICS %s SET STATISTICS %s;', identity, stxstattarget) END),
+            array_to_string(pg_get_statisticsobjdef_expressions(id), ', ')
+        INTO host, owner, schema, create_sql, expressions
         FROM pg_statistic_ext WHERE oid = id;
 
     WHEN kind = 'default value' THEN
@@ -148,8 +159,9 @@ BEGIN
             concat(format('ALTER PUBLICATION %I ADD TABLE ONLY %s', pubname, prrelid::regclass),
                 (SELECT ' (' || string_agg(quote_ident(attname), ', ' ORDER BY attnum) || ')'
                  FROM pg_attribute WHERE attrelid = prrelid AND attnum = ANY (prattrs)),
-                ' WHERE (' || pg_get_expr(prqual, prrelid) || ')', ';')
-        INTO host, owner, drop_sql, create_sql
+                ' WHERE (' || pg_get_expr(prqual, prrelid) || ')', ';'),
+            pg_get_expr(prqual, prrelid)
+        INTO host, owner, drop_sql, create_sql, expressions
         FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid
         WHERE r.oid = id;
 
@@ -160,6 +172,20 @@ END
 $$;
 COMMENT ON FUNCTION _snowflake_adopt_definition IS 'internal: the SQL to drop and create an object';
 
+CREATE FUNCTION _snowflake_adopt_storage(rel regclass, num smallint) RETURNS text
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT string_agg(
+        format('ALTER TABLE ONLY %s ALTER COLUMN %I SET %s;', rel, a.attname, setting), E'\n')
+    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid, unnest(ARRAY[
+        'COMPRESSION ' || CASE a.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
+        'STORAGE ' || CASE nullif(a.attstorage, t.typstorage) WHEN 'p' THEN 'PLAIN'
+            WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END]) setting
+    WHERE a.attrelid = rel AND a.attnum = num AND setting IS NOT NULL;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_storage IS
+    'internal: the SQL to give a column its storage and compression, if it has its own';
+
 CREATE FUNCTION _snowflake_adopt_properties(dep _snowflake_adopt_dependent) RETURNS text
 LANGUAGE sql STABLE
 BEGIN ATOMIC
@@ -168,11 +194,10 @@ BEGIN ATOMIC
             WHEN 'table constraint' THEN 'CONSTRAINT' ELSE upper(dep.kind) END
     ), attribute AS (
         -- An index's columns are named by the server, and may not get the same names again.
-        SELECT a.attnum, a.attname, a.attstattarget, a.attoptions, a.attcompression,
-            nullif(a.attstorage, t.typstorage) AS storage,
+        SELECT a.attnum, a.attname, a.attstattarget, a.attoptions,
             format('ALTER %s %s ALTER COLUMN %s', upper(dep.kind), dep.identity, CASE dep.kind
                 WHEN 'index' THEN a.attnum::text ELSE quote_ident(a.attname) END) AS target
-        FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+        FROM pg_attribute a
         WHERE dep.class = 'pg_class'::regclass AND a.attrelid = dep.id AND a.attnum > 0
     ), firing (word, name, mode) AS (
         SELECT 'TRIGGER', t.tgname, t.tgenabled FROM pg_trigger t
@@ -202,13 +227,16 @@ BEGIN ATOMIC
         SELECT format('%s SET STATISTICS %s;', target, attstattarget)
         FROM attribute WHERE attstattarget >= 0
         UNION ALL
-        SELECT target || setting || ';'
+        SELECT setting
         FROM attribute, unnest(ARRAY[
-            ' SET (' || array_to_string(attoptions, ', ') || ')',
-            ' SET COMPRESSION ' || CASE attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
-            ' SET STORAGE ' || CASE storage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL'
-                WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END]) setting
-        WHERE dep.kind = 'materialized view' AND setting IS NOT NULL
+            target || ' SET (' || array_to_string(attoptions, ', ') || ');',
+            _snowflake_adopt_storage(dep.id, attnum)]) setting
+        WHERE dep.kind = 'materialized view'
+        UNION ALL
+        SELECT format('ALTER TABLE %s REPLICA IDENTITY %s;',
+                      dep.identity, CASE c.relreplident WHEN 'f' THEN 'FULL' ELSE 'NOTHING' END)
+        FROM pg_class c
+        WHERE dep.kind = 'materialized view' AND c.oid = dep.id AND c.relreplident IN ('f', 'n')
         UNION ALL
         SELECT format('ALTER TABLE ONLY %s %s %I;', dep.host, mark, c.relname)
         FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid, LATERAL (VALUES
@@ -224,66 +252,3 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION _snowflake_adopt_properties IS
     'internal: the SQL to give a remade object its owner, comments and settings';
-
-CREATE FUNCTION _snowflake_adopt_privileges(dep _snowflake_adopt_dependent)
-RETURNS TABLE (place bigint, col name, grantor oid, grantee oid, privilege text, grantable boolean)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    WITH acl (num, col, items) AS (
-        SELECT 0, NULL::name, coalesce(c.relacl, acldefault('r', c.relowner)) FROM pg_class c
-        WHERE dep.kind IN ('view', 'materialized view') AND c.oid = dep.id
-        UNION ALL
-        SELECT a.attnum, a.attname, a.attacl FROM pg_attribute a
-        WHERE dep.kind IN ('view', 'materialized view') AND a.attrelid = dep.id
-        UNION ALL
-        SELECT 0, NULL, coalesce(p.proacl, acldefault('f', p.proowner)) FROM pg_proc p
-        WHERE dep.kind IN ('function', 'procedure') AND p.oid = dep.id
-    )
-    SELECT row_number() OVER (ORDER BY acl.num, item.ordinality),
-        acl.col, item.grantor, item.grantee, item.privilege_type, item.is_grantable
-    FROM acl, aclexplode(acl.items) WITH ORDINALITY item;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_privileges IS
-    'internal: what is granted on a view or function, in the order of granting';
-
-CREATE FUNCTION _snowflake_adopt_grants(dep _snowflake_adopt_dependent) RETURNS text
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    WITH target (name, default_type, has_acl) AS (
-        SELECT 'TABLE ' || dep.identity, 'r'::"char", c.relacl IS NOT NULL FROM pg_class c
-        WHERE dep.kind IN ('view', 'materialized view') AND c.oid = dep.id
-        UNION ALL
-        SELECT 'ROUTINE ' || dep.identity, 'f', p.proacl IS NOT NULL FROM pg_proc p
-        WHERE dep.kind IN ('function', 'procedure') AND p.oid = dep.id
-    ), stray (grantee) AS (
-        -- A new object gets the caller's default privileges, which the old one may never have had.
-        SELECT item.grantee
-        FROM target t, pg_default_acl d LEFT JOIN aclexplode(d.defaclacl) item ON true
-        WHERE pg_get_userbyid(d.defaclrole) = current_user
-            AND d.defaclobjtype = t.default_type AND d.defaclnamespace IN (0, dep.schema)
-    ), reset AS (
-        SELECT FROM target WHERE has_acl OR EXISTS (SELECT FROM stray)
-    ), statement (place, sql) AS (
-        SELECT 0::bigint, format('REVOKE ALL ON %s FROM %s;', t.name, concat_ws(', ', 'PUBLIC', (
-            SELECT string_agg(DISTINCT r.grantee::regrole::text, ', ')
-            FROM (SELECT grantee FROM stray UNION SELECT dep.owner) r WHERE r.grantee <> 0)))
-        FROM target t, reset
-        UNION ALL
-        -- The server records the current role as the grantor, and GRANTED BY cannot change that.
-        SELECT min(p.place), concat(
-            'SET LOCAL ROLE ' || nullif(p.grantor, dep.owner)::regrole::text || '; ',
-            'GRANT ', string_agg(concat(p.privilege, ' (' || quote_ident(p.col) || ')'), ', '
-                                 ORDER BY p.place),
-            ' ON ', t.name,
-            ' TO ', coalesce(nullif(p.grantee, 0)::regrole::text, 'PUBLIC'),
-            CASE WHEN p.grantable THEN ' WITH GRANT OPTION' END, ';',
-            CASE WHEN p.grantor <> dep.owner THEN
-                format(' SET LOCAL ROLE %L;', current_setting('role')) END)
-        FROM target t, _snowflake_adopt_privileges(dep) p
-        WHERE p.col IS NOT NULL OR EXISTS (SELECT FROM reset)
-        GROUP BY t.name, p.col, p.grantor, p.grantee, p.grantable
-    )
-    SELECT string_agg(sql, E'\n' ORDER BY place) FROM statement;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_grants IS
-    'internal: the SQL to give a remade view or function its old privileges, and no others';

@@ -73,7 +73,7 @@ BEGIN ATOMIC
         GROUP BY class, id, sub, max_depth
     )
     SELECT d.class::regclass, d.id, d.sub, d.depth, o.type, o.identity,
-        o.type || ' ' || o.identity, def.host, def.owner, def.schema, def.drop_sql, def.create_sql
+        o.type || ' ' || o.identity, def.*
     FROM dependent d,
         pg_identify_object(d.class, d.id, d.sub) o,
         _snowflake_adopt_definition(d.id, o.type, o.identity) def

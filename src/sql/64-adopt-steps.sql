@@ -23,7 +23,7 @@ BEGIN ATOMIC
         FROM rewritten r JOIN pg_inherits i ON i.inhparent = r.rel
     ), dependent AS (
         -- Foreign keys come last, because they need the whole of a partitioned index.
-        SELECT d AS dep, d.kind, d.label, d.identity, d.id, d.owner, d.drop_sql, d.create_sql,
+        SELECT d AS dep, d.kind, d.label, d.identity, d.id, d.schema, d.drop_sql, d.create_sql,
             row_number() OVER (ORDER BY d.kind = 'table constraint', d.depth, d.label) AS place
         FROM unnest(deps) d
     ), populated AS (
@@ -34,10 +34,11 @@ BEGIN ATOMIC
     ), step (phase, place, action, object, detail, sql, rewrite_bytes) AS (
         -- A query locks a view before its tables. Doing likewise keeps clear of deadlocks. LOCK
         -- would also take all the view's other tables, and refuses a materialized view.
-        SELECT 1, -d.place, 'lock', d.label, 'Lock it, by a change that changes nothing.',
-            format('ALTER %s %s OWNER TO %s;', upper(d.kind), d.identity, d.owner::regrole),
+        SELECT 1, -d.place, 'lock', d.label, 'Lock it, by moving it to where it is.',
+            format('ALTER %s %s SET SCHEMA %s;', upper(d.kind), d.identity, d.schema::regnamespace),
             NULL::bigint
-        FROM dependent d WHERE d.kind IN ('view', 'materialized view')
+        FROM dependent d
+        WHERE d.kind IN ('view', 'materialized view') AND d.schema <> pg_my_temp_schema()
         UNION ALL
         SELECT 2, (t.rel <> tbl)::integer, 'lock', format('table %s', t.rel),
             'Lock it against reads and writes.',
@@ -76,10 +77,19 @@ BEGIN ATOMIC
             format('DROP SEQUENCE %s;', s.seq), NULL
         FROM own_sequence s WHERE NOT s.is_identity AND cardinality(s.users) = 0
         UNION ALL
+        SELECT 8, 0, 'remake', c.label, 'Set its storage, which widening resets.', statements, NULL
+        FROM unnest(cols) c, _snowflake_adopt_storage(c.rel, c.num) statements
+        WHERE c.wide_type IS NOT NULL AND statements IS NOT NULL
+        UNION ALL
         SELECT 8, d.place, 'remake', d.label, 'Make it as it was.', statements, NULL
         FROM dependent d, concat_ws(E'\n', nullif(d.create_sql, ''),
             _snowflake_adopt_properties(d.dep), _snowflake_adopt_grants(d.dep)) statements
         WHERE d.create_sql IS NOT NULL AND statements <> ''
+            -- The key's old default is among them if it calls a function that reads the key.
+            AND NOT EXISTS (
+                SELECT FROM pg_attrdef old, unnest(cols) c
+                WHERE d.kind = 'default value' AND c.gets_default
+                    AND (old.oid, old.adrelid, old.adnum) = (d.id, c.rel, c.num))
         UNION ALL
         SELECT 9, p.place, 'refresh', p.label, 'Fill it again.',
             format('REFRESH MATERIALIZED VIEW %s;', p.identity), pg_total_relation_size(p.id)

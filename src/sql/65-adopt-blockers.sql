@@ -1,4 +1,4 @@
--- snowflake_adopt: what in the catalogs, or about the caller, stands in the way.
+-- snowflake_adopt: what in the catalogs stands in the way.
 
 CREATE FUNCTION _snowflake_adopt_check_columns(tbl regclass, cols _snowflake_adopt_column[])
 RETURNS SETOF _snowflake_adopt_finding
@@ -62,11 +62,12 @@ BEGIN ATOMIC
     UNION ALL
     SELECT 'blocker', format('column %s.%I', t.oid::regclass, a.attname),
         format('It stores rows of %s, whose type must change.', h.rel),
-        'Change it to jsonb, or to a composite type of its own.'
+        CASE t.relkind WHEN 'i' THEN 'Drop the index, and create it again afterwards.'
+            ELSE 'Change it to jsonb, or to a composite type of its own.' END
     FROM holder h
     JOIN pg_attribute a ON a.atttypid = h.type
     JOIN pg_class t ON t.oid = a.attrelid
-    WHERE t.relkind IN ('r', 'p', 'm');
+    WHERE t.relkind IN ('r', 'p', 'm', 'i');
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_columns IS 'internal: columns that cannot be changed';
 
@@ -100,6 +101,12 @@ BEGIN ATOMIC
     FROM unnest(deps) d
     LEFT JOIN pg_attribute a ON d.sub > 0 AND a.attrelid = d.id AND a.attnum = d.sub
     WHERE d.create_sql IS NULL
+        -- An index or CHECK that is left to ALTER TABLE would hold on to what must be dropped.
+        OR d.create_sql = '' AND (d.class, d.id) IN (
+            SELECT e.class, e.id
+            FROM _snowflake_adopt_dependencies() e
+            JOIN unnest(deps) held ON (held.class, held.id) = (e.ref_class, e.ref_id)
+            WHERE held.kind IN ('function', 'view', 'materialized view'))
     UNION ALL
     SELECT 'blocker', d.label, 'It depends on a cycle of views or functions.',
         'Break the cycle with CREATE OR REPLACE, and close it again afterwards.'
@@ -115,6 +122,12 @@ BEGIN ATOMIC
         'Drop it, and create and label it again afterwards.'
     FROM unnest(deps) d JOIN pg_seclabel l ON l.classoid = d.class AND l.objoid = d.id
     WHERE d.drop_sql IS NOT NULL
+    UNION ALL
+    SELECT 'blocker', d.label, 'Its row type has a comment or privileges, which would be lost.',
+        'Drop it, and create it again afterwards.'
+    FROM unnest(deps) d JOIN pg_type t ON t.typrelid = d.id
+    WHERE d.kind IN ('view', 'materialized view')
+        AND (t.typacl IS NOT NULL OR obj_description(t.oid, 'pg_type') IS NOT NULL)
     UNION ALL
     SELECT DISTINCT 'blocker', d.label, 'Its triggers have been disabled or set to another mode.',
         'Enable them with ALTER TABLE ... ENABLE TRIGGER ALL, or drop the constraint.'
@@ -137,92 +150,31 @@ END;
 COMMENT ON FUNCTION _snowflake_adopt_check_dependents IS
     'internal: objects that could not be made again as they were';
 
-CREATE FUNCTION _snowflake_adopt_check_rights(
+CREATE FUNCTION _snowflake_adopt_check_indexes(
     cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
 RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    WITH caller (id, is_superuser, set_role) AS (
-        -- From PostgreSQL 16, a member of a role is not always allowed to become it.
-        SELECT r.oid, r.rolsuper, CASE WHEN current_setting('server_version_num')::integer >= 160000
-            THEN 'SET' ELSE 'MEMBER' END
-        FROM pg_roles r WHERE r.rolname = current_user
-    ), owned (label, owner) AS (
-        SELECT o.type || ' ' || o.identity, c.relowner
-        FROM _snowflake_adopt_relations(cols, deps) r
-        JOIN pg_class c ON c.oid = r, pg_identify_object(c.tableoid, c.oid, 0) o
+    SELECT 'blocker', format('index %s', i.indexrelid::regclass),
+        'It is invalid, and would be built again, which may fail as it did before.',
+        format('Build it first, or drop it: DROP INDEX %s;', i.indexrelid::regclass)
+    FROM pg_index i JOIN pg_class t ON t.oid = i.indrelid
+    WHERE NOT i.indisvalid AND t.relkind <> 'p' AND t.oid IN (
+        SELECT c.rel FROM unnest(cols) c WHERE c.wide_type IS NOT NULL
         UNION
-        SELECT d.label, d.owner FROM unnest(deps) d
-    )
-    SELECT 'blocker', o.label, format('It belongs to %s.', o.owner::regrole),
-        'Call as a member of that role, or as a superuser.'
-    FROM owned o WHERE NOT pg_has_role(o.owner, 'USAGE')
+        SELECT d.host FROM unnest(deps) d WHERE d.kind = 'materialized view')
     UNION ALL
-    SELECT 'blocker', d.label,
-        format('To give it back to its owner, you must be able to SET ROLE %s.', d.owner::regrole),
-        'Call as that role, or as a superuser.'
-    FROM caller, unnest(deps) d
-    WHERE d.schema IS NOT NULL AND pg_has_role(d.owner, 'USAGE')
-        AND NOT pg_has_role(d.owner, caller.set_role)
-    UNION ALL
-    SELECT DISTINCT 'blocker', d.label,
-        format('To make it again, %s must be able to create in its schema.', maker::regrole),
-        format('Allow that for now: GRANT USAGE, CREATE ON SCHEMA %s TO %s;',
-               d.schema::regnamespace, maker::regrole)
-    FROM caller, unnest(deps) d, unnest(ARRAY[caller.id, d.owner]) maker
-    WHERE NOT caller.is_superuser AND NOT has_schema_privilege(maker, d.schema, 'CREATE')
-    UNION ALL
-    SELECT DISTINCT 'blocker', d.label,
-        format('Privileges on it were granted by %s, and only that role can grant them again.',
-               p.grantor::regrole),
-        'Connect as a member of that role, or as a superuser.'
-    FROM caller, unnest(deps) d, _snowflake_adopt_privileges(d) p
-    WHERE p.grantor <> d.owner AND NOT pg_has_role(session_user, p.grantor, caller.set_role)
-    UNION ALL
-    SELECT DISTINCT 'blocker', d.label,
-        format('To make it again, you must be able to refer to %s.', f.confrelid::regclass),
-        format('Allow that: GRANT REFERENCES ON %s TO %I;', f.confrelid::regclass, current_user)
-    FROM unnest(deps) d JOIN pg_constraint f ON f.tableoid = d.class AND f.oid = d.id,
-        unnest(f.confkey) num
-    WHERE d.drop_sql IS NOT NULL AND NOT has_column_privilege(f.confrelid, num, 'REFERENCES');
+    SELECT DISTINCT 'blocker', format('index %s', i.indexrelid::regclass),
+        format('Its operator class %I does not take %s.', class.opcname, c.wide_type),
+        'Drop it, and create it anew afterwards.'
+    FROM unnest(cols) c
+    JOIN pg_index i ON i.indrelid = c.rel
+    JOIN unnest(i.indkey::smallint[], i.indclass::oid[]) part (num, class) ON part.num = c.num
+    JOIN pg_opclass class ON class.oid = part.class AND class.opcintype = c.type
+    -- Only a default class gives way to the new type's.
+    WHERE c.wide_type IS NOT NULL AND NOT (class.opcdefault AND EXISTS (
+        SELECT FROM pg_opclass wide
+        WHERE (wide.opcmethod, wide.opcintype) = (class.opcmethod, c.wide_type)
+            AND wide.opcdefault));
 END;
-COMMENT ON FUNCTION _snowflake_adopt_check_rights IS 'internal: rights that the caller lacks';
-
-CREATE FUNCTION _snowflake_adopt_check_session(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql
-BEGIN ATOMIC
-    WITH changed (rel) AS (
-        SELECT r::oid FROM _snowflake_adopt_relations(cols, deps) r
-        UNION
-        SELECT f.confrelid
-        FROM unnest(deps) d JOIN pg_constraint f ON f.tableoid = d.class AND f.oid = d.id
-    ), in_use (rel) AS MATERIALIZED (
-        SELECT DISTINCT c.oid::regclass
-        FROM changed
-        JOIN pg_class c ON c.oid = changed.rel
-        JOIN pg_locks l ON l.relation = c.oid
-        WHERE l.pid = pg_backend_pid() AND l.mode = 'RowExclusiveLock' AND c.relkind = 'r'
-    )
-    -- No catalog shows pending events, but any ALTER TABLE is refused for them. This one is
-    -- undone, and its lock lets reads and writes through.
-    SELECT 'blocker', format('table %s', u.rel),
-        format('This transaction is still using it: %s.', t.error_message),
-        'Commit first, or fire the pending trigger events: SET CONSTRAINTS ALL IMMEDIATE;'
-    FROM in_use u, _snowflake_adopt_try(format('ALTER TABLE %s RESET (fillfactor)', u.rel)) t
-    WHERE t.error_code = '55006'
-    UNION ALL
-    SELECT 'blocker', format('%s %s', o.type, o.identity), 'It belongs to another connection.',
-        'Drop it there, or close that connection.'
-    FROM changed JOIN pg_class c ON c.oid = changed.rel, pg_identify_object(c.tableoid, c.oid, 0) o
-    WHERE pg_is_other_temp_schema(c.relnamespace)
-    UNION ALL
-    SELECT 'blocker', 'this transaction',
-        'Its snapshot would hide rows and objects that others commit before the locks are granted.',
-        'Begin with: BEGIN ISOLATION LEVEL READ COMMITTED;'
-    WHERE current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
-        AND EXISTS (SELECT FROM changed);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_session IS
-    'internal: what this transaction, or another connection, has in the way';
+COMMENT ON FUNCTION _snowflake_adopt_check_indexes IS 'internal: indexes that could not be rebuilt';

@@ -1,4 +1,4 @@
--- snowflake_adopt: trials of the new type and of a new ID, on stand-ins that touch no table.
+-- snowflake_adopt: trials of the new type and of a new ID, which lock no one out and store nothing.
 
 CREATE FUNCTION _snowflake_adopt_stand_in(
     tbl regclass, cols _snowflake_adopt_column[], num smallint DEFAULT 0, value bigint DEFAULT NULL)
@@ -61,38 +61,30 @@ BEGIN ATOMIC
                    string_agg(DISTINCT c.relnamespace::regnamespace::text, ', '))
         FROM source s JOIN pg_class c ON c.oid = s.rel
         GROUP BY s.view
-    ), expression (label, rel, name, list) AS (
-        SELECT d.label, d.host, c.relname, e.list
-        FROM unnest(deps) d JOIN pg_class c ON c.oid = d.host, LATERAL (
-            SELECT pg_get_expr(k.conbin, c.oid) FROM pg_constraint k
-            WHERE k.tableoid = d.class AND k.oid = d.id AND k.coninhcount = 0
-            UNION ALL
-            SELECT concat_ws(', ', pg_get_expr(i.indexprs, c.oid), pg_get_expr(i.indpred, c.oid))
-            FROM pg_index i WHERE d.kind = 'index' AND i.indexrelid = d.id
-            UNION ALL
-            SELECT pg_get_expr(tree, c.oid)
-            FROM pg_policy p, LATERAL (VALUES (p.polqual), (p.polwithcheck)) clause (tree)
-            WHERE p.tableoid = d.class AND p.oid = d.id
-        ) e (list)
-        WHERE e.list <> ''
     ), variant (is_wide, widened) AS (
         VALUES (true, cols), (false, '{}')
     ), trial (label, is_wide, query, path) AS MATERIALIZED (
-        SELECT d.label, is_wide, _snowflake_adopt_view_trial(v.rels, widened, v.path), v.path
+        SELECT d.label, is_wide, format('%s %s FROM %I',
+                _snowflake_adopt_view_trial(v.rels, widened, v.path), d.expressions, c.relname),
+            v.path
         FROM variant, view_source v
-        JOIN unnest(deps) d ON d.class = 'pg_class'::regclass AND d.id = v.view
+        JOIN pg_class c ON c.oid = v.view
+        JOIN unnest(deps) d ON d.host = v.view AND (d.id = v.view OR d.expressions <> '')
         UNION ALL
-        SELECT e.label, is_wide,
-            format('SELECT %s FROM (%s) %I',
-                   e.list, _snowflake_adopt_stand_in(e.rel, widened), e.name),
+        SELECT d.label, is_wide, format('SELECT %s FROM %s', d.expressions, format(
+                CASE d.kind WHEN 'trigger' THEN '(%1$s) old, (%1$s) new' ELSE '(%s) %I' END,
+                _snowflake_adopt_stand_in(d.host, widened), c.relname)),
             'pg_catalog, pg_temp'
-        FROM variant, expression e
+        FROM variant, unnest(deps) d JOIN pg_class c ON c.oid = d.host
+        WHERE d.expressions <> '' AND c.relkind <> 'm'
     ), failure AS (
         -- A common table expression that nothing reads is parsed, but neither planned nor run.
         SELECT trial.label, trial.is_wide, t.error_message
         FROM trial,
             _snowflake_adopt_try(format('WITH unread AS (%s) SELECT 1', trial.query), trial.path) t
-        WHERE t.error_code IN ('42883', '42725', '42804', '42846')
+        WHERE t.error_code IN ('42883', '42725', '42804')
+            -- A whole row of a widened stand-in cannot be cast to the table's type as it is now.
+            OR t.error_code = '42846' AND trial.query !~ $$\.\*$$
     )
     -- What fails with the old types too says only that the stand-in was not good enough.
     SELECT 'blocker', f.label, format('It does not work with bigint: %s.', min(f.error_message)),
@@ -101,14 +93,56 @@ BEGIN ATOMIC
     UNION ALL
     SELECT DISTINCT 'warning', d.label,
         format('It casts %I to a type that is too small for new IDs.', c.name), 'Cast to bigint.'
-    FROM unnest(deps) d, unnest(cols) c, concat(d.create_sql,
-        CASE d.kind WHEN 'index' THEN pg_get_indexdef(d.id)
-            WHEN 'table constraint' THEN pg_get_constraintdef(d.id) END) definition
+    FROM unnest(deps) d, unnest(cols) c, concat(d.create_sql, d.expressions) definition
     WHERE definition ~ '::(integer|smallint)'
-        AND definition ~ (_snowflake_adopt_pattern(c.name::text) || $$\)::(integer|smallint)$$);
+        AND definition ~ (_snowflake_adopt_pattern(c.name::text) || $$\)::(integer|smallint)$$)
+    UNION ALL
+    -- These hold statements, for whose tables nothing can stand in.
+    SELECT DISTINCT 'warning', d.label,
+        format('It calls %s. If it passes the key, it cannot be made again.', p.oid::regprocedure),
+        'Give that function a version for bigint.'
+    FROM unnest(deps) d
+    JOIN pg_depend uses ON (uses.classid, uses.objid) = (d.class, d.id)
+    JOIN pg_proc p ON (p.tableoid, p.oid) = (uses.refclassid, uses.refobjid)
+    WHERE (d.kind IN ('rule', 'function', 'procedure')
+           OR d.kind = 'policy' AND d.expressions ~ 'SELECT')
+        AND p.proargtypes::oid[] && '{int2,int4,int2[],int4[]}'::regtype[]::oid[];
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_types IS
     'internal: views and expressions that would not take bigint';
+
+CREATE FUNCTION _snowflake_adopt_check_search_path(
+    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql
+BEGIN ATOMIC
+    WITH computed (class, id, rel, list) AS (
+        -- A rewrite builds all of a table's indexes, but tests only the CHECKs on the column.
+        SELECT 'pg_class'::regclass, i.indexrelid, c.rel,
+            concat_ws(', ', pg_get_expr(i.indexprs, c.rel), pg_get_expr(i.indpred, c.rel))
+        FROM unnest(cols) c JOIN pg_index i ON i.indrelid = c.rel
+        WHERE c.wide_type IS NOT NULL
+        UNION
+        SELECT d.class, d.id, d.host, d.expressions
+        FROM unnest(deps) d WHERE d.kind = 'table constraint'
+    ), calling AS MATERIALIZED (
+        SELECT o.type || ' ' || o.identity AS label, c.rel, c.list, string_agg(
+            format('ALTER FUNCTION %s SET search_path FROM CURRENT;', d.refobjid::regprocedure),
+            ' ') AS cure
+        FROM computed c
+        JOIN pg_depend d
+            ON (d.classid, d.objid, d.refclassid) = (c.class, c.id, 'pg_proc'::regclass)
+        CROSS JOIN pg_identify_object(c.class, c.id, 0) o
+        GROUP BY 1, 2, 3
+    )
+    SELECT 'blocker', c.label,
+        format('It calls a function that counts on the search path: %s.', t.error_message),
+        'Qualify the names in the function, or give it a path of its own: ' || c.cure
+    FROM calling c, _snowflake_adopt_try(format('SELECT ROW(%s) FROM %s LIMIT 1', c.list, c.rel)) t
+    WHERE t.error_code IN ('42883', '42P01', '42704');
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_search_path IS
+    'internal: indexes and CHECKs that fail without the caller''s search path, as in a restore';
 
 CREATE FUNCTION _snowflake_adopt_check_generator(
     tbl regclass, cols _snowflake_adopt_column[], new_id bigint)
@@ -173,6 +207,7 @@ BEGIN ATOMIC
                 coalesce(t.answer, CASE WHEN t.error_code LIKE '22%' THEN 'false' END) outcome
         ) verdict (of_small, of_new)
         WHERE (k.coninhcount = 0 OR c.rel = tbl) AND c.type = ANY ('{int2,int4,int8}'::regtype[])
+            AND pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$'
     ), judged AS (
         -- The other columns are NULL in the trial. If a small ID fails too, they may be the cause.
         SELECT t.label, t.rel, t.name, t.conname, t.expression, t.on_child, t.of_new,

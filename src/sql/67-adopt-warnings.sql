@@ -61,17 +61,18 @@ BEGIN ATOMIC
     GROUP BY r.label
     UNION ALL
     SELECT DISTINCT 'warning', r.label,
-        'It calls currval or lastval, which will not give the new key.',
+        'It calls currval, lastval or pg_get_serial_sequence, which will not give the new key.',
         'Use INSERT ... RETURNING, or snowflake_currval().'
     FROM routine r, col c
     WHERE c.gets_default AND NOT c.inherited
-        AND (r.source ~* $$\mlastval\s*\($$ OR r.source ~* $$\mcurrval\s*\($$ AND (
-            (r.id, c.rel) IN (SELECT m.id, m.rel FROM mentions m) OR EXISTS (
-                SELECT FROM pg_attrdef a
-                JOIN pg_depend d ON d.classid = a.tableoid AND d.objid = a.oid
-                JOIN pg_class s ON s.tableoid = d.refclassid AND s.oid = d.refobjid
-                WHERE a.adrelid = c.rel AND s.relkind = 'S'
-                    AND r.source ~* _snowflake_adopt_pattern(s.relname::text))));
+        AND (r.source ~* $$\mlastval\s*\($$
+            OR r.source ~* $$\m(currval|pg_get_serial_sequence)\s*\($$ AND (
+                (r.id, c.rel) IN (SELECT m.id, m.rel FROM mentions m) OR EXISTS (
+                    SELECT FROM pg_attrdef a
+                    JOIN pg_depend d ON d.classid = a.tableoid AND d.objid = a.oid
+                    JOIN pg_class s ON s.tableoid = d.refclassid AND s.oid = d.refobjid
+                    WHERE a.adrelid = c.rel AND s.relkind = 'S'
+                        AND r.source ~* _snowflake_adopt_pattern(s.relname::text))));
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_routines IS
     'internal: functions and triggers that count on the old key';

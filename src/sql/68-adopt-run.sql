@@ -25,9 +25,12 @@ BEGIN ATOMIC
     ), finding AS (
         SELECT f.* FROM given, _snowflake_adopt_check_columns(tbl, cols) f
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_dependents(cols, deps) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_indexes(cols, deps) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_roles(cols, deps) f
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_rights(cols, deps) f
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_session(cols, deps) f
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_types(cols, deps) f
+        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_search_path(cols, deps) f
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_generator(tbl, cols, new_id) f
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_constraints(tbl, cols, new_id) f
         UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_overflow(cols, new_id) f
@@ -68,10 +71,15 @@ $$;
 COMMENT ON FUNCTION _snowflake_adopt_refuse IS 'internal: raise an error if a plan has blockers';
 
 CREATE FUNCTION _snowflake_adopt_execute(
-    plan snowflake_adopt_step[], locking boolean, callers_path text)
+    plan snowflake_adopt_step[], locking boolean, callers_settings jsonb)
 RETURNS void
 LANGUAGE plpgsql
+-- ALTER TABLE, too, prints each index and CHECK and reads it again. On the caller's path, a
+-- stranger's operator for bigint could be the better match; with few digits, a constant is rounded.
 SET search_path = pg_catalog, pg_temp
+SET datestyle = iso
+SET extra_float_digits = 1
+SET xmloption = content
 SET standard_conforming_strings = on
 SET array_nulls = on
 SET check_function_bodies = off
@@ -91,21 +99,18 @@ BEGIN
         IF locking OR item.action <> 'lock' THEN
             RAISE NOTICE 'step % of %: % %', item.step, total, item.action, item.object;
         END IF;
-        -- These run the user's functions, which may count on the user's search path. Their own
-        -- SQL has no name that a path could change.
-        IF item.action IN ('widen', 'refresh', 'analyze') THEN
-            PERFORM set_config('search_path', callers_path, true);
+        -- These come last and define nothing. They compute what they would for the caller.
+        IF item.action IN ('refresh', 'analyze') THEN
+            PERFORM set_config(key, value, true) FROM jsonb_each_text(callers_settings);
         END IF;
         EXECUTE item.sql;
         SET LOCAL search_path = pg_catalog, pg_temp;
     END LOOP;
-EXCEPTION WHEN undefined_function OR ambiguous_function OR datatype_mismatch OR cannot_coerce
-    OR invalid_function_definition
-THEN
+EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
     RAISE object_not_in_prerequisite_state USING
         MESSAGE = format('cannot %s %s', item.action, item.object),
-        DETAIL = format('It does not work with bigint: %s.', SQLERRM),
-        HINT = 'Nothing has changed. Drop what fails, and write it anew afterwards.';
+        DETAIL = format('The step failed, and nothing has changed: %s.', SQLERRM),
+        HINT = 'If it does not work with bigint, drop it, and write it anew afterwards.';
 END
 $$;
 COMMENT ON FUNCTION _snowflake_adopt_execute IS 'internal: run the steps of a plan, or its locks';
@@ -116,7 +121,8 @@ RETURNS snowflake_adopt_step[]
 LANGUAGE sql
 BEGIN ATOMIC
     SELECT _snowflake_adopt_refuse(tbl, col, plan);
-    SELECT _snowflake_adopt_execute(plan, locking, current_setting('search_path'));
+    SELECT _snowflake_adopt_execute(plan, locking, jsonb_object_agg(name, current_setting(name)))
+    FROM unnest(ARRAY['search_path', 'datestyle', 'extra_float_digits', 'xmloption']) name;
     SELECT plan;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_run IS 'internal: execute a plan unless it has blockers';

@@ -78,6 +78,7 @@ def test_foreign_keys_of_every_shape(db):
         COMMENT ON CONSTRAINT cycle ON t IS 'it''s round';
         CREATE TABLE counted (t_id serial REFERENCES t);
         CREATE TABLE loose (t_id int UNIQUE, t_ids int[], n int);
+        ALTER TABLE loose ALTER t_ids SET STORAGE EXTERNAL, ALTER t_ids SET COMPRESSION pglz;
         CREATE TABLE below_loose (t_id int REFERENCES loose (t_id));
         CREATE TABLE unrelated (id serial PRIMARY KEY, t_id int);
         SET CONSTRAINTS ALL DEFERRED;
@@ -139,10 +140,23 @@ def test_what_hangs_on_a_table(db):
         GRANT EXECUTE ON FUNCTION newest TO reader;
         COMMENT ON FUNCTION newest IS 'function';
         CREATE PROCEDURE forget() BEGIN ATOMIC DELETE FROM t WHERE id = newest(); END;
-        ALTER TABLE log ALTER n SET DEFAULT newest()
+        ALTER TABLE log ALTER n SET DEFAULT newest();
+        ALTER TABLE t ADD f float8, ADD CHECK (id > 0 OR f < '0.1234567890123456')
         """
     )
-    check_adoption(db, ["t.id"])
+    check_adoption(db, ["t.id"], options="-c extra_float_digits=-5")
+
+
+def test_an_old_default_that_reads_the_key_does_not_come_back(db):
+    db.sql(
+        """
+        CREATE TABLE t (id int);
+        CREATE FUNCTION gapless() RETURNS bigint RETURN (SELECT max(id) + 1 FROM t);
+        ALTER TABLE t ALTER id SET DEFAULT gapless();
+        SELECT snowflake_adopt('t', 'id')
+        """
+    )
+    assert db.value("INSERT INTO t DEFAULT VALUES RETURNING id") > 2**53
 
 
 def test_stacked_views(db):
@@ -161,6 +175,10 @@ def test_stacked_views(db):
         GRANT SELECT, UPDATE (remark) ON low TO passer WITH GRANT OPTION;
         GRANT INSERT ON low TO PUBLIC;
         SET ROLE passer; GRANT SELECT, UPDATE (remark) ON low TO reader; RESET ROLE;
+        -- The reader's entry now comes before the one that allows it.
+        GRANT DELETE ON low TO stranger WITH GRANT OPTION;
+        SET ROLE stranger; GRANT DELETE ON low TO passer WITH GRANT OPTION;
+        SET ROLE passer; GRANT DELETE ON low TO reader; RESET ROLE;
         COMMENT ON VIEW low IS 'view'; COMMENT ON COLUMN low.id IS 'column';
         CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
         CREATE TRIGGER instead INSTEAD OF UPDATE ON low FOR EACH ROW EXECUTE FUNCTION nothing();
@@ -175,6 +193,7 @@ def test_stacked_views(db):
         ALTER MATERIALIZED VIEW middle CLUSTER ON middle_id, ALTER remark SET STORAGE EXTERNAL,
             ALTER remark SET COMPRESSION pglz, ALTER id SET STATISTICS 50,
             ALTER id SET (n_distinct = 5), OWNER TO keeper;
+        ALTER TABLE middle REPLICA IDENTITY FULL;
         CREATE STATISTICS middle_related ON id, remark FROM middle;
         CREATE VIEW diamond AS SELECT low.id, m.remark FROM low JOIN middle m USING (id), lows();
         GRANT SELECT (id) ON diamond TO reader;
@@ -340,6 +359,7 @@ def test_a_hostile_schema_and_search_path_change_nothing(shared_server):
         "unnest(text[])": "SETOF text",
         "set_config(text, text, boolean)": "text",
         "same(oid, regclass)": "boolean",
+        "modulo(bigint, integer)": "integer",
     }
     db.sql('CREATE SCHEMA "trap; s"')
     for signature, result in traps.items():
@@ -351,8 +371,9 @@ def test_a_hostile_schema_and_search_path_change_nothing(shared_server):
         """
         SET search_path = "trap; s";
         CREATE OPERATOR = (LEFTARG = oid, RIGHTARG = regclass, FUNCTION = same);
+        CREATE OPERATOR % (LEFTARG = bigint, RIGHTARG = integer, FUNCTION = modulo);
         CREATE EXTENSION snowflake;
-        CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE loose (t_id int);
+        CREATE TABLE t (id serial PRIMARY KEY CHECK (id % 2 >= 0)); CREATE TABLE loose (t_id int);
         CREATE VIEW v AS TABLE t;
         CREATE SCHEMA "new home"; ALTER EXTENSION snowflake SET SCHEMA "new home"
         """

@@ -10,6 +10,12 @@ KEY = "CREATE TABLE t (id serial PRIMARY KEY, n int);"
 BIG_KEY = "CREATE TABLE t (id bigserial PRIMARY KEY, n int);"
 BY_RANGE = "CREATE TABLE t (id bigserial) PARTITION BY RANGE (id);"
 TAKES_INT = "CREATE FUNCTION f(int) RETURNS bool IMMUTABLE RETURN true;"
+READS_KEY = "CREATE FUNCTION f(bigint) RETURNS bool IMMUTABLE RETURN $1 IN (SELECT id FROM t);"
+NEEDS_PATH = """
+    INSERT INTO t VALUES (1, 1);
+    CREATE FUNCTION e() RETURNS bool RETURN true;
+    CREATE FUNCTION f(int) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN e(); END';
+"""
 
 
 def trigger(body):
@@ -97,6 +103,51 @@ BLOCKERS = {
         KEY + TAKES_INT + "CREATE POLICY p ON t USING (f(id))",
         "policy p on public.t",
     ),
+    "trigger passes the key as int": (
+        KEY
+        + TAKES_INT
+        + trigger("")
+        + """CREATE TRIGGER "a FOR EACH ROW WHEN (" BEFORE UPDATE ON t FOR EACH ROW
+            WHEN (f(OLD.id)) EXECUTE FUNCTION g(') EXECUTE FUNCTION ')""",
+        'trigger "a FOR EACH ROW WHEN (" on public.t',
+    ),
+    "statistics pass the key as int": (
+        KEY + TAKES_INT + "CREATE STATISTICS s ON (f(id)) FROM t",
+        "statistics object public.s",
+    ),
+    "a view's index passes the key as int": (
+        KEY + TAKES_INT + "CREATE MATERIALIZED VIEW m AS TABLE t; CREATE INDEX i ON m (f(id))",
+        "index public.i",
+    ),
+    "held function": (
+        KEY
+        + READS_KEY
+        + "CREATE TABLE r (x bigint CONSTRAINT c CHECK (f(x))); CREATE INDEX i ON r (f(x))",
+        "table constraint c on public.r",
+        "index public.i",
+    ),
+    "operator class": (
+        KEY + "CREATE INDEX i ON t USING brin (id int4_bloom_ops);"
+        "CREATE INDEX j ON t USING brin (id, n int4_bloom_ops)",
+        "index public.i",
+    ),
+    "invalid index": (
+        KEY + "CREATE UNIQUE INDEX i ON t (n);"
+        "UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'i'::regclass",
+        "index public.i",
+    ),
+    "index of whole rows": (KEY + "CREATE INDEX i ON t ((t))", "column public.i.t"),
+    "comment on a row type": (
+        KEY + "CREATE VIEW v AS TABLE t; COMMENT ON TYPE v IS 'rows'",
+        "view public.v",
+    ),
+    "grant that outlived its grant option": (
+        KEY + "CREATE VIEW v AS TABLE t; GRANT SELECT ON v TO pg_monitor WITH GRANT OPTION;"
+        "SET ROLE pg_monitor; GRANT SELECT (id) ON v TO PUBLIC; RESET ROLE;"
+        "REVOKE SELECT ON v FROM pg_monitor CASCADE",
+        "view public.v",
+    ),
+    "open cursor": (KEY + "DECLARE c CURSOR FOR TABLE t", "table public.t"),
     "cycle of views": (
         KEY + "CREATE VIEW v AS SELECT id FROM t; CREATE VIEW w AS TABLE v;"
         "CREATE OR REPLACE VIEW v AS SELECT id FROM t UNION TABLE w",
@@ -151,6 +202,10 @@ WARNINGS = {
         "function public.f()",
         "sequence public.t_id_seq",
     ),
+    "looks up the sequence": (
+        KEY + function("f() RETURNS text", "BEGIN RETURN pg_get_serial_sequence('t', 'id'); END"),
+        "function public.f()",
+    ),
     "currval in a default": (
         KEY + "CREATE TABLE r (t_id bigint DEFAULT currval('t_id_seq'))",
         "sequence public.t_id_seq",
@@ -161,6 +216,10 @@ WARNINGS = {
         "column public.t.id",
     ),
     "narrowing cast": (KEY + "CREATE VIEW v AS SELECT id::smallint FROM t", "view public.v"),
+    "statement that may pass the key as int": (
+        KEY + TAKES_INT + "CREATE RULE r AS ON DELETE TO t DO ALSO SELECT OLD.id, f(OLD.n)",
+        "rule r on public.t",
+    ),
     "undecided check": (
         KEY + "ALTER TABLE t ADD CONSTRAINT c CHECK (id < 1000 OR n > 0)",
         "table constraint c on public.t",
@@ -193,6 +252,10 @@ WARNINGS = {
     "view passes whole rows": (
         KEY + "CREATE FUNCTION f(t[]) RETURNS bool RETURN true;"
         "CREATE VIEW v AS SELECT max(id), f(array_agg(t)) FROM t",
+    ),
+    "policy passes the whole row": (
+        KEY + "CREATE FUNCTION f(t) RETURNS bool RETURN true;"
+        "CREATE POLICY p ON t USING (id > 0 AND f(t))",
     ),
     "int passed from another column": (
         KEY
@@ -267,6 +330,35 @@ def test_a_failure_that_no_plan_foresaw_undoes_everything(db):
     assert dump(db) == before
 
 
+def test_a_function_that_counts_on_the_search_path(session):
+    session.execute(KEY + NEEDS_PATH + "ALTER TABLE t ADD CONSTRAINT c CHECK (id > 0 AND f(n))")
+    blockers = ["table constraint c on public.t"]
+    if session.info.server_version < 170000:  # later ones cannot build this index at all
+        session.execute("CREATE INDEX i ON t (f(n))")
+        blockers.append("index public.i")
+    [blocker, *_] = check_blocked(session, blockers)
+    session.execute(blocker.hint.split(": ")[1])
+    assert findings(adopt(session), "step")
+
+
+def test_a_row_filter_that_passes_the_key_as_int(session, installation):
+    if installation.major >= 15:
+        session.execute(KEY + "CREATE PUBLICATION p FOR TABLE t WHERE (chr(id) <> 'a')")
+        check_blocked(session, ["publication relation public.t in publication p"])
+
+
+def test_a_check_that_is_not_enforced_is_no_obstacle(session, installation):
+    if installation.major >= 18:
+        session.execute(KEY + "ALTER TABLE t ADD CHECK (id < 5) NOT ENFORCED")
+        assert findings(adopt(session), "warning") == set()
+
+
+def test_a_trial_draws_nothing_from_a_sequence(session):
+    session.execute(KEY + "CREATE SEQUENCE s; ALTER TABLE t ADD CHECK (id > nextval('s'))")
+    adopt(session, dry_run=True)
+    assert session.execute("SELECT nextval('s')").fetchone() == (1,)
+
+
 def test_a_not_null_constraint_that_will_lose_its_name(session, installation):
     session.execute(
         """
@@ -309,6 +401,41 @@ def test_what_the_caller_may_not_do(database, session):
     )
     views = ["view public.their_view", "view closed.v", "view public.passed"]
     check_blocked(session, ["table public.theirs", "table constraint k on public.t", *views])
+
+
+def test_each_privilege_that_a_step_needs_is_asked_for(database, session):
+    create_roles(database, "keeper", "passer", "reader")
+    session.execute(
+        KEY
+        + trigger("")
+        + """
+        CREATE SCHEMA closed; CREATE TABLE closed.other (x int);
+        CREATE SCHEMA own AUTHORIZATION keeper;
+        REVOKE ALL ON FUNCTION g FROM PUBLIC;
+        CREATE TRIGGER moved BEFORE UPDATE OF id ON t FOR EACH ROW EXECUTE FUNCTION g();
+        CREATE MATERIALIZED VIEW own.m AS SELECT id, x FROM t, closed.other;
+        ALTER TABLE t OWNER TO keeper; ALTER TABLE own.m OWNER TO keeper;
+        REVOKE UPDATE, DELETE, TRUNCATE, TRIGGER ON t FROM keeper;
+        GRANT CREATE ON SCHEMA public TO keeper;
+        GRANT SELECT ON own.m TO passer WITH GRANT OPTION; GRANT USAGE ON SCHEMA own TO passer;
+        SET ROLE passer; GRANT SELECT ON own.m TO reader; RESET ROLE;
+        REVOKE USAGE ON SCHEMA own FROM passer;
+        SET ROLE keeper
+        """
+    )
+    blockers = ["table public.t", "trigger moved on public.t", "materialized view own.m"]
+    plan = check_blocked(session, blockers)
+    grants = [row.hint.split(": ")[1] for row in plan if row.kind == "blocker"]
+    assert sorted(grants) == [
+        "GRANT EXECUTE ON FUNCTION public.g() TO keeper;",
+        "GRANT SELECT ON TABLE closed.other TO keeper;",
+        "GRANT TRIGGER ON TABLE public.t TO keeper;",
+        "GRANT UPDATE ON TABLE public.t TO keeper;",
+        "GRANT USAGE ON SCHEMA closed TO keeper;",
+        "GRANT USAGE ON SCHEMA own TO passer;",
+    ]
+    session.execute(f"RESET ROLE; {' '.join(grants)} SET ROLE keeper")
+    assert findings(adopt(session), "step")
 
 
 def test_row_security_cannot_hide_a_high_id(database, session):

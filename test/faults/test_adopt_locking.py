@@ -14,7 +14,7 @@ def shop(db):
         CREATE TABLE t (id bigserial PRIMARY KEY);
         CREATE TABLE child (t_id int REFERENCES t CHECK (t_id > 0));
         CREATE VIEW v AS TABLE child;
-        INSERT INTO t SELECT generate_series(1, 1000); INSERT INTO child TABLE t
+        INSERT INTO t SELECT generate_series(1, 10); INSERT INTO child TABLE t
         """
     )
     return db
@@ -58,6 +58,11 @@ def test_a_high_id_that_is_committed_during_the_wait_is_seen(shop):
 def test_a_reference_that_is_committed_during_the_wait_is_widened(shop):
     plan = adopt_behind(shop, "CREATE TABLE late (t_id int REFERENCES t)")
     assert "table public.late" in {row.object for row in plan if row.action == "widen"}
+
+
+def test_a_new_owner_that_is_committed_during_the_wait_stays(shop):
+    adopt_behind(shop, "ALTER VIEW v OWNER TO pg_monitor")
+    assert shop.value("SELECT viewowner FROM pg_views WHERE viewname = 'v'") == "pg_monitor"
 
 
 def test_a_reader_that_has_the_view_and_wants_the_table_is_no_deadlock(shop):
