@@ -1,0 +1,145 @@
+-- snowflake_adopt: trials of whether each definition would still work, which change nothing.
+
+CREATE FUNCTION _snowflake_adopt_stand_in(
+    tbl regclass, cols _snowflake_adopt_column[], num smallint DEFAULT 0, value bigint DEFAULT NULL)
+RETURNS text
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT 'SELECT ' || string_agg(
+        format('%L::%s AS %I', CASE a.attnum WHEN _snowflake_adopt_stand_in.num THEN value END,
+               coalesce(c.wide_type, nullif(t.typbasetype, 0)::regtype, t.oid::regtype), a.attname),
+        ', ' ORDER BY a.attnum)
+    FROM pg_attribute a
+    JOIN pg_type t ON t.oid = a.atttypid
+    LEFT JOIN unnest(cols) c ON c.rel = a.attrelid AND c.num = a.attnum
+    WHERE a.attrelid = tbl AND a.attnum > 0;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_stand_in IS
+    'internal: a query for one row of a table as it will be, all NULL but for one column';
+
+-- Under this search path a view's text names its tables without their schemas, so that common
+-- table expressions of the same names can take their places.
+CREATE FUNCTION _snowflake_adopt_view_trial(
+    sources regclass[], cols _snowflake_adopt_column[], path text)
+RETURNS text
+LANGUAGE sql
+SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT set_config('search_path', path, true);
+    SELECT format('WITH %s SELECT', string_agg(
+        format('%I AS (%s)', c.relname, CASE WHEN c.relkind IN ('v', 'm')
+            THEN rtrim(pg_get_viewdef(c.oid), ';')
+            ELSE _snowflake_adopt_stand_in(s.rel, cols) END),
+        ', ' ORDER BY s.place))
+    FROM unnest(sources) WITH ORDINALITY s (rel, place) JOIN pg_class c ON c.oid = s.rel
+    WHERE pg_table_is_visible(c.oid);
+END;
+COMMENT ON FUNCTION _snowflake_adopt_view_trial IS
+    'internal: a query that holds the given views, on stand-ins for the given tables';
+
+CREATE FUNCTION _snowflake_adopt_check_types(
+    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql
+BEGIN ATOMIC
+    WITH RECURSIVE changed (rel, depth) AS (
+        SELECT c.rel::oid, 0 FROM unnest(cols) c WHERE c.wide_type IS NOT NULL
+        UNION
+        SELECT d.id, d.depth FROM unnest(deps) d
+        WHERE d.kind IN ('view', 'materialized view') AND d.depth IS NOT NULL
+    ), source (view, rel, depth) AS (
+        SELECT c.rel, c.rel, c.depth FROM changed c WHERE c.depth > 0
+        UNION
+        SELECT s.view, c.rel, c.depth
+        FROM source s
+        JOIN pg_rewrite w ON w.ev_class = s.rel AND w.rulename = '_RETURN'
+        JOIN pg_depend d ON d.classid = w.tableoid AND d.objid = w.oid
+        JOIN changed c ON d.refclassid = 'pg_class'::regclass AND c.rel = d.refobjid
+    ), view_source (view, rels, path) AS (
+        SELECT s.view, array_agg(s.rel::regclass ORDER BY s.depth),
+            format('pg_catalog, %s, pg_temp',
+                   string_agg(DISTINCT c.relnamespace::regnamespace::text, ', '))
+        FROM source s JOIN pg_class c ON c.oid = s.rel
+        GROUP BY s.view
+    ), variant (is_wide, widened) AS (
+        VALUES (true, cols), (false, '{}')
+    ), trial (label, is_wide, query, path) AS MATERIALIZED (
+        SELECT d.label, is_wide, format('%s %s FROM %I',
+                _snowflake_adopt_view_trial(v.rels, widened, v.path), d.expressions, c.relname),
+            v.path
+        FROM variant, view_source v
+        JOIN pg_class c ON c.oid = v.view
+        JOIN unnest(deps) d ON d.host = v.view AND (d.id = v.view OR d.expressions <> '')
+        UNION ALL
+        SELECT d.label, is_wide, format('SELECT %s FROM %s', d.expressions, format(
+                CASE d.kind WHEN 'trigger' THEN '(%1$s) old, (%1$s) new' ELSE '(%s) %I' END,
+                _snowflake_adopt_stand_in(d.host, widened), c.relname)),
+            'pg_catalog, pg_temp'
+        FROM variant, unnest(deps) d JOIN pg_class c ON c.oid = d.host
+        WHERE d.expressions <> '' AND c.relkind <> 'm'
+    ), failure AS (
+        -- A common table expression that nothing reads is parsed, but neither planned nor run.
+        SELECT trial.label, trial.is_wide, t.error_message
+        FROM trial,
+            _snowflake_adopt_try(format('WITH unread AS (%s) SELECT 1', trial.query), trial.path) t
+        WHERE t.error_code IN ('42883', '42725', '42804')
+            -- A whole row of a widened stand-in cannot be cast to the table's type as it is now.
+            OR t.error_code = '42846' AND trial.query !~ $$\.\*$$
+    )
+    -- What fails with the old types too says only that the stand-in was not good enough.
+    SELECT 'blocker', f.label, format('It does not work with bigint: %s.', min(f.error_message)),
+        'Give the function a version for bigint, or drop the object and write it anew afterwards.'
+    FROM failure f GROUP BY f.label HAVING bool_and(f.is_wide)
+    UNION ALL
+    SELECT DISTINCT 'warning', d.label,
+        format('It casts %I to a type that is too small for new IDs.', c.name), 'Cast to bigint.'
+    FROM unnest(deps) d, unnest(cols) c, concat(d.create_sql, d.expressions) definition
+    WHERE definition ~ '::(integer|smallint)'
+        AND definition ~ (_snowflake_adopt_pattern(c.name::text) || $$\)::(integer|smallint)$$)
+    UNION ALL
+    -- These hold statements, for whose tables nothing can stand in.
+    SELECT DISTINCT 'warning', d.label,
+        format('It calls %s. If it passes the key, it cannot be made again.', p.oid::regprocedure),
+        'Give that function a version for bigint.'
+    FROM unnest(deps) d
+    JOIN pg_depend uses ON (uses.classid, uses.objid) = (d.class, d.id)
+    JOIN pg_proc p ON (p.tableoid, p.oid) = (uses.refclassid, uses.refobjid)
+    WHERE (d.kind IN ('rule', 'function', 'procedure')
+           OR d.kind = 'policy' AND d.expressions ~ 'SELECT')
+        AND p.proargtypes::oid[] && '{int2,int4,int2[],int4[]}'::regtype[]::oid[];
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_types IS
+    'internal: views and expressions that would not take bigint';
+
+CREATE FUNCTION _snowflake_adopt_check_search_path(
+    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql
+BEGIN ATOMIC
+    WITH computed (class, id, rel, list) AS (
+        -- A rewrite builds all of a table's indexes, but tests only the CHECKs on the column.
+        SELECT 'pg_class'::regclass, i.indexrelid, c.rel,
+            concat_ws(', ', pg_get_expr(i.indexprs, c.rel), pg_get_expr(i.indpred, c.rel))
+        FROM unnest(cols) c JOIN pg_index i ON i.indrelid = c.rel
+        WHERE c.wide_type IS NOT NULL
+        UNION
+        SELECT d.class, d.id, d.host, d.expressions
+        FROM unnest(deps) d WHERE d.kind = 'table constraint'
+    ), calling AS MATERIALIZED (
+        SELECT o.type || ' ' || o.identity AS label, c.rel, c.list, string_agg(
+            format('ALTER FUNCTION %s SET search_path FROM CURRENT;', d.refobjid::regprocedure),
+            ' ') AS cure
+        FROM computed c
+        JOIN pg_depend d
+            ON (d.classid, d.objid, d.refclassid) = (c.class, c.id, 'pg_proc'::regclass)
+        CROSS JOIN pg_identify_object(c.class, c.id, 0) o
+        GROUP BY 1, 2, 3
+    )
+    SELECT 'blocker', c.label,
+        format('It calls a function that counts on the search path: %s.', t.error_message),
+        'Qualify the names in the function, or give it a path of its own: ' || c.cure
+    FROM calling c, _snowflake_adopt_try(format('SELECT ROW(%s) FROM %s LIMIT 1', c.list, c.rel)) t
+    WHERE t.error_code IN ('42883', '42P01', '42704');
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_search_path IS
+    'internal: indexes and CHECKs that fail without the caller''s search path, as in a restore';
