@@ -3,7 +3,6 @@
 #include "pg/postgres.hpp"
 
 #include "pg/layout_type.hpp"
-#include "pg/placeholders.hpp"
 #include "pg/settings.hpp"
 #include "pg/shared_memory.hpp"
 #include "pg/state_table.hpp"
@@ -14,13 +13,19 @@ extern "C" {
 #include "executor/spi.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 }
 
 namespace snowflake::pg {
 namespace {
 
+// The generator sees every committed row, so we must too, whatever the isolation level.
 void execute(const char *sql) {
-    const int result = SPI_execute(sql, false, 0);
+    SPIPlanPtr plan = SPI_prepare(sql, 0, nullptr);
+    const int result = plan == nullptr
+                           ? SPI_result
+                           : SPI_execute_snapshot(plan, nullptr, nullptr, GetLatestSnapshot(),
+                                                  InvalidSnapshot, false, true, 0);
     if (result < 0)
         elog(ERROR, "could not execute \"%s\": %s", sql, SPI_result_code_string(result));
 }
@@ -28,7 +33,7 @@ void execute(const char *sql) {
 // Turns the rows that record another layout into plain floors. The database's owner has no right
 // to UPDATE them.
 void forget_other_layouts(const char *table, const char *schema, const char *layout) {
-    // Or a connection that still has the old setting could record it again before we commit.
+    // Or a connection with another setting could record that before we commit.
     execute(psprintf("LOCK TABLE %s IN ACCESS EXCLUSIVE MODE", table));
     execute(psprintf("WITH old AS (DELETE FROM %s WHERE layout_recorded"
                      " AND layout OPERATOR(%s.<>) %s::%s.snowflake_layout"
@@ -51,24 +56,23 @@ bool will_be_refused(int64 floor_ms, int64 now_ms, const core::Layout &layout) {
 
 SQL_FUNCTION(snowflake_advance) {
     const core::Layout layout = layout_argument(fcinfo, 1);
-    const bool accepts_setting = PG_NARGS() == 1;
-    if (const Refusal *refusal = accepts_setting ? check_placeholders() : nullptr)
-        raise_refusal(*refusal);
     const int64 floor_ms = decode_or_raise(PG_GETARG_INT64(0), layout).unix_ms + layout.tick_ms - 1;
 
     const Oid function = fcinfo->flinfo->fn_oid;
     const char *table = state_table_name(function);
     const char *layout_literal = quote_literal_cstr(layout_to_cstring(layout));
 
+    const bool records_setting = PG_NARGS() == 1 && !records_only_layout(function, layout);
+
     SPI_connect();
-    if (accepts_setting && records_other_layout(function, layout))
+    if (records_setting)
         forget_other_layouts(table,
                              quote_identifier(get_namespace_name(get_func_namespace(function))),
                              layout_literal);
     execute(psprintf("INSERT INTO %s (worker_id, last_ts, layout_recorded, layout)"
                      " VALUES (%d, %lld, %s, %s)",
                      table, every_worker, static_cast<long long>(floor_ms),
-                     accepts_setting ? "true" : "false", layout_literal));
+                     records_setting ? "true" : "false", layout_literal));
     SPI_finish();
 
     const int64 now_ms = core::SystemClock().wall_ms();

@@ -138,7 +138,7 @@ void take_step(const core::Step &step, core::Generator &generator, const Caller 
 }
 
 // A client may keep an ID over a crash, and store it afterwards. So the table's horizon must be on
-// disk before the ID leaves. An INSERT is spared that sync, since its commit does the same.
+// disk before the ID leaves. An INSERT is spared that sync: its rows follow the horizon in the WAL.
 void secure_table_horizon() {
     if (ActivePortal == nullptr || ActivePortal->commandTag != CMDTAG_INSERT)
         flush_rows();

@@ -18,7 +18,7 @@ void close_hot_path();
 // What stops this backend from issuing, before it has looked at a worker id. Null if nothing does.
 const Refusal *check_backend(const core::Layout &layout);
 
-// To be called once a statement, before its first ID.
+// To be called in each statement, before its first ID.
 void prepare_to_issue(const core::Layout &layout);
 
 core::Block issue_slowly(const Caller &caller, int64 count);

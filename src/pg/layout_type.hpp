@@ -4,6 +4,7 @@
 #include "pg/postgres.hpp"
 
 #include "core/layout.hpp"
+#include "pg/placeholders.hpp"
 
 extern "C" {
 #include "datatype/timestamp.h"
@@ -25,7 +26,11 @@ Datum layout_to_datum(const core::Layout &layout);
 
 // A strict function's optional last argument, or the setting if the call has none.
 inline const core::Layout &layout_argument(FunctionCallInfo fcinfo, int position) {
-    return PG_NARGS() > position ? datum_to_layout(PG_GETARG_DATUM(position)) : layout_setting;
+    if (PG_NARGS() > position)
+        return datum_to_layout(PG_GETARG_DATUM(position));
+    if (unlikely(some_value_was_lost))
+        raise_if_lost("snowflake.layout");
+    return layout_setting;
 }
 
 // The type's output, palloc'd.

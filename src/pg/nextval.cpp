@@ -71,7 +71,6 @@ void begin_batch(FunctionCallInfo fcinfo) {
                 errdetail("The number is %lld, and must be from 0 to %lld.",
                           static_cast<long long>(count), static_cast<long long>(max_batch)),
                 count < 0 ? 0 : errhint("Make several calls."));
-    prepare_to_issue(layout_argument(fcinfo, 1));
 
     FuncCallContext *call = SRF_FIRSTCALL_INIT();
     call->user_fctx =
@@ -86,7 +85,9 @@ core::Block &ready_ids(FunctionCallInfo fcinfo) {
     Batch &batch = *static_cast<Batch *>(SRF_PERCALL_SETUP()->user_fctx);
     if (!batch.block && batch.to_take > 0) {
         CHECK_FOR_INTERRUPTS();
-        batch.block = issue(fcinfo, layout_argument(fcinfo, 1), PG_NARGS() > 1, batch.to_take);
+        const core::Layout &layout = layout_argument(fcinfo, 1);
+        prepare_to_issue(layout); // for each block, since a cursor outlives its statement
+        batch.block = issue(fcinfo, layout, PG_NARGS() > 1, batch.to_take);
         batch.to_take -= batch.block.count;
     }
     return batch.block;

@@ -4,6 +4,9 @@
 #include "pg/compat.hpp"
 
 namespace snowflake::pg {
+
+bool some_value_was_lost = false;
+
 namespace {
 
 // Where a placeholder's value came from.
@@ -20,6 +23,8 @@ struct Placeholder {
     Origin current{}; // the same, unless SET has changed it
     const config_generic *setting = nullptr;
     Origin lost{};
+
+    bool is_lost() const { return setting->source < lost.source; }
 };
 
 // Each of our settings must be listed here.
@@ -51,12 +56,12 @@ const Refusal *explain(const Placeholder &placeholder) {
     if (placeholder.lost.is_unprivileged())
         return make_refusal(
             {ERRCODE_INSUFFICIENT_PRIVILEGE,
-             psprintf("cannot issue snowflake IDs in a connection that tried to set \"%s\"", name),
+             psprintf("cannot use snowflake in a connection that tried to set \"%s\"", name),
              "The value was overruled, and may have hidden the configured one.",
              "Connect again, and leave the setting alone."});
     return make_refusal(
         {ERRCODE_INVALID_PARAMETER_VALUE,
-         psprintf("cannot issue snowflake IDs because the value of \"%s\" was rejected", name),
+         psprintf("cannot use snowflake because the value of \"%s\" was rejected", name),
          psprintf("Its source was \"%s\". The value is invalid, or cannot be set there.",
                   GucSource_Names[placeholder.lost.source]),
          preloaded ? "Replace the value with a valid one, and reload. A warning in the log of the "
@@ -79,15 +84,22 @@ void define_over_placeholders(void (*define)()) {
     for (Placeholder &placeholder : placeholders) {
         placeholder.setting = compat::find_setting(placeholder.name);
         placeholder.lost = find_lost_value(placeholder, *placeholder.setting);
+        some_value_was_lost |= placeholder.lost.source != PGC_S_DEFAULT;
     }
     compat::reserve_setting_prefix("snowflake");
 }
 
 const Refusal *check_placeholders() {
     for (const Placeholder &placeholder : placeholders)
-        if (placeholder.setting->source < placeholder.lost.source)
+        if (placeholder.is_lost())
             return explain(placeholder);
     return nullptr;
+}
+
+void raise_if_lost(std::string_view name) {
+    for (const Placeholder &placeholder : placeholders)
+        if (placeholder.name == name && placeholder.is_lost())
+            raise_refusal(*explain(placeholder));
 }
 
 } // namespace snowflake::pg

@@ -17,4 +17,8 @@ void define_over_placeholders(void (*define)());
 // Null unless a value was lost, and has not been replaced since.
 const Refusal *check_placeholders();
 
+// The same for one setting. It need not be called while some_value_was_lost is false.
+void raise_if_lost(std::string_view name);
+extern bool some_value_was_lost;
+
 } // namespace snowflake::pg

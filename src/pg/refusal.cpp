@@ -1,6 +1,7 @@
 // The words for each refusal.
 #include "pg/refusal.hpp"
 
+#include "pg/compat.hpp"
 #include "pg/layout_type.hpp"
 #include "pg/settings.hpp"
 #include "pg/shared_memory.hpp"
@@ -30,9 +31,15 @@ const char *sql_to_configure(const char *name, const char *value) {
         quote_literal_cstr(value));
 }
 
-const char *sql_to_set_for_database(const char *name, const char *value) {
-    return psprintf("ALTER DATABASE %s SET snowflake.%s = %s;",
-                    quote_identifier(get_database_name(MyDatabaseId)), name, value);
+// For this database. If the present value is the role's, only one for the role can overrule it.
+const char *sql_to_set(const char *name, const char *value) {
+    const char *target = psprintf("DATABASE %s", quote_identifier(get_database_name(MyDatabaseId)));
+    const GucSource source = compat::find_setting(name)->reset_source;
+    if (source == PGC_S_USER || source == PGC_S_DATABASE_USER)
+        target =
+            psprintf("ROLE %s IN %s",
+                     quote_identifier(GetUserNameFromId(GetAuthenticatedUserId(), false)), target);
+    return psprintf("ALTER %s SET %s = %s;", target, name, value);
 }
 
 // Hints get pasted. If ours all named one number, a whole fleet would end up sharing it.
@@ -46,7 +53,7 @@ const char *sql_to_choose_worker_id(const core::Layout &layout) {
             read_state_file(worker_id).horizon.last_ms == core::no_time)
             break;
     }
-    return sql_to_set_for_database("worker_id", psprintf("%d", worker_id));
+    return sql_to_set("snowflake.worker_id", psprintf("%d", worker_id));
 }
 
 const char *hint_at_worker_id(const core::Layout &layout) {
@@ -244,7 +251,7 @@ const Refusal *explain_layout_change(const core::Layout &recorded, const core::L
              "To accept the new setting, the database's owner calls snowflake_advance() with "
              "the highest existing ID and no layout. Or a superuser sets it back, and connects "
              "again:\n%s",
-             sql_to_set_for_database("layout", quote_literal_cstr(recorded_text))),
+             sql_to_set("snowflake.layout", quote_literal_cstr(recorded_text))),
          Scope::database});
 }
 

@@ -147,10 +147,12 @@ bool has_common_floor_above(Oid function, int64 unix_ms) {
     });
 }
 
-bool records_other_layout(Oid function, const core::Layout &layout) {
-    return any_row(function, true, [&](const StateRow &row) {
+bool records_only_layout(Oid function, const core::Layout &layout) {
+    const auto is_other = [&](const StateRow &row) {
         return row.layout_recorded && row.layout != layout;
-    });
+    };
+    return any_row(function, true, [](const StateRow &row) { return row.layout_recorded; }) &&
+           !any_row(function, true, is_other);
 }
 
 TableReading read_state_table(const core::Generator &generator, const Caller &caller, bool wait) {
@@ -185,7 +187,7 @@ TableReading raise_state_table(const core::Generator &generator, const Caller &c
     return to_reading(survey, caller);
 }
 
-// Fires after each statement that changes the table through SQL.
+// Fires after each change to the table through SQL or logical replication.
 SQL_FUNCTION(snowflake_state_changed) {
     if (!CALLED_AS_TRIGGER(fcinfo))
         ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),

@@ -26,7 +26,8 @@ const char *state_table_name(Oid function);
 // Whether a floor for every worker lies above this time. False if we would have to wait to know.
 bool has_common_floor_above(Oid function, int64 unix_ms);
 
-bool records_other_layout(Oid function, const core::Layout &layout);
+// Whether some row records this layout, and none another.
+bool records_only_layout(Oid function, const core::Layout &layout);
 
 // These carry out Action::read_table and Action::write_table.
 TableReading read_state_table(const core::Generator &generator, const Caller &caller, bool wait);

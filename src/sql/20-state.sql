@@ -39,6 +39,13 @@ CREATE TRIGGER snowflake_state_changed
 ALTER TABLE snowflake_state ENABLE ALWAYS TRIGGER snowflake_state_changed;
 COMMENT ON TRIGGER snowflake_state_changed ON snowflake_state IS 'see its function';
 
+-- A subscription fires only row triggers.
+CREATE TRIGGER snowflake_state_streamed
+    AFTER INSERT OR UPDATE OR DELETE ON snowflake_state
+    FOR EACH ROW EXECUTE FUNCTION snowflake_state_changed();
+ALTER TABLE snowflake_state ENABLE REPLICA TRIGGER snowflake_state_streamed;
+COMMENT ON TRIGGER snowflake_state_streamed ON snowflake_state IS 'see its function';
+
 CREATE FUNCTION snowflake_advance(id bigint) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 CREATE FUNCTION snowflake_advance(id bigint, layout snowflake_layout) RETURNS void

@@ -125,3 +125,19 @@ def test_logical_replication_of_all_tables(new_shop, ledger, lag):
     # To take over with the publisher's worker id, a subscriber has to be told how far it came.
     subscriber.sql("SELECT snowflake_advance(max(id)) FROM orders")
     lag.resume(Ledger.of_copy(subscriber), subscriber)
+
+
+def test_a_streamed_floor_reaches_the_subscribers_open_connections(new_shop, ledger):
+    shop = new_shop({"wal_level": "logical"})
+    subscriber = new_shop({"snowflake.safety_margin": "10min"})  # no renewal comes to help
+    shop.sql("CREATE PUBLICATION everything FOR ALL TABLES")
+    subscriber.sql(
+        f"CREATE SUBSCRIPTION everything CONNECTION $${shop.server.conninfo()}$$"
+        " PUBLICATION everything WITH (copy_data = false)"
+    )
+    with Client(subscriber, ledger) as client:
+        client.take()
+        store_floor(shop, HOUR)
+        wait_until(lambda: len(state_rows(subscriber)) == 2)
+        with raises_sqlstate("SF001"):
+            client.take()

@@ -76,6 +76,16 @@ def test_a_floor_reaches_a_function_that_the_transaction_has_called(new_shop, le
             client.take("SELECT new_id()")
 
 
+def test_a_floor_reaches_the_next_block_of_a_cursor(new_shop):
+    shop = new_shop({"snowflake.safety_margin": "10min"})
+    with shop.connect() as connection:
+        connection.execute("BEGIN; DECLARE blocks CURSOR FOR SELECT snowflake_reserve(1000000)")
+        connection.execute("FETCH 2 FROM blocks")
+        store_floor(shop, HOUR)
+        with raises_sqlstate("SF001"):
+            connection.execute("FETCH blocks")
+
+
 def test_a_floor_reaches_a_loop_that_is_running(shop, ledger, in_background):
     with Client(shop, ledger) as client:
         call = in_background(client.take, "SELECT count(*) FROM snowflake_reserve(1000000000)")

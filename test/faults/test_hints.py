@@ -50,15 +50,21 @@ def restore_a_floor(shop):
     shop.sql("INSERT INTO snowflake_state (worker_id, last_ts) VALUES (42, %s)", [last_ms])
 
 
+def configure_role(name, value):
+    return lambda shop: shop.sql(f"ALTER ROLE postgres SET {name} = {value}")
+
+
 # The cause, its SQLSTATE, and how many ways out the hint prints.
 REFUSALS = {
     "no_worker_id": (lambda shop: configure(shop, "snowflake.worker_id", -1), "SF003", 1),
     "large_worker_id": (lambda shop: configure(shop, "snowflake.worker_id", 1024), "SF003", 1),
+    "roles_worker_id": (configure_role("snowflake.worker_id", 1024), "SF003", 1),
     "clock_behind": (lambda shop: shop.server.clock.set(-HOUR), "SF001", 2),
     "floor": (restore_a_floor, "SF001", 2),
     "floor_for_every_worker": (lambda shop: store_floor(shop, HOUR), "SF001", 1),
     "leap": (leap, "SF002", 1),
     "layout_changed": (lambda shop: configure(shop, "snowflake.layout", "twitter"), "SF004", 1),
+    "roles_layout": (configure_role("snowflake.layout", "twitter"), "SF004", 1),
     "damaged_file": (lambda shop: state_file(shop.server).write_text(""), "XX001", 1),
 }
 

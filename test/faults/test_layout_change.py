@@ -74,6 +74,21 @@ def test_the_old_setting_is_not_recorded_again_while_advance_has_yet_to_commit(d
     assert connection.execute(f"{NEXT} > max(id) FROM t").fetchone() == (True,)
 
 
+def test_nor_is_it_in_a_database_that_has_issued_nothing(db):
+    with db.connect() as connection:
+        connection.execute("SET snowflake.layout = 'twitter'; BEGIN; SELECT snowflake_advance(0)")
+        with raises_sqlstate("55P03"):
+            db.sql(f"SET lock_timeout = '10ms'; {NEXT}")
+
+
+def test_advance_forgets_a_layout_that_its_snapshot_does_not_show(db, connection):
+    connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    db.sql("SET snowflake.layout = 'discord'; SELECT snowflake_advance(0)")
+    connection.execute("SET snowflake.layout = 'twitter'; SELECT snowflake_advance(0); COMMIT")
+    recorded = "SELECT layout::text FROM snowflake_state WHERE layout_recorded"
+    assert db.sql(recorded) == [("twitter",)]
+
+
 def test_advance_accepts_nothing_if_it_names_a_layout_or_is_rolled_back(connection):
     connection.execute("SET snowflake.layout = 'twitter'")
     connection.execute("SELECT snowflake_advance(max(id), 'twitter') FROM t")

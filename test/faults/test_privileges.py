@@ -96,6 +96,15 @@ def test_a_mistyped_setting_of_a_preloaded_library_is_mended_as_the_hint_says(sh
     assert shop.value(WORKER) == 42
 
 
+def test_a_mistyped_layout_does_not_read_or_make_ids_by_the_default(shop):
+    shop.server.configure({"snowflake.layout": "twiter"})
+    with shop.connect() as connection:
+        for call in ("timestamp(1)", "min_id(now())", "make(now(), 1, 1)", "to_uuid(1)"):
+            with raises_sqlstate("22023"):
+                connection.execute(f"SELECT snowflake_{call}")
+        connection.execute("SELECT snowflake_timestamp(1, 'twitter')")
+
+
 @pytest.mark.parametrize("name", ["max_clock_leap", "on_clock_rollback", "layout"])
 def test_a_mistyped_setting_is_not_replaced_by_its_default(shop, name):
     good = shop.value(f"LOAD 'snowflake'; SHOW snowflake.{name}")

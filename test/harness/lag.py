@@ -22,7 +22,7 @@ class Lag(enum.Enum):
             clock.set(-3600 if self is Lag.HOUR else 0)
 
     def resume(self, ledger: Ledger, *callers: Database | Client, query: str = INSERT) -> None:
-        """With this clock, each caller gets sound IDs: an hour behind, only once it is set right."""
+        """Each caller gets sound IDs with this clock: an hour behind, once it is set right."""
         with contextlib.ExitStack() as stack:
             clients = [
                 caller
