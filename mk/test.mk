@@ -1,10 +1,13 @@
 # make test, and each of its parts. ARGS goes to the part's runner, and FILES picks its files.
 
-developer_goals += test test-regress test-pgtap test-faults test-ecosystem
+developer_goals += test test-sanitizers test-regress test-pgtap test-faults test-ecosystem
 
 test: needs-test
-	$(parallel_make) test-unit test-asan test-tsan test-sim test-regress test-pgtap
+	$(parallel_make) test-unit test-sim test-regress test-pgtap
 	$(MAKE) test-faults
+
+test-sanitizers: needs-test
+	$(parallel_make) test-asan test-tsan
 
 test-regress: needs-test
 	@mkdir -p build/regress

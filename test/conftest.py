@@ -4,6 +4,11 @@ import itertools
 
 import pytest
 from harness import CHECKOUT, Etcd, Server, default_installation
+from harness.scratch import prefer_memory
+
+
+def pytest_configure():
+    prefer_memory()
 
 
 @pytest.fixture(scope="session")
@@ -19,10 +24,10 @@ def new_server(installation):
     """
     servers = []
 
-    def create(settings=None, *, start=True, **options):
+    def create(settings=None, *, start=True, copy_of=None, **options):
         server = Server(settings, **{"installation": installation, **options})
         servers.append(server)
-        server.init()
+        server.init(copy_of=copy_of)
         return server.start() if start else server
 
     yield create
@@ -64,6 +69,7 @@ def join(new_server):
 def shared_server(installation):
     """For tests that leave the server's clock, settings and life alone."""
     with Server(installation=installation).init().start() as server:
+        server.create_database("with_snowflake", worker_id=None)
         yield server
 
 
@@ -73,7 +79,9 @@ _worker_ids = itertools.cycle(range(1, 201))
 @pytest.fixture
 def db(shared_server):
     """A new database on the shared server, with the extension and a worker id of its own."""
-    database = shared_server.create_database(worker_id=next(_worker_ids))
+    database = shared_server.create_database(
+        worker_id=next(_worker_ids), extension=False, template="with_snowflake"
+    )
     yield database
     shared_server.run("dropdb", "--force", "--if-exists", database.name)
 

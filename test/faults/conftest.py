@@ -4,7 +4,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import Database
+from harness import Database, Server
 from harness.disk import Disk
 from harness.lag import Lag
 from harness.ledger import CREATE_ORDERS, Ledger
@@ -35,15 +35,22 @@ def chance(request):
     return random.Random(f"{SEED} {request.node.name}")
 
 
+@pytest.fixture(scope="session")
+def model_shop(installation):
+    """A stopped server that has issued nothing. To copy it is faster than CREATE EXTENSION."""
+    with Server(installation=installation).init().start() as server:
+        server.sql(f"CREATE EXTENSION snowflake; {CREATE_ORDERS}")
+        server.stop()
+        yield server
+
+
 @pytest.fixture
-def new_shop(new_server):
+def new_shop(new_server, model_shop):
     """Makes a server with worker id 42, and gives its database with the table `orders`."""
 
     def create(settings=None, *, empty=False):
-        shop = Database(new_server({**SETTINGS, **(settings or {})}), "postgres")
-        if not empty:
-            shop.sql(f"CREATE EXTENSION snowflake; {CREATE_ORDERS}")
-        return shop
+        model = None if empty else model_shop
+        return Database(new_server({**SETTINGS, **(settings or {})}, copy_of=model), "postgres")
 
     return create
 

@@ -76,12 +76,13 @@ class Server:
 
     # Its life
 
-    def init(self, *initdb_options: Argument) -> "Server":
-        """Make an empty cluster. Without options, all such share one system identifier."""
+    def init(self, *initdb_options: Argument, copy_of: "Server | None" = None) -> "Server":
+        """Make an empty cluster, or copy a stopped one. Only options give it a new identity."""
         if initdb_options:
             self.installation.initdb(self.data_directory, *initdb_options)
         else:
-            run("cp", "-a", self.installation.empty_cluster, self.data_directory)
+            source = copy_of.data_directory if copy_of else self.installation.empty_cluster
+            run("cp", "-a", source, self.data_directory)
         with open(self.data_directory / "postgresql.conf", "a") as configuration:
             configuration.write("include = 'test.conf'\n")
         self._write_settings()
@@ -212,11 +213,13 @@ class Server:
         worker_id: int | None = 1,
         extension: bool = True,
         owner: str = "postgres",
+        template: str = "template1",
     ) -> Database:
         """A database with its own worker id, in which the owner has created the extension."""
         database = Database(self, name or f"db{next(self._numbers)}")
         quoted = Identifier(database.name)
-        self.sql(SQL("CREATE DATABASE {} OWNER {}").format(quoted, Identifier(owner)))
+        create = SQL("CREATE DATABASE {} OWNER {} TEMPLATE {}")
+        self.sql(create.format(quoted, Identifier(owner), Identifier(template)))
         if worker_id is not None:
             alter = SQL("ALTER DATABASE {} SET snowflake.worker_id = {}")
             self.sql(alter.format(quoted, Literal(worker_id)))
