@@ -37,6 +37,11 @@ def medians_of(
     return medians({subject: list(map(figure, values)) for subject, values in samples.items()})
 
 
+def paired_ratio(ones: Iterable[float], others: Iterable[float]) -> float:
+    """For turns that came one after the other, and so met the machine in much the same state."""
+    return statistics.median(one / other for one, other in zip(ones, others, strict=True))
+
+
 def seconds_of(action: Callable[[], object]) -> float:
     started = time.perf_counter()
     action()

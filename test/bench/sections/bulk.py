@@ -1,6 +1,7 @@
 """Many rows a statement, into a table with a primary key."""
 
 import contextlib
+from statistics import median
 from typing import NamedTuple
 
 from ..backends import connected, time_query
@@ -8,7 +9,7 @@ from ..chart import Panel
 from ..keys import Key
 from ..lab import Lab
 from ..report import Result, Table, at_least
-from ..rounds import in_turn, medians
+from ..rounds import in_turn
 
 INDEX_BYTES_AND_WAL_POSITION = """
     SELECT pg_indexes_size(%s::regclass), (pg_current_wal_insert_lsn() - '0/0')::bigint
@@ -39,11 +40,21 @@ def measure_speed(lab: Lab) -> Result:
         with key.new_table():
             return insert_batch(key, rows).seconds
 
-    seconds = medians(in_turn(lab.insert_round, fill_new_table, lab.size(3, quick=1)))
+    # A turn is long enough to meet others' load on the host, which can only slow it.
+    samples = in_turn(lab.insert_round, fill_new_table, lab.size(5, quick=1))
+    seconds = {key: min(turns) for key, turns in samples.items()}
     speed = {key: seconds[lab.nextval] / each for key, each in seconds.items()}
-    figures = [[key.name, f"{rows / seconds[key]:,.0f}", f"{speed[key]:.2f}×"] for key in speed]
+    figures = [
+        [
+            key.name,
+            *(f"{rows / each:,.0f}" for each in (max(turns), median(turns), min(turns))),
+            f"{speed[key]:.2f}×",
+        ]
+        for key, turns in samples.items()
+    ]
+    header = ["Rows a second", "Slowest", "Median", "Fastest", "Fastest, to `bigserial`'s"]
     return Result(
-        [Table(["", "Rows a second", "Speed, to `bigserial`'s"], figures)],
+        [Table(header, figures)],
         [at_least("Bulk insert: speed, to `bigserial`'s", speed[lab.snowflake], 1)],
         Panel(
             "Million rows a second, inserted in bulk into a primary key",

@@ -13,7 +13,7 @@ def measure_calls(lab: Lab) -> Result:
     calls = lab.size(1_000_000, quick=10_000)
     wide = [lab.wide, lab.wide_argument]
     keys = [lab.limit, *wide, *lab.primary_keys]
-    samples = time_calls(keys, calls, lab.size(9, quick=1))
+    samples = time_calls(keys, calls, lab.size(21, quick=1))
     seconds = medians(samples)
 
     rows = [
