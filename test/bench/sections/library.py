@@ -15,7 +15,7 @@ def measure(lab: Lab) -> Result:
     """the C++ library's time for an ID, beside a bare clock_gettime"""
     make(PROGRAM, cwd=CHECKOUT)
     report = scratch_directory() / "report.json"
-    flags = lab.size([], quick=["--benchmark_repetitions=2", "--benchmark_min_time=0.001"])
+    flags = ["--benchmark_repetitions=2", "--benchmark_min_time=0.001"] if lab.quick else []
     run(CHECKOUT / PROGRAM, f"--benchmark_out={report}", *flags)
 
     ns = {
