@@ -20,7 +20,8 @@ test-pgtap: needs-test
 
 # These tests mostly wait, so more of them run at once than there are processors.
 test-faults: needs-test
-	$(harness_python) -m pytest --numprocesses=$$((2 * $(JOBS))) $(ARGS) $(or $(FILES),test/faults)
+	$(harness_python) -m pytest --numprocesses=$$((3 * $(JOBS))) --maxprocesses=16 \
+	    $(ARGS) $(or $(FILES),test/faults)
 
 test-ecosystem: needs-ecosystem
 	$(harness_python) -m pytest --numprocesses=$(JOBS) $(ARGS) $(or $(FILES),test/ecosystem)
