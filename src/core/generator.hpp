@@ -24,6 +24,9 @@ struct Policy {
     bool needs_grant = false; // the worker id comes from the registry
 };
 
+// The most IDs that a user may ask for in one call.
+inline constexpr int64_t max_batch = 1'000'000'000;
+
 // Consecutive IDs.
 struct Block {
     int64_t first_id = 0;

@@ -28,6 +28,9 @@ struct Want {
     static constexpr Want exactly(int32_t worker_id) { return {{worker_id, worker_id}, true}; }
 };
 
+// Of the lease and of the grace. etcd grants no shorter lease.
+inline constexpr int least_timing_ms = 2000;
+
 struct RegistryTiming {
     int64_t lease_ttl_ms = 10'000;
     int64_t cool_down_ms = 30'000;

@@ -43,6 +43,13 @@ struct Layout {
     constexpr int64_t max_worker_id() const { return mask(worker_bits); }
     constexpr int64_t max_sequence() const { return mask(sequence_bits); }
 
+    // The two parts of a worker id.
+    constexpr int bits_in_dc() const { return worker_bits - datacenter_bits; }
+    constexpr int32_t datacenter_id(int32_t worker_id) const { return worker_id >> bits_in_dc(); }
+    constexpr int32_t worker_in_dc(int32_t worker_id) const {
+        return static_cast<int32_t>(worker_id & mask(bits_in_dc()));
+    }
+
     // An ID is never negative, so a 64-bit layout ends when its top bit would be set.
     constexpr int64_t max_tick() const {
         return mask(std::min<int>(timestamp_bits, 63 - time_shift()));

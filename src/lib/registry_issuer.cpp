@@ -19,7 +19,6 @@ namespace {
 constexpr std::chrono::seconds grant_timeout{5};
 constexpr Milliseconds grant_poll_interval{5};
 constexpr Milliseconds lock_poll_interval{1000};
-constexpr int64_t least_timing_ms = 2000;
 
 // Set in a keeper's thread alone, so that stopping cuts its request short but not the release.
 thread_local const std::atomic<bool> *thread_is_stopping = nullptr;
@@ -38,9 +37,9 @@ core::Want want_of(const Registry &registry, const Layout &layout) {
 }
 
 core::RegistryTiming timing_of(const Registry &registry) {
-    return {in_range("lease_ttl", registry.lease_ttl, least_timing_ms),
+    return {in_range("lease_ttl", registry.lease_ttl, core::least_timing_ms),
             in_range("cool_down", registry.cool_down, 0),
-            in_range("grace", registry.grace, least_timing_ms)};
+            in_range("grace", registry.grace, core::least_timing_ms)};
 }
 
 // The files are read again and again, and the program may change its working directory.

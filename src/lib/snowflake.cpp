@@ -14,8 +14,6 @@ namespace {
 using lib::in_range;
 using lib::LayoutAccess;
 
-constexpr int64_t max_count = 1'000'000'000;
-
 core::Layout parse(std::string_view text) {
     const core::ParsedLayout parsed = core::parse_layout(text);
     if (const auto *error = std::get_if<core::LayoutError>(&parsed))
@@ -40,9 +38,8 @@ Fields Layout::decode(int64_t id) const {
     const core::Fields parts = layout.unpack(in_range("ID", id, 0, layout.last_id()));
     Fields fields{Time{Milliseconds{parts.unix_ms}}, parts.worker_id, parts.sequence};
     if (layout.datacenter_bits > 0) {
-        const int bits_in_dc = layout.worker_bits - layout.datacenter_bits;
-        fields.datacenter_id = parts.worker_id >> bits_in_dc;
-        fields.worker_in_dc = static_cast<int32_t>(parts.worker_id & core::mask(bits_in_dc));
+        fields.datacenter_id = layout.datacenter_id(parts.worker_id);
+        fields.worker_in_dc = layout.worker_in_dc(parts.worker_id);
     }
     return fields;
 }
@@ -89,7 +86,7 @@ int64_t Generator::next() const {
 
 std::vector<int64_t> Generator::next(int64_t count) const {
     std::vector<int64_t> ids;
-    ids.reserve(static_cast<size_t>(in_range("count", count, 0, max_count)));
+    ids.reserve(static_cast<size_t>(in_range("count", count, 0, core::max_batch)));
     for (const Block &block : reserve(count))
         for (int64_t i = 0; i < block.count; i++)
             ids.push_back(block.first + i);
@@ -98,7 +95,7 @@ std::vector<int64_t> Generator::next(int64_t count) const {
 
 std::vector<Block> Generator::reserve(int64_t count) const {
     std::vector<Block> blocks;
-    for (int64_t left = in_range("count", count, 0, max_count); left > 0;) {
+    for (int64_t left = in_range("count", count, 0, core::max_batch); left > 0;) {
         const core::Block block = issuer_->take(options_, left);
         blocks.push_back({block.first_id, block.count});
         left -= block.count;

@@ -21,14 +21,13 @@ void check_field(const char *name, int32 value, int64 max, const core::Layout &l
 SQL_FUNCTION(snowflake_decode) {
     const core::Layout &layout = layout_argument(fcinfo, 1);
     const core::Fields fields = decode_or_raise(PG_GETARG_INT64(0), layout);
-    const int bits_in_dc = layout.worker_bits - layout.datacenter_bits;
     const bool no_datacenter = layout.datacenter_bits == 0;
 
     return result_row<5>(fcinfo,
                          {TimestampTzGetDatum(to_timestamptz(fields.unix_ms)),
                           Int32GetDatum(fields.worker_id), Int32GetDatum(fields.sequence),
-                          Int32GetDatum(fields.worker_id >> bits_in_dc),
-                          Int32GetDatum(fields.worker_id & core::mask(bits_in_dc))},
+                          Int32GetDatum(layout.datacenter_id(fields.worker_id)),
+                          Int32GetDatum(layout.worker_in_dc(fields.worker_id))},
                          {false, false, false, no_datacenter, no_datacenter});
 }
 

@@ -22,7 +22,6 @@ namespace snowflake::pg {
 namespace {
 
 constexpr int64 no_id = -1;
-constexpr int64 max_batch = 1000000000;
 
 // The last ID that this connection got.
 int64 current_id = no_id;
@@ -65,11 +64,11 @@ struct Batch {
 
 void begin_batch(FunctionCallInfo fcinfo) {
     const int64 count = PG_GETARG_INT64(0);
-    if (count < 0 || count > max_batch)
+    if (count < 0 || count > core::max_batch)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("number of snowflake IDs is out of range"),
                 errdetail("The number is %lld, and must be from 0 to %lld.",
-                          static_cast<long long>(count), static_cast<long long>(max_batch)),
+                          static_cast<long long>(count), static_cast<long long>(core::max_batch)),
                 count < 0 ? 0 : errhint("Make several calls."));
 
     FuncCallContext *call = SRF_FIRSTCALL_INIT();

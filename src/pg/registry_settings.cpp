@@ -13,7 +13,6 @@ namespace snowflake::pg {
 namespace {
 
 constexpr core::RegistryTiming defaults;
-constexpr int least_duration_ms = 2000; // etcd grants no shorter lease
 
 constexpr std::array<config_enum_entry, 4> sources{{
     {"setting", static_cast<int>(WorkerSource::setting), false},
@@ -103,13 +102,13 @@ void define_registry_settings() {
                      "Sets the file whose first line is the etcd user's password.", &password_file);
 
     define_duration("snowflake.lease_ttl", "Sets how long a silent server counts as alive.",
-                    &lease_ttl_ms, least_duration_ms);
+                    &lease_ttl_ms, core::least_timing_ms);
     define_duration("snowflake.cool_down",
                     "Sets how long a worker id rests before another server takes it.",
                     &cool_down_ms, 0);
     define_duration("snowflake.registry_grace",
                     "Sets how far ahead the registry grants, and so how long IDs flow without it.",
-                    &grace_ms, least_duration_ms);
+                    &grace_ms, core::least_timing_ms);
 }
 
 WorkerSource worker_source() {

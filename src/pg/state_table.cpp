@@ -47,18 +47,16 @@ void close_table(Relation table) {
     table_close(table, AccessShareLock);
 }
 
-// False if we would have to wait to know, and may not.
-template <typename Predicate>
-bool any_row(Oid function, bool wait, Predicate matches) {
+// Visits no row if it would have to wait for the table, and may not.
+template <typename Visitor>
+void for_each_row(Oid function, bool wait, Visitor visit) {
     Relation table = open_table(function, wait);
     if (table == nullptr)
-        return false;
-    bool found = false;
+        return;
     RowScan scan(table);
     while (const std::optional<StoredRow> row = scan.next())
-        found |= matches(row->values);
+        visit(row->values);
     close_table(table);
-    return found;
 }
 
 struct Survey {
@@ -142,17 +140,21 @@ const char *state_table_name(Oid function) {
 }
 
 bool has_common_floor_above(Oid function, int64 unix_ms) {
-    return any_row(function, false, [=](const StateRow &row) {
-        return row.worker_id == every_worker && row.last_ms > unix_ms;
+    bool found = false;
+    for_each_row(function, false, [&](const StateRow &row) {
+        found |= row.worker_id == every_worker && row.last_ms > unix_ms;
     });
+    return found;
 }
 
 bool records_only_layout(Oid function, const core::Layout &layout) {
-    const auto is_other = [&](const StateRow &row) {
-        return row.layout_recorded && row.layout != layout;
-    };
-    return any_row(function, true, [](const StateRow &row) { return row.layout_recorded; }) &&
-           !any_row(function, true, is_other);
+    bool records_this = false;
+    bool records_other = false;
+    for_each_row(function, true, [&](const StateRow &row) {
+        records_this |= row.layout_recorded && row.layout == layout;
+        records_other |= row.layout_recorded && row.layout != layout;
+    });
+    return records_this && !records_other;
 }
 
 TableReading read_state_table(const core::Generator &generator, const Caller &caller, bool wait) {
