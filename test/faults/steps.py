@@ -4,9 +4,9 @@ import os
 import re
 import shutil
 import signal
-from types import SimpleNamespace
 
 from harness import raises_sqlstate, wait_until
+from harness.fleet import status
 from harness.ledger import CREATE_ORDERS, Ledger
 
 HOUR = 3600
@@ -18,13 +18,6 @@ def add_database(server, name=None, worker_id=None, owner="postgres"):
     database = server.create_database(name, worker_id=worker_id, owner=owner)
     database.sql(CREATE_ORDERS, user=owner)
     return database
-
-
-def status(database, user="postgres"):
-    with database.connect(user) as connection:
-        cursor = connection.execute("SELECT * FROM snowflake_status")
-        [row] = cursor.fetchall()
-        return SimpleNamespace(**{column.name: x for column, x in zip(cursor.description, row)})
 
 
 def refusal(database, sqlstate, query="SELECT snowflake_nextval()"):

@@ -6,18 +6,10 @@ import time
 
 import pytest
 from harness.disk import Operation
+from harness.fleet import status
 from harness.lag import Lag
 from harness.ledger import Client
-from steps import (
-    HOUR,
-    YEAR,
-    add_database,
-    log_lines,
-    outlive_horizon,
-    refusal,
-    status,
-    store_floor,
-)
+from steps import HOUR, YEAR, add_database, log_lines, outlive_horizon, refusal, store_floor
 
 BEGAN = "snowflake is refusing to issue IDs"
 ENDED = "snowflake is issuing IDs again"

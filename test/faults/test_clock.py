@@ -6,6 +6,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 from harness import raises_sqlstate
+from harness.fleet import status
 from harness.lag import Lag
 from harness.ledger import Client, time_ms, worker_of
 from harness.load import Load
@@ -17,7 +18,6 @@ from steps import (
     log_lines,
     outlive_horizon,
     refusal,
-    status,
     store_floor,
     stores,
     wait_until_waiting,

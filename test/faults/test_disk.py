@@ -8,6 +8,7 @@ import random
 import psycopg
 import pytest
 from harness.disk import Operation
+from harness.fleet import status
 from harness.lag import Lag
 from harness.ledger import INSERT, Client
 from harness.load import Load
@@ -18,7 +19,6 @@ from steps import (
     refusal,
     state_file,
     state_rows,
-    status,
     wait_until_waiting,
 )
 

@@ -13,6 +13,7 @@ import pytest
 from harness import raises_sqlstate, run, wait_until
 from harness.etcd import PREFIX, Proxy
 from harness.fleet import cause_of_refusal, next_id, next_worker, status, try_briefly, workers
+from harness.ledger import worker_of
 
 
 def children(server):
@@ -195,7 +196,7 @@ def test_databases_of_one_server_can_have_fixed_ids_up_to_a_limit(etcd, join):
     with db.connect() as connection:
         for worker_id in [0, *range(11, 18)]:
             connection.execute(f"SET snowflake.worker_id = {worker_id}")
-            assert some_ids(connection)[0] >> 12 & 1023 == worker_id
+            assert worker_of(some_ids(connection)[0]) == worker_id
     assert "already claims 8" in cause_of_refusal(db.server.create_database(worker_id=18))
     assert list(workers(db)) == [0, *range(11, 18)]
 
@@ -295,11 +296,11 @@ def test_an_idle_server_keeps_its_lease_and_its_grant(etcd, join):
 def test_a_reload_moves_the_server_to_a_new_range_and_off_the_registry(etcd, join):
     db = join(etcd)
     with db.connect() as connection:
-        assert some_ids(connection)[0] >> 12 & 1023 == 0
+        assert worker_of(some_ids(connection)[0]) == 0
         db.server.configure({"snowflake.worker_range": "32-63"})
-        assert some_ids(connection)[0] >> 12 & 1023 == 32
+        assert worker_of(some_ids(connection)[0]) == 32
         db.server.configure({"snowflake.worker_source": "setting", "snowflake.worker_id": 99})
-        assert some_ids(connection)[0] >> 12 & 1023 == 99
+        assert worker_of(some_ids(connection)[0]) == 99
     wait_until(lambda: not registry_workers(db.server))
     assert all(row.last_released for row in workers(db).values())
     db.server.run("dropdb", "--force", db.name)

@@ -2,18 +2,10 @@
 
 import pytest
 from harness import raises_sqlstate
+from harness.fleet import status
 from harness.ledger import SELECT, Client, time_ms
 from harness.load import Load
-from steps import (
-    HOUR,
-    add_database,
-    refusal,
-    state_rows,
-    status,
-    store_floor,
-    stores,
-    wait_until_waiting,
-)
+from steps import HOUR, add_database, refusal, state_rows, store_floor, stores, wait_until_waiting
 
 
 def advance(client, seconds_ahead):

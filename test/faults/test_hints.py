@@ -4,9 +4,10 @@ import re
 
 import pytest
 from harness import wait_until
+from harness.fleet import status
 from harness.ledger import Client
 from psycopg.sql import SQL, Identifier
-from steps import HOUR, YEAR, outlive_horizon, refusal, state_file, status, store_floor
+from steps import HOUR, YEAR, outlive_horizon, refusal, state_file, store_floor
 
 SCHEMA = 'My "IDs"; --'
 

@@ -6,9 +6,10 @@ import errno
 import pytest
 from harness import raises_sqlstate
 from harness.disk import Operation
+from harness.fleet import status
 from harness.ledger import Client
 from harness.load import Load
-from steps import add_database, outlive_horizon, status, wait_until_waiting
+from steps import add_database, outlive_horizon, wait_until_waiting
 
 SIGNALS = {
     "pg_cancel_backend": "canceling statement due to user request",

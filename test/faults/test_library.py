@@ -13,18 +13,10 @@ from harness import CHECKOUT, Clock, Etcd, code_block, make, run, scratch_direct
 from harness.cache import digest, locked
 from harness.etcd import hold_port
 from harness.fleet import next_worker, workers
+from harness.ledger import time_ms, worker_of
+from steps import HOUR
 
 PAGE = "docs/library.md"
-EPOCH_MS = 1577836800000
-HOUR = 3600
-
-
-def worker_of(id):
-    return id >> 12 & 1023
-
-
-def unix_ms_of(id):
-    return (id >> 22) + EPOCH_MS
 
 
 def make_here(goal, *variables):
@@ -128,7 +120,7 @@ def run_example(heading, folder, env, edit=lambda source: source):
 def test_the_example_runs_as_printed_and_needs_no_libcurl(pkg_config_env, tmp_path):
     output = run_example("An example", tmp_path, pkg_config_env)
     id, unix_ms = map(int, re.fullmatch(r"(\d+) .* worker 42 at Unix ms (\d+)\n", output).groups())
-    assert (worker_of(id), unix_ms_of(id)) == (42, unix_ms)
+    assert (worker_of(id), time_ms(id)) == (42, unix_ms)
     assert int(run(tmp_path / "example", cwd=tmp_path).stdout.split()[0]) > id
     assert "curl" not in run("pkg-config", "--libs", "snowflake", env=pkg_config_env).stdout
 
@@ -234,7 +226,7 @@ def test_a_refusal_ends_when_the_clock_is_corrected(start, clock):
         with pytest.raises(Refused, match=words):
             application.id()
     clock.set(0)
-    assert before < application.id() and unix_ms_of(application.id()) <= clock.now_ms()
+    assert before < application.id() and time_ms(application.id()) <= clock.now_ms()
 
 
 def test_it_reads_a_servers_state_file(start, server, tmp_path):

@@ -6,18 +6,10 @@ from pathlib import Path
 import psycopg
 import pytest
 from harness import Database, code_blocks, run, wait_until
+from harness.fleet import status
 from harness.lag import Lag
 from harness.ledger import INSERT, Client, Ledger, worker_of
-from steps import (
-    HOUR,
-    YEAR,
-    add_database,
-    outlive_horizon,
-    refusal,
-    state_file,
-    status,
-    store_floor,
-)
+from steps import HOUR, YEAR, add_database, outlive_horizon, refusal, state_file, store_floor
 
 PAGE = "docs/operations.md"
 

@@ -5,9 +5,10 @@ import time
 
 import pytest
 from harness import raises_sqlstate
+from harness.fleet import status
 from harness.ledger import CREATE_ORDERS, INSERT, Client
 from harness.load import Load
-from steps import add_database, refusal, state_file, state_rows, status
+from steps import add_database, refusal, state_file, state_rows
 
 PRELOADED = {"shared_preload_libraries": "snowflake"}
 

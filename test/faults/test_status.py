@@ -6,6 +6,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 from harness import raises_sqlstate
 from harness.disk import Operation
+from harness.fleet import status
 from harness.ledger import Client
 from steps import (
     HOUR,
@@ -13,7 +14,6 @@ from steps import (
     outlive_horizon,
     refusal,
     state_file,
-    status,
     store_floor,
     stores,
     wait_until_waiting,

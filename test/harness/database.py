@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 import psycopg
 from psycopg.abc import Query
+from psycopg.rows import namedtuple_row
 
 from .process import Argument
 
@@ -39,6 +40,11 @@ class Database:
         """The one column of the one row."""
         [(value,)] = self.sql(query, params, user)
         return value
+
+    def named_rows(self, query: Query, user: str = "postgres") -> list[Any]:
+        """Rows whose columns are attributes."""
+        with self.connect(user, row_factory=namedtuple_row) as connection:
+            return connection.execute(query).fetchall()
 
     def run(
         self, program: Argument, *arguments: Argument, **options: Any

@@ -1,11 +1,10 @@
-"""Questions that tests of the registry ask of a database."""
+"""Questions that tests ask of a database about its worker id and its state."""
 
 import contextlib
 import re
 from typing import Any
 
 import psycopg
-from psycopg.rows import namedtuple_row
 
 from .checks import wait_until
 from .database import Database, Row
@@ -36,17 +35,13 @@ def next_worker(db: Database) -> int:
     return _patiently(db, NEXT_WORKER)
 
 
-def _named_rows(db: Database, query: str) -> list[Any]:
-    with db.connect(row_factory=namedtuple_row) as connection:
-        return connection.execute(query).fetchall()
-
-
-def status(db: Database) -> Any:
-    return _named_rows(db, "SELECT * FROM snowflake_status")[0]
+def status(db: Database, user: str = "postgres") -> Any:
+    [row] = db.named_rows("SELECT * FROM snowflake_status", user)
+    return row
 
 
 def workers(db: Database) -> dict[int, Any]:
-    return {row.worker_id: row for row in _named_rows(db, "SELECT * FROM snowflake_workers")}
+    return {row.worker_id: row for row in db.named_rows("SELECT * FROM snowflake_workers")}
 
 
 def try_briefly(db: Database) -> int | None:
