@@ -7,7 +7,7 @@ EXTENSION = snowflake
 EXTVERSION := $(shell sed -n 's/^   "version": "\(.*\)",$$/\1/p' $(source_dir)META.json)
 
 MODULE_big = snowflake
-OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*.cpp src/pg/*.cpp))
+OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp))
 SHLIB_LINK = -lstdc++ -Wl,--version-script=$(source_dir)src/pg/exports.map
 DATA = $(call sources,src/sql/upgrade/*.sql)
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
@@ -63,6 +63,6 @@ src/pg/%.o: src/pg/%.cpp
 
 -include $(OBJS:.o=.d)
 
-include $(srcdir)/src/etcd/library.mk
+include $(srcdir)/src/stores/etcd/library.mk
 
 endif

@@ -7,8 +7,7 @@ developer_goals += fuzz $(fuzzers)
 FUZZ_SECONDS ?= 3
 FUZZ_CXX ?= clang++
 
-fuzzed_sources = $(addprefix src/core/,\
-    base62.cpp horizon_file.cpp iso_time.cpp layout_check.cpp layout_text.cpp)
+fuzzed_sources = $(wildcard src/core/layout/*.cpp) src/core/generator/horizon_file.cpp
 fuzz_flags = -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
     -D_GLIBCXX_ASSERTIONS
 

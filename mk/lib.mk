@@ -8,8 +8,8 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 CXXFLAGS ?= -O2
 
-lib_sources = $(wildcard src/core/*.cpp) $(filter-out %/with_etcd.cpp,$(wildcard src/lib/*.cpp))
-lib_etcd_sources = $(wildcard src/etcd/*.cpp) src/lib/with_etcd.cpp
+lib_sources = $(wildcard src/core/*/*.cpp) $(filter-out %/with_etcd.cpp,$(wildcard src/lib/*.cpp))
+lib_etcd_sources = $(wildcard src/stores/etcd/*.cpp) src/lib/with_etcd.cpp
 lib_names := snowflake $(if $(filter yes,$(with_etcd)),snowflake-etcd)
 
 build/lib/%.o: %.cpp

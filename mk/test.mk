@@ -1,10 +1,15 @@
 # make test, and each of its parts. ARGS goes to the part's runner, and FILES picks its files.
 
-developer_goals += test test-sanitizers test-regress test-pgtap test-faults test-ecosystem
+# Each folder of pytest files has a goal, such as test-faults, and test-servers runs them all.
+server_suites = $(filter-out ecosystem,$(sort $(notdir $(patsubst %/,%,$(dir \
+    $(wildcard test/*/test_*.py))))))
+
+developer_goals += test test-sanitizers test-regress test-pgtap test-servers test-ecosystem \
+    $(server_suites:%=test-%)
 
 test: needs-test
 	$(parallel_make) test-unit test-sim test-regress test-pgtap
-	$(MAKE) test-faults
+	$(MAKE) test-servers
 
 test-sanitizers: needs-test
 	$(parallel_make) test-asan test-tsan
@@ -19,9 +24,9 @@ test-pgtap: needs-test
 	$(with_server) --extension pgtap pg_prove $(ARGS) $(or $(FILES),$(wildcard test/pgtap/*.sql))
 
 # These tests mostly wait, so more of them run at once than there are processors.
-test-faults: needs-test
+test-servers $(server_suites:%=test-%): test-%: needs-test
 	$(harness_python) -m pytest --numprocesses=$$((3 * $(JOBS))) --maxprocesses=16 \
-	    $(ARGS) $(or $(FILES),test/faults)
+	    $(ARGS) $(or $(FILES),test$(if $(filter-out servers,$*),/$*))
 
 test-ecosystem: needs-ecosystem
 	$(harness_python) -m pytest --numprocesses=$(JOBS) $(ARGS) $(or $(FILES),test/ecosystem)

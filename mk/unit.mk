@@ -5,7 +5,7 @@ developer_goals += test-unit test-asan test-tsan test-sim
 # RapidCheck's seed. Give another to explore: make test-unit SEED=$RANDOM
 SEED ?= 1
 
-tested_sources += $(wildcard src/core/*.cpp)
+tested_sources += $(wildcard src/core/*/*.cpp)
 test_libraries += -lrapidcheck -lgmock -lgtest_main -lgtest -pthread
 
 # The sanitizers of GCC 12 crash at random on kernels that spread addresses more widely than it knew.
@@ -29,7 +29,7 @@ asan_flags = -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBC
 
 $(eval $(call test_program,unit,$(unit_tests),-O0))
 $(eval $(call test_program,asan,$(unit_tests),$$(asan_flags)))
-$(eval $(call test_program,tsan,$(unit_tests) test/lib/threads_test.cpp,-g1 -fsanitize=thread))
+$(eval $(call test_program,tsan,$(unit_tests) test/library/threads_test.cpp,-g1 -fsanitize=thread))
 build/tsan/tested.a: $(call objects,tsan,$(lib_sources))
 $(eval $(call test_program,sim,$(wildcard test/sim/*.cpp),-O2,build/lib/libsnowflake.a))
 test-sim: test_libraries += -lboost_context

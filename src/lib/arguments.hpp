@@ -1,7 +1,7 @@
 // Checks what an application passes in, and turns it into the core's types.
 #pragma once
 
-#include "core/generator.hpp"
+#include "core/generator/generator.hpp"
 #include "lib/snowflake.hpp"
 
 #include <bit>

@@ -1,8 +1,8 @@
 // As in the server's errors: what happened, then the figures, then what to do.
 #include "lib/errors.hpp"
 
-#include "core/iso_time.hpp"
-#include "core/layout_text.hpp"
+#include "core/layout/iso_time.hpp"
+#include "core/layout/layout_text.hpp"
 #include "lib/arguments.hpp"
 
 #include <system_error>

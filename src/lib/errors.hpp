@@ -1,9 +1,9 @@
 // The words for each refusal.
 #pragma once
 
-#include "core/generator.hpp"
-#include "core/horizon_file.hpp"
-#include "core/layout_error.hpp"
+#include "core/generator/generator.hpp"
+#include "core/generator/horizon_file.hpp"
+#include "core/layout/layout_error.hpp"
 #include "lib/snowflake.hpp"
 
 #include <sys/types.h>

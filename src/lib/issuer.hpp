@@ -2,8 +2,8 @@
 // share it what a server's shared memory is to its backends.
 #pragma once
 
-#include "core/generator.hpp"
-#include "core/horizon_file.hpp"
+#include "core/generator/generator.hpp"
+#include "core/generator/horizon_file.hpp"
 #include "lib/arguments.hpp"
 #include "lib/process.hpp"
 

@@ -1,8 +1,8 @@
-// The keeper's thread, and how callers wait for it.
+// The claimant's thread, and how callers wait for it.
 #include "lib/registry_issuer.hpp"
 
-#include "core/keeper.hpp"
-#include "core/signals_blocked.hpp"
+#include "core/registry/claimant.hpp"
+#include "core/support/signals_blocked.hpp"
 #include "lib/errors.hpp"
 #include "lib/issuer.hpp"
 
@@ -20,12 +20,12 @@ constexpr std::chrono::seconds grant_timeout{5};
 constexpr Milliseconds grant_poll_interval{5};
 constexpr Milliseconds lock_poll_interval{1000};
 
-// Set in a keeper's thread alone, so that stopping cuts its request short but not the release.
+// Set in a claimant's thread alone, so that stopping cuts its request short but not the release.
 thread_local const std::atomic<bool> *thread_is_stopping = nullptr;
 
-core::Want want_of(const Registry &registry, const Layout &layout) {
+core::IdRequest request_of(const Registry &registry, const Layout &layout) {
     if (registry.worker_id)
-        return core::Want::exactly(checked_worker_id(*registry.worker_id, layout));
+        return core::IdRequest::exactly(checked_worker_id(*registry.worker_id, layout));
     const int64_t max_worker_id = LayoutAccess::unwrap(layout).max_worker_id();
     const auto range = core::parse_worker_range(registry.worker_range);
     if (const auto usable = range ? core::clip(*range, max_worker_id) : std::nullopt)
@@ -66,7 +66,7 @@ core::EtcdOptions etcd_options_of(const Registry &registry) {
         .cancelled = [] { return thread_is_stopping != nullptr && thread_is_stopping->load(); }};
 }
 
-core::KeeperSettings settings_of(const Registry &registry, const std::string &folder) {
+core::ClaimantSettings settings_of(const Registry &registry, const std::string &folder) {
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
     return {.prefix = registry.prefix,
@@ -77,31 +77,31 @@ core::KeeperSettings settings_of(const Registry &registry, const std::string &fo
 
 class RegistryIssuer final : public Issuer {
 public:
-    RegistryIssuer(LockedFolder locked, core::Want want, const Registry &registry,
+    RegistryIssuer(LockedFolder locked, core::IdRequest request, const Registry &registry,
                    std::unique_ptr<core::RegistryStore> store)
         : Issuer(std::move(locked)), store_(std::move(store)),
-          keeper_(want, settings_of(registry, folder()),
-                  {clock_, disk(), [this] { return uint64_t{random_()} << 32 | random_(); },
-                   [this](int32_t worker_id) { return &worker(worker_id).slot; }}) {
+          claimant_(request, settings_of(registry, folder()),
+                    {clock_, disk(), [this] { return uint64_t{random_()} << 32 | random_(); },
+                     [this](int32_t worker_id) { return &worker(worker_id).slot; }}) {
         const core::SignalsBlocked blocked;
         thread_ = std::thread([this] { keep(); });
     }
 
-    // Settling comes first, so that the keeper finds the last ID in the state file, and gives back
-    // all that follows it. Without the lock, another process may have resumed our grant.
+    // Settling comes first, so that the claimant finds the last ID in the state file, and gives
+    // back all that follows it. Without the lock, another process may have resumed our grant.
     ~RegistryIssuer() override {
-        if (!stop_keeper())
+        if (!stop_claimant())
             return;
         settle();
         if (holds_lock())
-            keeper_.release(*store_);
+            claimant_.release(*store_);
     }
 
     // False if that was done before.
-    bool stop_keeper() {
+    bool stop_claimant() {
         if (stopping_.exchange(true))
             return false;
-        wake_keeper();
+        wake_claimant();
         thread_.join();
         return true;
     }
@@ -117,13 +117,13 @@ private:
             const std::lock_guard lock(mutex_);
             throw Error(Cause::no_worker_id,
                         "could not get a worker id from the registry within 5 s. " +
-                            (trouble_.empty() ? "etcd has not answered yet." : trouble_));
+                            (failure_.empty() ? "etcd has not answered yet." : failure_));
         }
-        wake_keeper();
+        wake_claimant();
         std::this_thread::sleep_for(grant_poll_interval);
     }
 
-    void wake_keeper() {
+    void wake_claimant() {
         const std::lock_guard lock(mutex_);
         woken_ = true;
         wake_up_.notify_one();
@@ -133,10 +133,10 @@ private:
         thread_is_stopping = &stopping_;
         while (!stopping_) {
             const Milliseconds pause =
-                holds_lock() ? Milliseconds{keeper_.step(*store_)} : lock_poll_interval;
-            serve(keeper_.worker_id());
+                holds_lock() ? Milliseconds{claimant_.step(*store_)} : lock_poll_interval;
+            serve(claimant_.worker_id());
             std::unique_lock lock(mutex_);
-            trouble_ = keeper_.trouble().detail;
+            failure_ = claimant_.failure().detail;
             wake_up_.wait_for(lock, pause, [this] { return woken_; });
             woken_ = false;
         }
@@ -145,24 +145,24 @@ private:
     core::SystemClock clock_;
     std::random_device random_;
     std::unique_ptr<core::RegistryStore> store_;
-    core::Keeper keeper_;
+    core::Claimant claimant_;
 
     std::atomic<bool> stopping_ = false;
     std::mutex mutex_; // for the next three
     std::condition_variable wake_up_;
     bool woken_ = false;
-    std::string trouble_;
+    std::string failure_;
     std::thread thread_;
 };
 
 // A generator that is never destroyed, as when main() calls exit(), would leave its thread at work
 // while the TLS library cleans up. This runs before that, and after every global's destructor: see
 // with_etcd.cpp. The id is not given back, for other threads may still be taking IDs.
-[[gnu::constructor(103)]] void stop_keepers_at_exit() {
+[[gnu::constructor(103)]] void stop_claimants_at_exit() {
     (void)std::atexit([] {
         Process::current().for_each([](Issuer &issuer) {
             if (auto *kept = dynamic_cast<RegistryIssuer *>(&issuer))
-                kept->stop_keeper();
+                kept->stop_claimant();
         });
     });
 }
@@ -172,20 +172,20 @@ private:
 std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
                                              const std::string &state_folder, const Layout &layout,
                                              const StoreOpener &open_store) {
-    const core::Want want = want_of(registry, layout);
+    const core::IdRequest request = request_of(registry, layout);
     const core::EtcdOptions etcd_options = etcd_options_of(registry);
     const std::string folder = open_folder(state_folder);
     const std::string key = identity_of(folder) + '\0' + registry.endpoints + '\0' +
-                            registry.prefix + '\0' + std::to_string(want.range.first) +
-                            (want.fixed ? "=" : "-") + std::to_string(want.range.last);
+                            registry.prefix + '\0' + std::to_string(request.range.first) +
+                            (request.fixed ? "=" : "-") + std::to_string(request.range.last);
 
     // Two processes must not resume one saved grant, so each has a folder of its own. A fixed id
     // stays in the main folder, with the floor that it left there before it joined the registry.
     std::shared_ptr<Issuer> issuer = Process::current().share(key, [&] {
         return std::make_unique<RegistryIssuer>(
-            want.fixed ? LockedFolder::for_worker(folder, want.range.first)
-                       : LockedFolder::any_under(folder),
-            want, registry, open_store(etcd_options));
+            request.fixed ? LockedFolder::for_worker(folder, request.range.first)
+                          : LockedFolder::any_under(folder),
+            request, registry, open_store(etcd_options));
     });
     issuer->worker_id();
     return issuer;

@@ -2,8 +2,8 @@
 // worker does.
 #pragma once
 
-#include "core/etcd_options.hpp"
-#include "core/registry_store.hpp"
+#include "core/registry/etcd_options.hpp"
+#include "core/registry/store.hpp"
 #include "lib/snowflake.hpp"
 
 #include <functional>

@@ -1,9 +1,9 @@
 // The public API, but for the constructor that needs libcurl.
 #include "lib/snowflake.hpp"
 
-#include "core/base62.hpp"
-#include "core/layout_text.hpp"
-#include "core/time_bounds.hpp"
+#include "core/layout/base62.hpp"
+#include "core/layout/layout_text.hpp"
+#include "core/layout/time_bounds.hpp"
 #include "lib/arguments.hpp"
 #include "lib/errors.hpp"
 #include "lib/issuer.hpp"

@@ -1,7 +1,7 @@
 // The one constructor that needs libcurl. It lies in libsnowflake-etcd.a.
-#include "etcd/client.hpp"
 #include "lib/arguments.hpp"
 #include "lib/registry_issuer.hpp"
+#include "stores/etcd/client.hpp"
 
 #include <curl/curl.h>
 

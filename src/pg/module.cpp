@@ -1,13 +1,13 @@
 // What happens when the library is loaded.
-#include "pg/postgres.hpp"
+#include "pg/base/postgres.hpp"
 
-#include "pg/layout_type.hpp"
-#include "pg/nextval.hpp"
-#include "pg/placeholders.hpp"
-#include "pg/registry_settings.hpp"
-#include "pg/settings.hpp"
-#include "pg/shared_memory.hpp"
-#include "pg/state_table.hpp"
+#include "pg/base/placeholders.hpp"
+#include "pg/base/registry_settings.hpp"
+#include "pg/base/settings.hpp"
+#include "pg/functions/layout_type.hpp"
+#include "pg/functions/nextval.hpp"
+#include "pg/state/shared_memory.hpp"
+#include "pg/state/state_table.hpp"
 
 extern "C" {
 PG_MODULE_MAGIC;

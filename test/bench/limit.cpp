@@ -1,6 +1,6 @@
 // The least that any Snowflake generator must do: read the clock, and swap one word. It keeps no
 // promise, is built only by the benchmark, and is never installed.
-#include "pg/postgres.hpp"
+#include "pg/base/postgres.hpp"
 
 #include <ctime>
 

@@ -18,7 +18,7 @@ def test_regression_and_faults(major, new_server, installcheck, tmp_path):
 
     # pytest fails when no test has the marker, so this cannot pass by running nothing.
     run(
-        *(sys.executable, "-m", "pytest", "test/faults", "-m", "every_version"),
+        *(sys.executable, "-m", "pytest", "-m", "every_version"),
         *("--numprocesses=3", "--tb=short"),
         env={"SNOWFLAKE_TEST_PREFIX": str(installation.bindir.parent)},
         cwd=CHECKOUT,

@@ -1,6 +1,6 @@
 // Any text is either refused, or is the base62 form of the ID that it gives, less some padding.
-#include "core/ascii.hpp"
-#include "core/base62.hpp"
+#include "core/layout/base62.hpp"
+#include "core/support/ascii.hpp"
 #include "fuzz/require.hpp"
 
 using namespace snowflake::core;

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <vector>
 
-#include "core/horizon_file.hpp"
+#include "core/generator/horizon_file.hpp"
 #include "fuzz/require.hpp"
 
 namespace {

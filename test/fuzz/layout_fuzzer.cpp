@@ -1,7 +1,7 @@
 // Any text is either refused in plain sentences, or is a layout that reads back and is safe to use.
-#include "core/layout_check.hpp"
-#include "core/layout_text.hpp"
-#include "core/time_bounds.hpp"
+#include "core/layout/layout_check.hpp"
+#include "core/layout/layout_text.hpp"
+#include "core/layout/time_bounds.hpp"
 #include "fuzz/require.hpp"
 
 namespace {

@@ -1,8 +1,8 @@
-// A connection that asks for IDs. It drives the generator as src/pg/issue.cpp does, or where there
-// is no database as src/lib does, and judges each answer.
+// A connection that asks for IDs. It drives the generator as src/pg/issue/issue.cpp does, or where
+// there is no database as src/lib does, and judges each answer.
 #pragma once
 
-#include "core/horizon_file.hpp"
+#include "core/generator/horizon_file.hpp"
 #include "sim/server.hpp"
 
 namespace snowflake::sim {
@@ -39,7 +39,7 @@ private:
     int64_t boot_us() override { return server_.boot_us(); }
 
     void choose_worker_id() {
-        const core::WorkerRange range = world_.scenario.want.range;
+        const core::WorkerRange range = world_.scenario.request.range;
         set_worker_id_ = static_cast<int32_t>(world_.random.between(range.first, range.last));
     }
 
@@ -102,7 +102,7 @@ private:
             server_.sleep(std::min(step.until_ms - step.now_ms, longest_sleep_ms) * 1000);
             return true;
         case core::Action::await_grant:
-            server_.wake_keeper();
+            server_.wake_claimant();
             server_.sleep(grant_wait_ms * 1000);
             return ++grant_waits_ < max_grant_waits;
         case core::Action::read_file:
@@ -214,8 +214,9 @@ private:
         bool has_cause = false;
         if (step.reason == core::Reason::behind_last_id) {
             world_.note("refused rollback");
-            // A keeper that cannot read the state file gives nothing back, and claims above it all.
-            const bool kept_grant = scenario.want.fixed && world_.disk_has_failed;
+            // A claimant that cannot read the state file gives nothing back, and claims above it
+            // all.
+            const bool kept_grant = scenario.request.fixed && world_.disk_has_failed;
             has_cause = (scenario.wrong_clocks || foreign_floor || kept_grant) &&
                         !scenario.policy.continue_on_rollback;
         } else if (step.reason == core::Reason::behind_floor) {

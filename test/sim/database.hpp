@@ -1,10 +1,10 @@
 // A database: its state table and the IDs in its other tables, both made by replaying one WAL. A
 // crash, a standby, a backup and a dump each see some prefix of that WAL.
 //
-// The rules for the state table's rows are those of src/pg/state_table.cpp.
+// The rules for the state table's rows are those of src/pg/state/state_table.cpp.
 #pragma once
 
-#include "core/generator.hpp"
+#include "core/generator/generator.hpp"
 
 #include <optional>
 #include <vector>

@@ -2,7 +2,7 @@
 // anything of the medium. One that fails marks its pages clean, so no later sync writes them.
 #pragma once
 
-#include "core/disk.hpp"
+#include "core/support/disk.hpp"
 #include "sim/world.hpp"
 
 #include <cerrno>

@@ -1,7 +1,7 @@
 // Every ID that a client received, and the guarantees that can be judged from those alone.
 #pragma once
 
-#include "core/generator.hpp"
+#include "core/generator/generator.hpp"
 
 #include <algorithm>
 #include <map>

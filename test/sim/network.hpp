@@ -50,21 +50,21 @@ public:
     // G3. This is stricter than looking for two IDs that happen to share a millisecond.
     std::string find_trespass(const Ledger &ledger) {
         for (const Receipt &receipt : ledger.receipts()) {
-            const auto covers = [&](const Tenure &tenure) {
-                return tenure.server == receipt.server && tenure.after_ms < receipt.first.unix_ms &&
-                       receipt.first.unix_ms <= tenure.until_ms;
+            const auto covers = [&](const Claim &claim) {
+                return claim.server == receipt.server && claim.after_ms < receipt.first.unix_ms &&
+                       receipt.first.unix_ms <= claim.until_ms;
             };
             const std::string key =
-                core::record_key(core::KeeperSettings{}.prefix, receipt.first.worker_id);
-            if (std::ranges::none_of(tenures_[key], covers))
+                core::record_key(core::ClaimantSettings{}.prefix, receipt.first.worker_id);
+            if (std::ranges::none_of(claims_[key], covers))
                 return "G3: " + receipt.describe() + " is in a millisecond that is not its own";
         }
         return {};
     }
 
 private:
-    // The tenures of one worker id follow each other, and so share no millisecond.
-    struct Tenure {
+    // The claims of one worker id follow each other, and so share no millisecond.
+    struct Claim {
         int64_t server;
         int64_t nonce;
         int64_t after_ms;
@@ -73,15 +73,15 @@ private:
 
     void note_write(int64_t server, const core::StoreSwap &request) {
         const core::WorkerRecord record = core::parse_record(request.value).value();
-        std::vector<Tenure> &tenures = tenures_[request.key];
-        if (tenures.empty() || tenures.back().nonce != record.nonce) {
-            world_.note(tenures.empty() ? "first claim" : "later claim", server);
-            tenures.push_back(
-                {server, record.nonce, tenures.empty() ? 0 : tenures.back().until_ms, 0});
+        std::vector<Claim> &claims = claims_[request.key];
+        if (claims.empty() || claims.back().nonce != record.nonce) {
+            world_.note(claims.empty() ? "first claim" : "later claim", server);
+            claims.push_back(
+                {server, record.nonce, claims.empty() ? 0 : claims.back().until_ms, 0});
         }
-        tenures.back().until_ms = record.last_ms;
+        claims.back().until_ms = record.last_ms;
         world_.note(record.released_ms != 0 ? "release" : "grant", record.last_ms);
-        if (record.last_ms < tenures.back().after_ms && world_.schedule.flaw == Flaw::none)
+        if (record.last_ms < claims.back().after_ms && world_.schedule.flaw == Flaw::none)
             world_.fail("G3: " + request.key + " fell below an earlier holder's last_ts");
     }
 
@@ -89,7 +89,7 @@ private:
     test::MemoryStore store_;
     std::map<int64_t, int64_t> deadlines_us_;
     std::multimap<int64_t, int64_t> expiries_;
-    std::map<std::string, std::vector<Tenure>> tenures_;
+    std::map<std::string, std::vector<Claim>> claims_;
 };
 
 // One server's way to etcd. A message that is under way outlives its sender.

@@ -28,7 +28,7 @@ Scenario draw_server(Random &random) {
                        .max_leap_ms = random.pick({0, 0, 1, 2 * margin_ms}),
                        .continue_on_rollback = random.one_in(2)},
             .layouts = draw_layouts(random),
-            .want = {{0, static_cast<int32_t>(random.pick({0, 0, 1}))}},
+            .request = {{0, static_cast<int32_t>(random.pick({0, 0, 1}))}},
             .databases = random.between(0, 3),
             .backends = random.between(1, 4),
             .storm_us = margin_ms * random.pick({4000, 12'000}),
@@ -45,8 +45,9 @@ Scenario draw_fleet(Random &random) {
     Scenario fleet = draw_server(random);
     fleet.policy.needs_grant = true;
     fleet.policy.margin_ms = random.pick({20, 1000});
-    fleet.want = random.one_in(4) ? core::Want::exactly(1)
-                                  : core::Want{{0, static_cast<int32_t>(random.between(0, 2))}};
+    fleet.request = random.one_in(4)
+                        ? core::IdRequest::exactly(1)
+                        : core::IdRequest{{0, static_cast<int32_t>(random.between(0, 2))}};
     fleet.timing = {.lease_ttl_ms = random.pick({2000, 3000}),
                     .cool_down_ms = random.pick({0, 0, 1000}),
                     .grace_ms = random.pick({2000, 4000})};
@@ -66,7 +67,7 @@ Scenario draw_fleet(Random &random) {
 Scenario full_fleet() {
     return {.policy = {.needs_grant = true},
             .layouts = {core::Layout{}},
-            .want = {{0, 1023}},
+            .request = {{0, 1023}},
             .timing = {.lease_ttl_ms = 5000, .cool_down_ms = 1000, .grace_ms = 8000},
             .servers = 1024,
             .startup_us = 30 * second_us,
@@ -143,7 +144,7 @@ private:
         case 13:
             return server.release_worker_id();
         case 14:
-            return server.restart_keeper();
+            return server.restart_claimant();
         case 15:
         case 16:
             return server.freeze(random_.between(0, 3000 * scenario_.timing.lease_ttl_ms));
@@ -192,7 +193,7 @@ private:
     // A dump from a server whose clock was ahead, or what snowflake_advance() stores.
     Database foreign_dump(int64_t now_ms) {
         const auto worker_id = static_cast<int32_t>(
-            random_.between(Database::every_worker, scenario_.want.range.last));
+            random_.between(Database::every_worker, scenario_.request.range.last));
         const int64_t last_ms = now_ms + draw_distance_ms();
         const int64_t lead_ms = random_.pick({0, scenario_.policy.margin_ms});
         world_.latest_ms = std::max(world_.latest_ms, last_ms);
@@ -210,7 +211,8 @@ private:
         scenario_.odds = {};
         scenario_.policy.max_leap_ms = 0;
         world_.calm = true;
-        while (std::ssize(in_service_) > scenario_.want.range.last - scenario_.want.range.first + 1)
+        while (std::ssize(in_service_) >
+               scenario_.request.range.last - scenario_.request.range.first + 1)
             retire(*in_service_[random_.index(in_service_.size())]);
         for (const Server *server : in_service_)
             world_.latest_ms = std::max(world_.latest_ms, server->clock_ms());

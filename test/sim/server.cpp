@@ -1,4 +1,4 @@
-// A server's life, and its keeper's.
+// A server's life, and its claimant's.
 #include "sim/server.hpp"
 
 #include "sim/backend.hpp"
@@ -64,15 +64,15 @@ void Server::start() {
     shared->run_id = static_cast<int64_t>(world.random.bits());
     for (int64_t i = 0; i < world.scenario.backends; i++)
         processes_.push_back(world.scheduler.spawn([this] { Backend(*this).serve(); }));
-    restart_keeper();
+    restart_claimant();
 }
 
 void Server::kill_processes() {
     for (const ProcessId process : std::exchange(processes_, {}))
         world.scheduler.kill(process);
-    if (const auto keeper = std::exchange(keeper_, std::nullopt))
-        world.scheduler.kill(*keeper);
-    keeper_is_idle_ = false;
+    if (const auto claimant = std::exchange(claimant_, std::nullopt))
+        world.scheduler.kill(*claimant);
+    claimant_is_idle_ = false;
 }
 
 // The kernel's cache survives. The WAL's buffers do not.
@@ -129,43 +129,44 @@ void Server::step_clock(int64_t by_ms) {
     clock_offset_us_ += by_ms * 1000;
 }
 
-void Server::wake_keeper() {
-    if (keeper_is_idle_)
-        world.scheduler.wake(*keeper_);
+void Server::wake_claimant() {
+    if (claimant_is_idle_)
+        world.scheduler.wake(*claimant_);
 }
 
 void Server::release_worker_id() {
     release_wanted_ = true;
-    wake_keeper();
+    wake_claimant();
 }
 
-// Backends outlive the keeper, whether or not it has released the id.
-void Server::restart_keeper() {
+// Backends outlive the claimant, whether or not it has released the id.
+void Server::restart_claimant() {
     if (!shared || !world.scenario.policy.needs_grant)
         return;
-    if (keeper_)
-        world.scheduler.kill(*keeper_);
-    keeper_is_idle_ = false;
-    keeper_ = world.scheduler.spawn([this] { keep_worker_id(); });
+    if (claimant_)
+        world.scheduler.kill(*claimant_);
+    claimant_is_idle_ = false;
+    claimant_ = world.scheduler.spawn([this] { keep_worker_id(); });
 }
 
 void Server::keep_worker_id() {
-    core::Keeper keeper(world.scenario.want,
-                        {.owner = owner_,
-                         .place = std::to_string(number) + " " + std::to_string(boots_),
-                         .timing = world.scenario.timing},
-                        {*this, disk, [this] { return world.random.bits(); },
-                         [this](int32_t worker_id) { return &shared->workers[worker_id].slot; }});
+    core::Claimant claimant(
+        world.scenario.request,
+        {.owner = owner_,
+         .place = std::to_string(number) + " " + std::to_string(boots_),
+         .timing = world.scenario.timing},
+        {*this, disk, [this] { return world.random.bits(); },
+         [this](int32_t worker_id) { return &shared->workers[worker_id].slot; }});
     for (;;) {
         if (std::exchange(release_wanted_, false)) {
-            keeper.release(connection_);
+            claimant.release(connection_);
             sleep(world.random.up_to(world.scenario.stall_us));
         }
-        const int64_t pause_ms = keeper.step(connection_);
-        shared->granted_id = keeper.worker_id();
-        keeper_is_idle_ = true;
+        const int64_t pause_ms = claimant.step(connection_);
+        shared->granted_id = claimant.worker_id();
+        claimant_is_idle_ = true;
         sleep(pause_ms * 1000);
-        keeper_is_idle_ = false;
+        claimant_is_idle_ = false;
     }
 }
 

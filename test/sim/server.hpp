@@ -34,7 +34,7 @@ public:
     int64_t boot_us() override;
     void sleep(int64_t duration_us);
     void yield();
-    void wake_keeper();
+    void wake_claimant();
 
     // For events.
     void start();
@@ -43,7 +43,7 @@ public:
     void close_library();
     void retire();
     void release_worker_id();
-    void restart_keeper();
+    void restart_claimant();
     void freeze(int64_t duration_us);
     void step_clock(int64_t by_ms);
     void take_backup() { backup_ = disk.back_up(); }
@@ -70,8 +70,8 @@ private:
     bool retired_ = false;
 
     std::vector<ProcessId> processes_;
-    std::optional<ProcessId> keeper_;
-    bool keeper_is_idle_ = false;
+    std::optional<ProcessId> claimant_;
+    bool claimant_is_idle_ = false;
     bool release_wanted_ = false;
 };
 

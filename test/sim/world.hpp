@@ -1,8 +1,8 @@
 // What all parts of one schedule share.
 #pragma once
 
-#include "core/generator.hpp"
-#include "core/keeper.hpp"
+#include "core/generator/generator.hpp"
+#include "core/registry/claimant.hpp"
 #include "sim/ledger.hpp"
 #include "sim/random.hpp"
 #include "sim/schedule.hpp"
@@ -27,7 +27,7 @@ struct Odds {
 struct Scenario {
     core::Policy policy{};
     std::vector<core::Layout> layouts{};
-    core::Want want{}; // the worker ids that are asked of the registry, or else set by hand
+    core::IdRequest request{}; // the worker ids that are asked of the registry, or else set by hand
     core::RegistryTiming timing{};
     int64_t servers = 1;
     int64_t databases = 1; // none in an application that embeds the library

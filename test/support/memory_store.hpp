@@ -1,7 +1,7 @@
 // An etcd in memory, whose requests and replies a test can lose.
 #pragma once
 
-#include "core/registry_store.hpp"
+#include "core/registry/store.hpp"
 
 #include <functional>
 #include <map>

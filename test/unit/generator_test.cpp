@@ -1,5 +1,5 @@
 // The generator, its slot and the leap watch, one rule at a time. test/sim mixes the faults.
-#include "core/generator.hpp"
+#include "core/generator/generator.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
@@ -357,7 +357,7 @@ RC_GTEST_PROP(GeneratorProperty, IdsRiseUnderTheHorizonsWhateverTheClockDoes, ()
     RC_ASSERT(backend.slot.ids_issued() == issued);
 }
 
-// Real threads on the real clock, as backends on one slot, while a keeper seals and grants it.
+// Real threads on the real clock, as backends on one slot, while a claimant seals and grants it.
 TEST(GeneratorThreads, ShareASlotAndRepeatNothing) {
     constexpr size_t threads = 4;
     constexpr size_t ids_each = 5000;

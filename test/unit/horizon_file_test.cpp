@@ -1,5 +1,5 @@
 // The state file's format and the order of its writes, on a real file system.
-#include "core/horizon_file.hpp"
+#include "core/generator/horizon_file.hpp"
 #include "support/temporary_folder.hpp"
 
 #include <gtest/gtest.h>

@@ -4,13 +4,13 @@
 
 #include <string>
 
-#include "core/base62.hpp"
-#include "core/iso_time.hpp"
-#include "core/layout_check.hpp"
-#include "core/layout_presets.hpp"
-#include "core/layout_text.hpp"
-#include "core/time_bounds.hpp"
-#include "core/uuid.hpp"
+#include "core/layout/base62.hpp"
+#include "core/layout/iso_time.hpp"
+#include "core/layout/layout_check.hpp"
+#include "core/layout/layout_presets.hpp"
+#include "core/layout/layout_text.hpp"
+#include "core/layout/time_bounds.hpp"
+#include "core/layout/uuid.hpp"
 
 namespace snowflake::core {
 namespace {

@@ -1,6 +1,6 @@
 // Worker ranges, the host name's hash, and lists of endpoints.
-#include "core/etcd_options.hpp"
-#include "core/worker_range.hpp"
+#include "core/registry/etcd_options.hpp"
+#include "core/registry/worker_range.hpp"
 
 #include <gtest/gtest.h>
 

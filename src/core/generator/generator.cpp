@@ -1,0 +1,225 @@
+// The generator's slow path: the clock's rules, and the order in which horizons are renewed.
+#include "core/generator/generator.hpp"
+
+namespace snowflake::core {
+namespace {
+
+constexpr int64_t reported_leap_ms = 1000;
+constexpr Grant unlimited_grant{no_time, INT64_MAX};
+
+Step with(Step step, Action action, Reason reason = Reason::none) {
+    step.action = action;
+    step.reason = reason;
+    return step;
+}
+
+// Half-way to a horizon, so that one caller renews it while the others carry on.
+int64_t renewal_time(int64_t horizon_ms, const Policy &policy) {
+    return horizon_ms - policy.margin_ms / 2;
+}
+
+// On a disk whose sync takes longer than the margin, each horizon would expire before it could be
+// used. So after two have, the lead doubles with each try.
+int64_t lead_ms(const Attempt &attempt, const Policy &policy) {
+    const int doublings = std::clamp(attempt.file_writes - 1, 0, 22);
+    return std::min(policy.margin_ms << doublings, max_lead_ms);
+}
+
+bool is_refused(const LeapWatch::Reading &reading, const Policy &policy) {
+    return policy.max_leap_ms > 0 && reading.exceeds(policy.max_leap_ms);
+}
+
+Step refuse_leap(Step step, const LeapWatch::Reading &reading) {
+    step.leap_ms = reading.leap_ms;
+    return with(step, Action::refuse, Reason::clock_leapt);
+}
+
+} // namespace
+
+Step Generator::decide(Attempt &attempt, const Policy &policy, Clock &clock, LeapWatch &leaps) {
+    for (;;) {
+        const Position from = slot_->position();
+        Step step = choose_time(from, attempt, policy, clock);
+        if (step.action == Action::issue)
+            step = plan_renewal(step, attempt, policy);
+
+        if (step.action == Action::write_file) {
+            step = check_leap(step, policy, clock, leaps);
+        } else if (step.action == Action::write_table) {
+            pass_table_floor();
+        } else if (step.action == Action::issue) {
+            // A slot that was sealed unused opens at the same word, which the swap cannot notice.
+            // From here on it would open above the file's horizon, and so above our ID.
+            if (policy.needs_grant && !slot_->granted().contains(step.id_ms))
+                continue;
+            step.block = take(from, step.id_ms, attempt.layout, attempt.count);
+            if (!step.block)
+                continue;
+            open_hot_path(step, policy);
+        }
+        return record(step, attempt);
+    }
+}
+
+Step Generator::forecast(const Layout &layout, const Policy &policy, Clock &clock,
+                         const LeapWatch &leaps) const {
+    const Attempt attempt{.layout = layout, .table_read = true};
+    const Step step = choose_time(slot_->position(), attempt, policy, clock);
+    if (step.action != Action::issue)
+        return step;
+    const LeapWatch::Reading reading = leaps.measure(clock, step.now_ms);
+    return is_refused(reading, policy) ? refuse_leap(step, reading) : step;
+}
+
+// Finds the next ID's millisecond, or what stands in its way. `from` was loaded before this call:
+// see Slot::seal() for why it precedes the grant, and try_take() for why it precedes the clock.
+Step Generator::choose_time(Position from, const Attempt &attempt, const Policy &policy,
+                            Clock &clock) const {
+    const auto check = [&](const Step &step) {
+        const bool representable = step.id_ms >= 0 && step.id_ms <= end_of_time_ms;
+        const Reason reason =
+            representable ? objection(attempt.layout, step.id_ms) : Reason::outside_life;
+        return reason == Reason::none ? step : with(step, Action::refuse, reason);
+    };
+
+    const Grant grant = policy.needs_grant ? slot_->granted() : unlimited_grant;
+    const int64_t now_ms = clock.wall_ms();
+    Step step = check({.now_ms = now_ms, .id_ms = now_ms});
+    if (step.action != Action::issue)
+        return step;
+    if (from.is_sealed())
+        return with(step, Action::read_file);
+    if (!table_)
+        return with(step, Action::read_table);
+
+    step = check_floors(from, grant, now_ms, attempt, policy);
+    if (step.action != Action::issue)
+        return step;
+
+    if (is_spent(from, step.id_ms, attempt.layout)) {
+        // When we count on, one wait for each spent millisecond keeps IDs from outrunning time.
+        step.until_ms = now_ms + 1;
+        if (step.id_ms == now_ms || step.id_ms != attempt.spent_ms)
+            return with(step, Action::wait, Reason::sequence_spent);
+        step.id_ms++;
+    }
+    step.until_ms = grant.until_ms;
+    return check(step.id_ms > grant.until_ms ? with(step, Action::await_grant) : step);
+}
+
+// The rules for a clock that is behind.
+Step Generator::check_floors(Position from, const Grant &grant, int64_t now_ms,
+                             const Attempt &attempt, const Policy &policy) const {
+    const Horizon file = slot_->file_horizon();
+    const int64_t reading_ms = from.used() > 0 ? from.unix_ms() : from.last_ms() - file.lead_ms();
+    Horizon floor{from.unix_ms() - 1, reading_ms};
+    // A grant has no reading. If it begins at our own horizon, the file's reading must stand.
+    if (grant.after_ms > floor.last_ms)
+        floor = {grant.after_ms, grant.after_ms};
+
+    const bool table_counts = table_->floor.last_ms > floor.last_ms;
+    if (table_counts)
+        floor = highest(floor, table_->floor);
+
+    Step step{.now_ms = now_ms, .id_ms = now_ms, .until_ms = floor.last_ms + 1, .horizon = floor};
+    if (now_ms > floor.last_ms)
+        return step;
+    if (table_counts && !attempt.table_read)
+        return with(step, Action::read_table); // the floor may have been removed
+
+    const bool table_alone = table_counts && floor.last_ms > file.last_ms;
+    const Reason reason = table_alone ? Reason::behind_floor : Reason::behind_last_id;
+    if (floor.clock_ms - now_ms <= policy.tolerance_ms)
+        return with(step, Action::wait, reason);
+
+    // To count on from such a floor would let one database push all the others ahead.
+    if (!policy.continue_on_rollback || table_alone) {
+        step.until_ms = floor.clock_ms - policy.tolerance_ms;
+        return with(step, Action::refuse, reason);
+    }
+    step.id_ms = floor.last_ms + 1;
+    return step;
+}
+
+// Lets the ID through only if every store covers its millisecond. The file goes first, and the
+// table follows it: so after a restart no table's floor is above the file's, unless it came from
+// elsewhere. A renewal that is not urgent is tried once a call, so a slow disk cannot hold us here.
+Step Generator::plan_renewal(Step step, const Attempt &attempt, const Policy &policy) const {
+    const int64_t id_ms = step.id_ms;
+    const int64_t file_ms = slot_->file_horizon().last_ms;
+    const int64_t table_ms = table_->horizon_ms;
+    const bool table_due = id_ms > renewal_time(table_ms, policy);
+
+    if (table_due && !attempt.table_read) {
+        step.urgent = id_ms > table_ms;
+        return with(step, Action::read_table); // another backend may have raised it
+    }
+    if (id_ms > file_ms || (id_ms > renewal_time(file_ms, policy) && attempt.file_writes == 0)) {
+        step.urgent = id_ms > file_ms;
+        step.seen_ms = file_ms;
+        step.horizon = {id_ms + lead_ms(attempt, policy), id_ms};
+        return with(step, Action::write_file);
+    }
+    if (id_ms > table_ms || (table_due && table_ms < file_ms && !attempt.table_written)) {
+        step.urgent = id_ms > table_ms;
+        step.horizon = {file_ms, id_ms};
+        return with(step, Action::write_table);
+    }
+    step.horizon = {std::min(file_ms, table_ms), id_ms};
+    return step;
+}
+
+// Every leap past the horizon comes through here before anything is stored.
+Step Generator::check_leap(Step step, const Policy &policy, Clock &clock, LeapWatch &leaps) {
+    const LeapWatch::Reading reading = leaps.measure(clock, step.now_ms);
+    if (is_refused(reading, policy))
+        return refuse_leap(step, reading);
+
+    // A clock that we count on past is wrong, and setting it right must not look like a leap.
+    if (step.id_ms != step.now_ms && reading.leap_ms <= 0)
+        return step;
+    if (leaps.accept(reading) && reading.exceeds(reported_leap_ms)) {
+        step.leap_ms = reading.leap_ms;
+        slot_->counters.clock_leaps++;
+    }
+    return step;
+}
+
+// Only now, when our next ID lies above it anyway, may a table's floor go into the shared word.
+// Any sooner, one bad restore in a scratch database would stop the whole server.
+void Generator::pass_table_floor() {
+    const int64_t floor_ms = table_->floor.last_ms;
+    for (;;) {
+        const Position from = slot_->position();
+        if (from.unix_ms() > floor_ms || slot_->advance(from, Position::above(floor_ms)))
+            return;
+    }
+}
+
+void Generator::open_hot_path(const Step &issued, const Policy &policy) {
+    // If a renewal is overdue because its lock was busy, look again in the next millisecond.
+    const int64_t due_ms = std::max(issued.id_ms, renewal_time(issued.horizon.last_ms, policy));
+    limit_ms_ = std::min({due_ms, issued.until_ms, end_of_time_ms});
+}
+
+// Notes a step in the attempt, so that it is not repeated, and in the slot's counters.
+Step Generator::record(const Step &step, Attempt &attempt) {
+    Counters &counters = slot_->counters;
+    attempt.table_read |= step.action == Action::read_table;
+    attempt.table_written |= step.action == Action::write_table;
+    attempt.file_writes += step.action == Action::write_file ? 1 : 0;
+
+    if (step.reason == Reason::sequence_spent) {
+        counters.sequence_waits += attempt.spent_ms == no_time ? 1 : 0;
+        attempt.spent_ms = step.id_ms;
+    } else if (step.action == Action::wait) {
+        counters.clock_waits += attempt.waited_for_clock ? 0 : 1;
+        attempt.waited_for_clock = true;
+    } else if (step.reason == Reason::behind_last_id || step.reason == Reason::behind_floor ||
+               step.reason == Reason::clock_leapt) {
+        counters.clock_refusals++;
+    }
+    return step;
+}
+
+} // namespace snowflake::core

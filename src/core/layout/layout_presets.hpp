@@ -1,0 +1,36 @@
+// The layouts that have a name.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "core/layout/layout.hpp"
+
+namespace snowflake::core {
+
+struct Preset {
+    std::string_view name;
+    Layout layout;
+};
+
+// Stored IDs depend on these figures, so a preset never changes. What one does not name is as in
+// "default".
+inline constexpr std::array<Preset, 9> presets{{
+    {"default", {}},
+    {"js53", {.worker_bits = 4, .sequence_bits = 8}},
+    {"twitter", {.epoch_ms = 1288834974657, .datacenter_bits = 5}},
+    {"discord", {.epoch_ms = 1420070400000, .timestamp_bits = 42, .datacenter_bits = 5}},
+    {"instagram", {.epoch_ms = 1314220021721, .worker_bits = 13, .sequence_bits = 10}},
+    {"mastodon", {.epoch_ms = 0, .timestamp_bits = 48, .worker_bits = 0, .sequence_bits = 16}},
+    {"sonyflake",
+     {.epoch_ms = 1409529600000,
+      .tick_ms = 10,
+      .timestamp_bits = 39,
+      .worker_bits = 16,
+      .sequence_bits = 8,
+      .sequence_first = true}},
+    {"pgedge", {.epoch_ms = 1672531200000}},
+    {"snowid", {.epoch_ms = 1704067200000, .timestamp_bits = 42}},
+}};
+
+} // namespace snowflake::core

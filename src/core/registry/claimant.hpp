@@ -1,0 +1,142 @@
+// Gets a worker id from the registry, keeps it, and gives it back.
+//
+// Safety rests on one rule. Every write to an id's record compares the whole previous value, and
+// gives the writer the milliseconds (old last_ms, new last_ms]. No value ever comes back, so each
+// write lands at most once, however late or often it arrives, and no millisecond is given twice.
+// Clocks, leases and the cool-down only decide which id is worth asking for.
+//
+//     Claimant claimant(want, settings, host);
+//     while (running) sleep_ms_or_until_woken(claimant.step(store));
+//     claimant.release(store);
+#pragma once
+
+#include "core/generator/slot.hpp"
+#include "core/registry/saved_grant.hpp"
+#include "core/support/clock.hpp"
+
+#include <functional>
+
+namespace snowflake::core {
+
+// The lowest free id in a range, or one id that the operator chose.
+struct IdRequest {
+    WorkerRange range{};
+    bool fixed = false;
+
+    bool operator==(const IdRequest &) const = default;
+
+    static constexpr IdRequest exactly(int32_t worker_id) { return {{worker_id, worker_id}, true}; }
+};
+
+// Of the lease and of the grace. etcd grants no shorter lease.
+inline constexpr int least_timing_ms = 2000;
+
+struct RegistryTiming {
+    int64_t lease_ttl_ms = 10'000;
+    int64_t cool_down_ms = 30'000;
+    int64_t grace_ms = 120'000; // how far ahead the record's last_ms runs
+
+    bool operator==(const RegistryTiming &) const = default;
+};
+
+inline constexpr const char *default_registry_prefix = "/idgen/workers/";
+
+struct ClaimantSettings {
+    std::string prefix = default_registry_prefix;
+    std::string owner{}; // for the audit trail; the same owner need not wait out its own cool-down
+    std::string place{}; // see place_of()
+    RegistryTiming timing{};
+};
+
+// At most one claimant at a time may serve a request on a disk, since each would resume the same
+// grant.
+struct ClaimantHost {
+    Clock &clock;
+    Disk &disk; // the folder that holds the ids' state files
+    std::function<uint64_t()> random;
+    std::function<Slot *(int32_t worker_id)> slot_for; // null if there is no room
+};
+
+enum class FailureKind : uint8_t {
+    none,
+    store,          // etcd did not answer, or refused
+    range_used_up,  // every id in the range is taken
+    id_taken,       // the fixed id is
+    foreign_record, // the fixed id's key holds something else
+    disk,           // the grant holds, but could not be saved
+};
+
+struct ClaimFailure {
+    FailureKind kind = FailureKind::none;
+    std::string detail{}; // a sentence
+
+    bool operator==(const ClaimFailure &) const = default;
+};
+
+// For one thread at a time. Generators need nothing from it but the slot.
+class Claimant {
+public:
+    Claimant(IdRequest request, ClaimantSettings settings, ClaimantHost host);
+
+    // Does what is due, and says in how many milliseconds to call again. Calling sooner is
+    // harmless, and is the thing to do when a generator answers await_grant.
+    int64_t step(RegistryStore &store);
+
+    // Seals the slot and gives the id back. Where etcd does not answer, the saved grant stays, and
+    // the next step() or the next run resumes it.
+    void release(RegistryStore &store);
+
+    void retime(const RegistryTiming &timing);
+
+    // The id whose slot we grant to. It changes if another server has taken it.
+    std::optional<int32_t> worker_id() const;
+
+    // What went wrong in the last attempt.
+    const ClaimFailure &failure() const { return failure_; }
+
+private:
+    struct Claim {
+        SavedGrant grant;
+        std::optional<std::string> stored; // what we last saw in the record's key
+        bool confirmed = false;            // false while we do not know whether the claim landed
+        bool leased = false;               // the alive key hangs on our present lease
+        int64_t resumed_ms = no_time;
+        Slot *slot = nullptr;
+    };
+
+    void resume();
+    void claim(RegistryStore &store);
+    bool is_free(const WorkerEntry &entry, int64_t now_ms) const;
+    void begin_claim(int32_t worker_id, const WorkerEntry &entry, int64_t now_ms);
+    void explain_refusal(const WorkerEntries &workers);
+    void renew(RegistryStore &store);
+    void keep_lease(RegistryStore &store);
+    bool take_lease(RegistryStore &store);
+    void write_record(RegistryStore &store);
+    bool recognize(const std::optional<std::string> &stored);
+    void lose();
+    void publish();
+    int64_t seal();
+    void give_back(RegistryStore &store, int64_t used_ms);
+
+    int64_t wall_ms() const;
+    int64_t boot_ms() const { return host_.clock.boot_us() / 1000; }
+    int64_t newest_ms() const;
+    int64_t ms_until_renewal() const;
+    void report_store(const std::string &error);
+    void report_disk(const DiskError &error);
+
+    IdRequest request_;
+    ClaimantSettings settings_;
+    ClaimantHost host_;
+    GrantFile file_;
+
+    bool file_read_ = false;
+    std::optional<Claim> claim_;
+    std::optional<int64_t> lease_;
+    int64_t keep_alive_at_ms_ = 0; // these two are on the boot clock
+    int64_t retry_at_ms_ = INT64_MIN;
+    ClaimFailure failure_;
+};
+
+} // namespace snowflake::core

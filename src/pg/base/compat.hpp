@@ -1,0 +1,97 @@
+// Every difference between the server versions that we support, 14 to 18.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+extern "C" {
+#include "storage/ipc.h"
+#include "storage/lwlock.h"
+#include "storage/shmem.h"
+#include "utils/guc.h"
+#include "utils/guc_tables.h"
+#include "utils/rangetypes.h"
+#include "utils/wait_event.h"
+#if PG_VERSION_NUM >= 170000
+#include "storage/dsm_registry.h"
+#endif
+}
+
+namespace snowflake::pg::compat {
+
+// Finds a piece of shared memory by its name, or makes it and has `initialize` fill it.
+inline void *attach_shared_memory(const char *name, size_t size, void (*initialize)(void *)) {
+    bool found = false;
+#if PG_VERSION_NUM >= 170000
+    return GetNamedDSMSegment(name, size, initialize, &found);
+#else
+    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+    void *memory = ShmemInitStruct(name, size, &found);
+    if (!found)
+        initialize(memory);
+    LWLockRelease(AddinShmemInitLock);
+    return memory;
+#endif
+}
+
+// Before 17, that memory comes from the server's spare space, which an overflowing lock table can
+// use up. So a preloaded library asks for its own, and has `Attach` take it as the server starts.
+template <size_t Size, void (*Attach)()>
+void reserve_shared_memory() {
+#if PG_VERSION_NUM < 170000
+    static const shmem_startup_hook_type next_startup = shmem_startup_hook;
+    shmem_startup_hook = [] {
+        if (next_startup != nullptr)
+            next_startup();
+        Attach();
+    };
+#if PG_VERSION_NUM >= 150000
+    static const shmem_request_hook_type next_request = shmem_request_hook;
+    shmem_request_hook = [] {
+        if (next_request != nullptr)
+            next_request();
+        RequestAddinShmemSpace(Size);
+    };
+#else
+    RequestAddinShmemSpace(Size);
+#endif
+#endif
+}
+
+// Before 17, pg_stat_activity shows every extension's waits as "Extension".
+inline uint32 wait_event([[maybe_unused]] const char *name) {
+#if PG_VERSION_NUM >= 170000
+    return WaitEventExtensionNew(name);
+#else
+    return PG_WAIT_EXTENSION;
+#endif
+}
+
+// A setting or a placeholder, or null.
+inline const config_generic *find_setting(const char *name) {
+#if PG_VERSION_NUM >= 160000
+    return find_option(name, false, true, ERROR);
+#else
+    for (const config_generic *setting : std::span(get_guc_variables(), GetNumConfigOptions()))
+        if (pg_strcasecmp(setting->name, name) == 0)
+            return setting;
+    return nullptr;
+#endif
+}
+
+inline void reserve_setting_prefix(const char *prefix) {
+#if PG_VERSION_NUM >= 150000
+    MarkGUCPrefixReserved(prefix);
+#else
+    EmitWarningsOnPlaceholders(prefix);
+#endif
+}
+
+inline RangeType *make_range(TypeCacheEntry *type, RangeBound *lower, RangeBound *upper) {
+#if PG_VERSION_NUM >= 160000
+    return ::make_range(type, lower, upper, false, nullptr);
+#else
+    return ::make_range(type, lower, upper, false);
+#endif
+}
+
+} // namespace snowflake::pg::compat

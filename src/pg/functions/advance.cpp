@@ -1,0 +1,91 @@
+// snowflake_advance(): stores a floor for every worker id. Unlike a renewal it is ordinary SQL, run
+// with the caller's rights, and a rollback undoes it.
+#include "pg/base/postgres.hpp"
+
+#include "pg/base/settings.hpp"
+#include "pg/base/timestamps.hpp"
+#include "pg/functions/layout_type.hpp"
+#include "pg/issue/worker_id.hpp"
+#include "pg/state/shared_memory.hpp"
+#include "pg/state/state_table.hpp"
+
+extern "C" {
+#include "executor/spi.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+}
+
+namespace snowflake::pg {
+namespace {
+
+// The generator sees every committed row, so we must too, whatever the isolation level.
+void execute(const char *sql) {
+    SPIPlanPtr plan = SPI_prepare(sql, 0, nullptr);
+    const int result = plan == nullptr
+                           ? SPI_result
+                           : SPI_execute_snapshot(plan, nullptr, nullptr, GetLatestSnapshot(),
+                                                  InvalidSnapshot, false, true, 0);
+    if (result < 0)
+        elog(ERROR, "could not execute \"%s\": %s", sql, SPI_result_code_string(result));
+}
+
+// Turns the rows that record another layout into plain floors. The database's owner has no right
+// to UPDATE them.
+void forget_other_layouts(const char *table, const char *schema, const char *layout) {
+    // Or a connection with another setting could record that before we commit.
+    execute(psprintf("LOCK TABLE %s IN ACCESS EXCLUSIVE MODE", table));
+    execute(psprintf("WITH old AS (DELETE FROM %s WHERE layout_recorded"
+                     " AND layout OPERATOR(%s.<>) %s::%s.snowflake_layout"
+                     " RETURNING worker_id, last_ts, lead_ms)"
+                     " INSERT INTO %s (worker_id, last_ts, lead_ms) SELECT * FROM old",
+                     table, schema, layout, schema, table));
+}
+
+bool will_be_refused(int64 floor_ms, int64 now_ms, const core::Layout &layout) {
+    const core::Policy policy = current_policy();
+    if (floor_ms - now_ms <= policy.tolerance_ms)
+        return false;
+    if (!policy.continue_on_rollback)
+        return true;
+    const core::Slot *slot = find_slot(choose_worker_id(layout).id);
+    return slot == nullptr || floor_ms > slot->file_horizon().last_ms;
+}
+
+} // namespace
+
+SQL_FUNCTION(snowflake_advance) {
+    const core::Layout layout = layout_argument(fcinfo, 1);
+    const int64 floor_ms = decode_or_raise(PG_GETARG_INT64(0), layout).unix_ms + layout.tick_ms - 1;
+
+    const Oid function = fcinfo->flinfo->fn_oid;
+    const char *table = state_table_name(function);
+    const char *layout_literal = quote_literal_cstr(layout_to_cstring(layout));
+
+    const bool records_setting = PG_NARGS() == 1 && !records_only_layout(function, layout);
+
+    SPI_connect();
+    if (records_setting)
+        forget_other_layouts(table,
+                             quote_identifier(get_namespace_name(get_func_namespace(function))),
+                             layout_literal);
+    execute(psprintf("INSERT INTO %s (worker_id, last_ts, layout_recorded, layout)"
+                     " VALUES (%d, %lld, %s, %s)",
+                     table, every_worker, static_cast<long long>(floor_ms),
+                     records_setting ? "true" : "false", layout_literal));
+    SPI_finish();
+
+    const int64 now_ms = core::SystemClock().wall_ms();
+    if (will_be_refused(floor_ms, now_ms, layout))
+        ereport(WARNING, errcode(ERRCODE_WARNING),
+                errmsg("snowflake IDs will be refused in this database until %s",
+                       unix_ms_to_cstring(floor_ms - current_policy().tolerance_ms)),
+                errdetail("The ID's time is %s, and the clock reads %s.",
+                          unix_ms_to_cstring(floor_ms), unix_ms_to_cstring(now_ms)),
+                errhint("If that was not meant, remove the floor:\n"
+                        "DELETE FROM %s WHERE worker_id = %d AND last_ts = %lld;",
+                        table, every_worker, static_cast<long long>(floor_ms)));
+    PG_RETURN_VOID();
+}
+
+} // namespace snowflake::pg

@@ -1,0 +1,63 @@
+// Taking an ID apart, putting one together, and what a layout has room for.
+#include "pg/base/postgres.hpp"
+
+#include "pg/base/result_row.hpp"
+#include "pg/base/timestamps.hpp"
+#include "pg/functions/layout_type.hpp"
+
+namespace snowflake::pg {
+namespace {
+
+void check_field(const char *name, int32 value, int64 max, const core::Layout &layout) {
+    if (value < 0 || value > max)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("%s %d is out of range for layout \"%s\"", name, value,
+                       layout_to_cstring(layout)),
+                errdetail("It must be from 0 to %lld.", static_cast<long long>(max)));
+}
+
+} // namespace
+
+SQL_FUNCTION(snowflake_decode) {
+    const core::Layout &layout = layout_argument(fcinfo, 1);
+    const core::Fields fields = decode_or_raise(PG_GETARG_INT64(0), layout);
+    const bool no_datacenter = layout.datacenter_bits == 0;
+
+    return result_row<5>(fcinfo,
+                         {TimestampTzGetDatum(to_timestamptz(fields.unix_ms)),
+                          Int32GetDatum(fields.worker_id), Int32GetDatum(fields.sequence),
+                          Int32GetDatum(layout.datacenter_id(fields.worker_id)),
+                          Int32GetDatum(layout.worker_in_dc(fields.worker_id))},
+                         {false, false, false, no_datacenter, no_datacenter});
+}
+
+SQL_FUNCTION(snowflake_timestamp) {
+    const core::Fields fields = decode_or_raise(PG_GETARG_INT64(0), layout_argument(fcinfo, 1));
+    PG_RETURN_TIMESTAMPTZ(to_timestamptz(fields.unix_ms));
+}
+
+SQL_FUNCTION(snowflake_make) {
+    const TimestampTz ts = PG_GETARG_TIMESTAMPTZ(0);
+    const core::Fields fields{floor_unix_ms(ts), PG_GETARG_INT32(1), PG_GETARG_INT32(2)};
+    const core::Layout &layout = layout_argument(fcinfo, 3);
+
+    if (!layout.covers(fields.unix_ms))
+        raise_time_outside_layout(ts, layout);
+    check_field("worker id", fields.worker_id, layout.max_worker_id(), layout);
+    check_field("sequence", fields.sequence, layout.max_sequence(), layout);
+    PG_RETURN_INT64(layout.pack(fields));
+}
+
+SQL_FUNCTION(snowflake_capacity) {
+    const core::Layout &layout = layout_argument(fcinfo, 0);
+    const double ids_per_second =
+        static_cast<double>(layout.max_sequence() + 1) * 1000 / layout.tick_ms;
+
+    return result_row<6>(fcinfo,
+                         {Int64GetDatum(layout.max_worker_id() + 1), Float8GetDatum(ids_per_second),
+                          TimestampTzGetDatum(to_timestamptz(layout.epoch_ms)),
+                          TimestampTzGetDatum(to_timestamptz(layout.last_ms())),
+                          Int64GetDatum(layout.last_id()), BoolGetDatum(layout.issuable())});
+}
+
+} // namespace snowflake::pg

@@ -1,0 +1,50 @@
+// The SQL type snowflake_layout, and the setting snowflake.layout.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+#include "core/layout/layout.hpp"
+#include "pg/base/placeholders.hpp"
+
+extern "C" {
+#include "datatype/timestamp.h"
+}
+
+namespace snowflake::pg {
+
+// The current value of snowflake.layout.
+extern core::Layout layout_setting;
+
+void define_layout_setting();
+
+inline const core::Layout &datum_to_layout(Datum datum) {
+    return *reinterpret_cast<const core::Layout *>(DatumGetPointer(datum));
+}
+
+// A palloc'd copy.
+Datum layout_to_datum(const core::Layout &layout);
+
+// A strict function's optional last argument, or the setting if the call has none.
+inline const core::Layout &layout_argument(FunctionCallInfo fcinfo, int position) {
+    if (PG_NARGS() > position)
+        return datum_to_layout(PG_GETARG_DATUM(position));
+    if (unlikely(some_value_was_lost))
+        raise_if_lost("snowflake.layout");
+    return layout_setting;
+}
+
+// The type's output, palloc'd.
+char *layout_to_cstring(const core::Layout &layout);
+
+[[noreturn]] void raise_negative_id(int64 id);
+[[noreturn]] void raise_id_outside_layout(int64 id, const core::Layout &layout);
+[[noreturn]] void raise_time_outside_layout(TimestampTz ts, const core::Layout &layout);
+
+// Raises 22023 for an ID that is negative, or too wide for the layout.
+inline core::Fields decode_or_raise(int64 id, const core::Layout &layout) {
+    if (unlikely(!layout.holds(id)))
+        raise_id_outside_layout(id, layout);
+    return layout.unpack(id);
+}
+
+} // namespace snowflake::pg

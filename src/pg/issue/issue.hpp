@@ -1,0 +1,36 @@
+// Issues IDs in this backend: the generator decides, and this acts.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+#include "core/generator/generator.hpp"
+#include "pg/base/refusal.hpp"
+
+namespace snowflake::pg {
+
+// One for calls that use snowflake.layout, and one for calls that name a layout. The first needs
+// more of the table: that it records the setting's layout, and no other.
+extern std::array<core::Generator, 2> generators;
+
+// Makes the next call read the settings and the state table again.
+void close_hot_path();
+
+// What stops this backend from issuing, before it has looked at a worker id. Null if nothing does.
+const Refusal *check_backend(const core::Layout &layout);
+
+// To be called in each statement, before its first ID.
+void prepare_to_issue(const core::Layout &layout);
+
+core::Block issue_slowly(const Caller &caller, int64 count);
+
+// From 1 to `count` consecutive IDs, or an error.
+[[gnu::always_inline]] inline core::Block issue(FunctionCallInfo fcinfo, const core::Layout &layout,
+                                                bool names_layout, int64 count) {
+    core::SystemClock clock;
+    if (const core::Block block = generators[names_layout].try_take(layout, count, clock))
+        [[likely]]
+        return block;
+    return issue_slowly({layout, names_layout, fcinfo->flinfo->fn_oid}, count);
+}
+
+} // namespace snowflake::pg

@@ -1,0 +1,56 @@
+// The claims on the registry, in shared memory: backends post what they want, and the background
+// worker posts what it has got. The grant itself goes through the worker id's slot.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+#include "core/registry/claimant.hpp"
+#include "pg/base/settings.hpp"
+
+extern "C" {
+#include "storage/latch.h"
+}
+
+namespace snowflake::pg {
+
+// A server needs one, and one more for each worker id that is fixed for a database or a role, and
+// for each layout that is too narrow for the ids that it holds.
+inline constexpr int max_claims = 8;
+
+struct Claim {
+    bool in_use = false;
+    bool no_process = false; // the background worker could not be started
+    core::FailureKind failure_kind = core::FailureKind::none;
+    int32 held_id = unset_worker_id;
+    core::IdRequest request{};
+    int64 asked_us = 0;             // when a backend last waited for it, by the boot clock
+    std::array<char, 400> detail{}; // of the failure; ASCII
+};
+
+// Only the background worker takes a claim out of use.
+struct Claims {
+    std::array<Claim, max_claims> entries;
+    Latch *claimant_latch = nullptr; // set while the background worker runs
+    int64 next_launch_us = 0;
+};
+
+// For backends.
+
+// A copy of the claim that serves a request, which may have been made for another. If there is
+// none, the result is not in use.
+Claim find_claim(const core::IdRequest &request);
+
+bool has_room_for_claim();
+
+// Posts the request if there is room, and wakes or starts the background worker.
+void ask_for(const core::IdRequest &request);
+
+// For the background worker.
+
+// False if another is running. When this process exits, all claims are dropped.
+bool become_claimant();
+Claim read_claim(int index);
+void post_outcome(int index, int32 held_id, const core::ClaimFailure &failure);
+void drop_claim(int index);
+
+} // namespace snowflake::pg

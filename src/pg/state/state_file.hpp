@@ -1,0 +1,27 @@
+// The files snowflake/<worker id> in the data directory. They protect all databases of the server,
+// and outlive DROP EXTENSION.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+#include "core/generator/generator.hpp"
+#include "core/generator/horizon_file.hpp"
+
+namespace snowflake::pg {
+
+// A backend's working directory is the data directory.
+inline constexpr const char *state_folder_name = "snowflake";
+
+// The folder, with the server's file modes, so that a group-readable backup can read it.
+core::PosixDisk state_folder();
+
+// For messages: palloc'd, and relative to the data directory.
+const char *state_file_path(int32 worker_id);
+
+core::FileContents read_state_file(int32 worker_id);
+
+// These carry out Action::read_file and Action::write_file.
+core::FileError open_state_file(const core::Generator &generator);
+core::FileError raise_state_file(const core::Generator &generator, const core::Step &step);
+
+} // namespace snowflake::pg

@@ -1,0 +1,56 @@
+// Reads and writes the rows of snowflake_state, below SQL and outside the transaction, as a
+// sequence does. So a rollback cannot undo a write, the table does not bloat, and logical
+// replication does not stream it.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+#include "core/layout/layout.hpp"
+
+extern "C" {
+#include "access/heapam.h"
+}
+
+namespace snowflake::pg {
+
+struct StateRow {
+    int32 worker_id = 0;
+    int64 last_ms = 0;
+    int32 lead_ms = 0;
+    int64 run_id = 0;
+    bool layout_recorded = false;
+    core::Layout layout{};
+
+    bool operator==(const StateRow &) const = default;
+};
+
+struct StoredRow {
+    StateRow values;
+    ItemPointerData location;
+    // Frozen, and no one is deleting or locking it: whatever commits or aborts, it stays.
+    bool permanent;
+};
+
+// Raises an error unless the table is as the install script made it.
+void check_state_table(Relation table);
+
+// Yields every committed row, and the current transaction's own, whatever its snapshot.
+class RowScan {
+public:
+    explicit RowScan(Relation table);
+    // Ends the scan when it has no more. An abort ends it otherwise.
+    std::optional<StoredRow> next();
+
+private:
+    TableScanDesc scan_;
+};
+
+void insert_row(Relation table, const StateRow &row);
+
+// Returns false, having written nothing, if the row has changed since it was read.
+bool overwrite_row(Relation table, const StoredRow &old, const StateRow &row);
+
+// Makes all that this backend has read or written outlive a crash. Cheap if it does already.
+void flush_rows();
+
+} // namespace snowflake::pg

@@ -1,0 +1,208 @@
+// What the table snowflake_state means to the generator.
+#include "pg/state/state_table.hpp"
+
+#include "pg/issue/issue.hpp"
+#include "pg/state/shared_memory.hpp"
+#include "pg/state/state_rows.hpp"
+
+extern "C" {
+#include "catalog/pg_authid_d.h"
+#include "commands/trigger.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+}
+
+namespace snowflake::pg {
+namespace {
+
+constexpr const char *table_name = "snowflake_state";
+
+// The table that this backend's generators last read.
+Oid watched_table = InvalidOid;
+
+// No invalidation is accepted between the scan of a table opened here and its closing. So a change
+// that the scan missed reaches the generator after the scan's result does.
+Relation open_table(Oid function, bool wait) {
+    const Oid table_id = get_relname_relid(table_name, get_func_namespace(function));
+    if (OidIsValid(table_id) && !wait && !ConditionalLockRelationOid(table_id, AccessShareLock))
+        return nullptr;
+
+    Relation table =
+        OidIsValid(table_id) ? try_table_open(table_id, wait ? AccessShareLock : NoLock) : nullptr;
+    if (table == nullptr)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("table \"%s\" does not exist", table_name),
+                errdetail("It must be in the schema of the extension \"snowflake\"."));
+    check_state_table(table);
+    watched_table = table_id;
+    return table;
+}
+
+// At once: a long transaction must not hold up VACUUM FULL, and with it every other renewal.
+void close_table(Relation table) {
+    table_close(table, AccessShareLock);
+}
+
+// Visits no row if it would have to wait for the table, and may not.
+template <typename Visitor>
+void for_each_row(Oid function, bool wait, Visitor visit) {
+    Relation table = open_table(function, wait);
+    if (table == nullptr)
+        return;
+    RowScan scan(table);
+    while (const std::optional<StoredRow> row = scan.next())
+        visit(row->values);
+    close_table(table);
+}
+
+struct Survey {
+    core::TableView view;
+    std::optional<StoredRow> row_to_raise;
+    std::optional<core::Layout> other_layout;
+};
+
+void add_to_survey(Survey &survey, const StoredRow &row, const core::Generator &generator,
+                   const Caller &caller) {
+    const StateRow &values = row.values;
+    if (!caller.names_layout && values.layout_recorded && values.layout != caller.layout)
+        survey.other_layout = values.layout;
+
+    const bool own_worker = values.worker_id == generator.worker_id();
+    if (!own_worker && values.worker_id != every_worker)
+        return;
+
+    // This run never writes a row above its file. Such a row was edited, and is meant as a floor.
+    const bool own_run = own_worker && values.run_id == shared_memory().run_id &&
+                         values.last_ms <= generator.slot()->file_horizon().last_ms;
+    if (!own_run)
+        survey.view.floor = core::highest(survey.view.floor,
+                                          core::Horizon::clamped(values.last_ms, values.lead_ms));
+    else if (row.permanent && (values.layout_recorded || caller.names_layout))
+        survey.view.horizon_ms = std::max<int64_t>(survey.view.horizon_ms, values.last_ms);
+
+    if (own_worker && row.permanent &&
+        (!survey.row_to_raise || values.last_ms > survey.row_to_raise->values.last_ms))
+        survey.row_to_raise = row;
+}
+
+Survey survey_table(Relation table, const core::Generator &generator, const Caller &caller) {
+    Survey survey;
+    RowScan scan(table);
+    while (const std::optional<StoredRow> row = scan.next())
+        add_to_survey(survey, *row, generator, caller);
+    return survey;
+}
+
+// Returns false if the row changed under us. The generator will then ask again.
+bool raise_row(Relation table, const std::optional<StoredRow> &old, int32 worker_id,
+               const Caller &caller, const core::Horizon &horizon) {
+    StateRow row = old ? old->values : StateRow{.worker_id = worker_id};
+    row.run_id = shared_memory().run_id;
+    if (horizon.last_ms > row.last_ms) {
+        row.last_ms = horizon.last_ms;
+        row.lead_ms = static_cast<int32>(std::min(horizon.lead_ms(), core::max_lead_ms));
+    }
+    if (!caller.names_layout) {
+        row.layout_recorded = true;
+        row.layout = caller.layout;
+    }
+
+    if (old)
+        return overwrite_row(table, *old, row);
+    insert_row(table, row);
+    return true;
+}
+
+TableReading to_reading(const Survey &survey, const Caller &caller) {
+    return {.view = survey.view,
+            .refusal = survey.other_layout
+                           ? explain_layout_change(*survey.other_layout, caller.layout)
+                           : nullptr};
+}
+
+} // namespace
+
+void watch_state_table() {
+    CacheRegisterRelcacheCallback(
+        [](Datum /*argument*/, Oid table_id) {
+            if (table_id == InvalidOid || table_id == watched_table)
+                close_hot_path();
+        },
+        0);
+}
+
+const char *state_table_name(Oid function) {
+    return quote_qualified_identifier(get_namespace_name(get_func_namespace(function)), table_name);
+}
+
+bool has_common_floor_above(Oid function, int64 unix_ms) {
+    bool found = false;
+    for_each_row(function, false, [&](const StateRow &row) {
+        found |= row.worker_id == every_worker && row.last_ms > unix_ms;
+    });
+    return found;
+}
+
+bool records_only_layout(Oid function, const core::Layout &layout) {
+    bool records_this = false;
+    bool records_other = false;
+    for_each_row(function, true, [&](const StateRow &row) {
+        records_this |= row.layout_recorded && row.layout == layout;
+        records_other |= row.layout_recorded && row.layout != layout;
+    });
+    return records_this && !records_other;
+}
+
+TableReading read_state_table(const core::Generator &generator, const Caller &caller, bool wait) {
+    Relation table = open_table(caller.function, wait);
+    if (table == nullptr)
+        return {.locked = true};
+    const Survey survey = survey_table(table, generator, caller);
+    close_table(table);
+    return to_reading(survey, caller);
+}
+
+// The table's lock comes first. Whoever holds the renewal lock then waits for no transaction, so
+// one database's locked table cannot stop the others.
+TableReading raise_state_table(const core::Generator &generator, const Caller &caller,
+                               const core::Step &step) {
+    const int32 worker_id = generator.worker_id();
+    Relation table = open_table(caller.function, step.urgent);
+    if (table == nullptr)
+        return {.locked = true};
+    if (!lock_renewal(worker_id, step.urgent)) {
+        close_table(table);
+        return {.locked = true};
+    }
+
+    Survey survey = survey_table(table, generator, caller);
+    if (!survey.other_layout && generator.may_raise(survey.view, step.horizon) &&
+        raise_row(table, survey.row_to_raise, worker_id, caller, step.horizon))
+        survey.view.horizon_ms = step.horizon.last_ms;
+
+    unlock_renewal(worker_id);
+    close_table(table);
+    return to_reading(survey, caller);
+}
+
+// Fires after each change to the table through SQL or logical replication.
+SQL_FUNCTION(snowflake_state_changed) {
+    if (!CALLED_AS_TRIGGER(fcinfo))
+        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+                errmsg("function \"snowflake_state_changed\" must be called as a trigger"));
+
+    // Privileges alone would be widened by a routine GRANT ALL ON ALL TABLES IN SCHEMA.
+    if (!has_privs_of_role(GetUserId(), ROLE_PG_DATABASE_OWNER))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for table %s", table_name),
+                errdetail("Only the database's owner can add or remove its rows."));
+
+    CacheInvalidateRelcache(reinterpret_cast<TriggerData *>(fcinfo->context)->tg_relation);
+    return PointerGetDatum(nullptr);
+}
+
+} // namespace snowflake::pg

@@ -1,0 +1,37 @@
+// What the table snowflake_state means to the generator. It protects every copy of the database.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+#include "core/generator/generator.hpp"
+#include "pg/base/refusal.hpp"
+
+namespace snowflake::pg {
+
+// The worker_id of a floor that holds for all.
+inline constexpr int32 every_worker = -1;
+
+struct TableReading {
+    bool locked = false; // we would have had to wait, so nothing else is known
+    core::TableView view{};
+    const Refusal *refusal = nullptr; // the database has issued IDs with another layout
+};
+
+// Has every change to the table close this backend's hot path.
+void watch_state_table();
+
+// Qualified, quoted and palloc'd. The table is in the schema of the extension's `function`.
+const char *state_table_name(Oid function);
+
+// Whether a floor for every worker lies above this time. False if we would have to wait to know.
+bool has_common_floor_above(Oid function, int64 unix_ms);
+
+// Whether some row records this layout, and none another.
+bool records_only_layout(Oid function, const core::Layout &layout);
+
+// These carry out Action::read_table and Action::write_table.
+TableReading read_state_table(const core::Generator &generator, const Caller &caller, bool wait);
+TableReading raise_state_table(const core::Generator &generator, const Caller &caller,
+                               const core::Step &step);
+
+} // namespace snowflake::pg

@@ -1,0 +1,172 @@
+// The calls into libcurl.
+#include "stores/etcd/http.hpp"
+
+#include "core/support/signals_blocked.hpp"
+
+#include <array>
+#include <sys/stat.h>
+#include <utility>
+
+namespace snowflake::etcd {
+namespace {
+
+// Room for some 30,000 worker ids.
+constexpr size_t max_reply_mb = 16;
+constexpr int cancel_poll_ms = 50;
+
+using Transfer = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
+using Headers = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+// Sets options until one is refused: a request must not go out without its limits or its CA.
+struct Setter {
+    CURL *transfer;
+    CURLcode result = CURLE_OK;
+
+    template <typename Value>
+    void operator()(CURLoption option, Value value) {
+        if (result == CURLE_OK)
+            result = curl_easy_setopt(transfer, option, value);
+    }
+};
+
+CURLM *open_connections() {
+    static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+    return started == CURLE_OK ? curl_multi_init() : nullptr;
+}
+
+Headers make_headers(const std::vector<std::string> &lines) {
+    Headers headers{nullptr, curl_slist_free_all};
+    for (const std::string &line : lines) {
+        curl_slist *head = curl_slist_append(headers.get(), line.c_str());
+        if (head == nullptr)
+            return {nullptr, curl_slist_free_all};
+        if (!headers)
+            headers.reset(head);
+    }
+    return headers;
+}
+
+size_t collect(char *data, size_t /*always 1*/, size_t size, void *destination) noexcept {
+    auto &body = *static_cast<std::string *>(destination);
+    if (body.size() + size > max_reply_mb << 20)
+        return 0;
+    try {
+        body.append(data, size);
+        return size;
+    } catch (const std::bad_alloc &) {
+        return 0;
+    }
+}
+
+// libcurl reads these files with no time limit, so a FIFO would hang us for good. It reports a
+// missing one itself.
+std::string fault_in_tls_files(const core::EtcdOptions &options) {
+    for (const std::string &path : {options.ca_file, options.cert_file, options.key_file}) {
+        struct stat status {};
+        if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+            return "\"" + path + "\" is not a regular file";
+    }
+    return {};
+}
+
+std::string describe(CURLcode result, const char *detail, bool is_tls) {
+    if (result == CURLE_WRITE_ERROR)
+        return "the reply is larger than " + std::to_string(max_reply_mb) + " MB";
+    if (result == CURLE_ABORTED_BY_CALLBACK)
+        return "the request was cancelled";
+    // The details of these two only repeat the address, with timings that differ on every try.
+    if (result == CURLE_COULDNT_CONNECT)
+        return "could not connect";
+    if (result == CURLE_OPERATION_TIMEDOUT)
+        return "timed out";
+
+    std::string text = *detail != '\0' ? detail : curl_easy_strerror(result);
+    // In TLS 1.3 our handshake ends before the server judges us, and its alert is often lost.
+    if (is_tls && (result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR))
+        return "connection closed, perhaps for request of a valid client certificate: " + text;
+    return text;
+}
+
+} // namespace
+
+Http::Http(core::EtcdOptions options)
+    : options_(std::move(options)), connections_(open_connections(), curl_multi_cleanup) {}
+
+HttpReply Http::post(const HttpRequest &request) {
+    const bool is_tls = request.url.starts_with("https:");
+    if (std::string fault = is_tls ? fault_in_tls_files(options_) : ""; !fault.empty())
+        return {.error = std::move(fault)};
+
+    HttpReply reply;
+    std::array<char, CURL_ERROR_SIZE> detail{};
+    const Headers headers = make_headers(request.headers);
+    const Transfer transfer{curl_easy_init(), curl_easy_cleanup};
+    if (!connections_ || !headers || !transfer)
+        return {.error = "could not start libcurl"};
+
+    Setter set{transfer.get(), prepare(transfer.get(), request)};
+    set(CURLOPT_HTTPHEADER, headers.get());
+    set(CURLOPT_ERRORBUFFER, detail.data());
+    set(CURLOPT_WRITEFUNCTION, collect);
+    set(CURLOPT_WRITEDATA, &reply.body);
+
+    const CURLcode result = set.result == CURLE_OK ? perform(transfer.get()) : set.result;
+    if (result != CURLE_OK)
+        return {.error = describe(result, detail.data(), is_tls)};
+    curl_easy_getinfo(transfer.get(), CURLINFO_RESPONSE_CODE, &reply.status);
+    return reply;
+}
+
+CURLcode Http::prepare(CURL *transfer, const HttpRequest &request) const {
+    Setter set{transfer};
+    set(CURLOPT_URL, request.url.c_str());
+    set(CURLOPT_POSTFIELDS, request.body.c_str());
+    set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout_ms));
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_PROXY, ""); // or http_proxy in the environment would be sent the password
+    set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+#if LIBCURL_VERSION_NUM >= 0x075700
+    // Do not wait past the time-out for a name look-up. An older libcurl at run time may refuse.
+    curl_easy_setopt(transfer, CURLOPT_QUICK_EXIT, 1L);
+#endif
+
+    if (!options_.ca_file.empty()) {
+        set(CURLOPT_CAINFO, options_.ca_file.c_str());
+        // Trust that file alone. TLS libraries with no folder of CAs refuse this option.
+        curl_easy_setopt(transfer, CURLOPT_CAPATH, nullptr);
+    }
+    if (!options_.cert_file.empty()) {
+        set(CURLOPT_SSLCERT, options_.cert_file.c_str());
+        set(CURLOPT_KEYPASSWD, ""); // fail on an encrypted key, rather than ask the terminal
+    }
+    if (!options_.key_file.empty())
+        set(CURLOPT_SSLKEY, options_.key_file.c_str());
+    return set.result;
+}
+
+CURLcode Http::perform(CURL *transfer) {
+    CURLM *connections = connections_.get();
+    CURLcode result = CURLE_FAILED_INIT;
+    int running = 1;
+    CURLMcode status = curl_multi_add_handle(connections, transfer);
+    while (status == CURLM_OK && running != 0) {
+        if (options_.cancelled != nullptr && options_.cancelled()) {
+            result = CURLE_ABORTED_BY_CALLBACK;
+            break;
+        }
+        {
+            const core::SignalsBlocked blocked; // libcurl looks up host names in a thread
+            status = curl_multi_perform(connections, &running);
+        }
+        if (status == CURLM_OK && running != 0)
+            status = curl_multi_poll(connections, nullptr, 0, cancel_poll_ms, nullptr);
+    }
+
+    int queued = 0;
+    if (const CURLMsg *done = curl_multi_info_read(connections, &queued))
+        result = done->data.result;
+    curl_multi_remove_handle(connections, transfer);
+    return result;
+}
+
+} // namespace snowflake::etcd
