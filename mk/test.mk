@@ -25,8 +25,9 @@ test-pgtap: needs-test
 
 # These tests mostly wait, so more of them run at once than there are processors.
 test-servers $(server_suites:%=test-%): test-%: needs-test
-	$(harness_python) -m pytest --numprocesses=$$((3 * $(JOBS))) --maxprocesses=16 \
+	$(harness_python) -m pytest --numprocesses=$$((3 * $(JOBS))) --maxprocesses=16 -m 'not slow' \
 	    $(ARGS) $(or $(FILES),test$(if $(filter-out servers,$*),/$*))
 
 test-ecosystem: needs-ecosystem
 	$(harness_python) -m pytest --numprocesses=$(JOBS) $(ARGS) $(or $(FILES),test/ecosystem)
+	$(if $(FILES)$(ARGS),,$(MAKE) test-servers ARGS='-m slow')

@@ -7,7 +7,7 @@ src/stores/etcd/%.o: src/stores/etcd/%.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(own_flags) $(CPPFLAGS) -c -o $@ $<
 
-$(etcd_library): $(etcd_objects) src/core/etcd_options.o src/core/registry_record.o
+$(etcd_library): $(etcd_objects) src/core/registry/etcd_options.o src/core/registry/record.o
 	$(CXX) $(CXXFLAGS) -shared -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) $(SHLIB_LINK) -lcurl
 
 .PHONY: all-etcd install-etcd uninstall-etcd
