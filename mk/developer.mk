@@ -14,10 +14,11 @@ needs-%:
 	@PG_CONFIG=$(PG_CONFIG) scripts/install-dependencies $*
 
 # $(eval $(call variant,name,flags[,needs])) compiles any X.cpp to build/<name>/X.o with those flags.
+# Variants are for tests, so the core's assertions are on in each.
 define variant
 build/$(1)/%.o: %.cpp | needs-$(or $(3),test)
 	@mkdir -p $$(@D)
-	$$(CXX) $$(project_cxxflags) -Isrc -Itest -MMD -MP $(2) -c -o $$@ $$<
+	$$(CXX) $$(project_cxxflags) -DSNOWFLAKE_ASSERTIONS -Isrc -Itest -MMD -MP $(2) -c -o $$@ $$<
 
 -include $(shell find build/$(1) -name '*.d' 2>/dev/null)
 endef
