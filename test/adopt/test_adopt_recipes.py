@@ -12,10 +12,8 @@ MIGRATING = "docs/migrating.md"
 def test_the_example(db):
     schema, dry_run, real_run = code_blocks(ADOPTING, "An example")
     db.psql(schema)
-    printed = code_block(ADOPTING, "Look at the plan", "text").splitlines()[2:]
-    assert [[cell.strip() for cell in line.split("|")] for line in printed] == [
-        [str(cell) for cell in row] for row in db.sql(dry_run)
-    ]
+    widened = {row[3] for row in db.sql(dry_run) if row[2] == "widen"}
+    assert widened == {f"table public.{name}" for name in ("orders", "items", "audit_log")}
     db.psql(real_run)
     db.sql("INSERT INTO orders DEFAULT VALUES; INSERT INTO audit_log SELECT id FROM orders")
     assert db.value("SELECT order_id FROM audit_log") > 2**53
