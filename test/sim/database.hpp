@@ -1,10 +1,8 @@
 // A database: its state table and the IDs in its other tables, both made by replaying one WAL. A
 // crash, a standby, a backup and a dump each see some prefix of that WAL.
-//
-// The rules for the state table's rows are those of src/pg/state/state_table.cpp.
 #pragma once
 
-#include "core/generator/generator.hpp"
+#include "core/generator/table_rules.hpp"
 
 #include <optional>
 #include <vector>
@@ -13,7 +11,7 @@ namespace snowflake::sim {
 
 class Database {
 public:
-    static constexpr int32_t every_worker = -1;
+    static constexpr int32_t every_worker = core::every_worker;
 
     struct Row {
         int32_t worker_id = 0;
@@ -33,30 +31,19 @@ public:
     bool has_foreign_floor = false;
 
     Survey survey(const core::Generator &generator, int64_t run_id) const {
-        Survey survey;
-        for (size_t i = 0; i < rows_.size(); i++) {
-            const Row &row = rows_[i];
-            const bool own_worker = row.worker_id == generator.worker_id();
-            if (!own_worker && row.worker_id != every_worker)
-                continue;
-            if (!own_worker || row.run_id != run_id ||
-                row.horizon.last_ms > generator.slot()->file_horizon().last_ms)
-                survey.view.floor = core::highest(survey.view.floor, row.horizon);
-            else if (row.frozen)
-                survey.view.horizon_ms = std::max(survey.view.horizon_ms, row.horizon.last_ms);
-
-            if (own_worker && row.frozen &&
-                (!survey.row_to_raise ||
-                 row.horizon.last_ms > rows_[*survey.row_to_raise].horizon.last_ms))
-                survey.row_to_raise = i;
-        }
-        return survey;
+        const core::TableUser user{generator.worker_id(), run_id};
+        core::TableSurvey<size_t> found;
+        for (const StoredRow &row : rows_)
+            found.add(row, user, *generator.slot());
+        if (!found.row_to_raise)
+            return {found.view, std::nullopt};
+        return {found.view, found.row_to_raise->location};
     }
 
-    void raise(std::optional<size_t> old, Row row) {
-        if (old && rows_[*old].horizon.last_ms >= row.horizon.last_ms)
-            row.horizon = rows_[*old].horizon;
-        log({.change = Change::put_row, .place = old.value_or(rows_.size()), .row = row});
+    void raise(std::optional<size_t> old, const Row &row) {
+        const core::StateRow values = core::raised_row(old ? &rows_[*old].values : nullptr,
+                                                       {row.worker_id, row.run_id}, row.horizon);
+        put({values, old.value_or(rows_.size()), row.frozen});
     }
 
     void store(const core::Fields &id) { log({.change = Change::store_id, .id = id}); }
@@ -81,10 +68,8 @@ public:
 
     // Restored rows append, and are frozen only if a vacuum comes by.
     void restore(const Database &dump, bool vacuumed) {
-        for (Row row : dump.rows_) {
-            row.frozen = vacuumed;
-            raise(std::nullopt, row);
-        }
+        for (const StoredRow &row : dump.rows_)
+            put({row.values, rows_.size(), vacuumed});
         for (const core::Fields &id : dump.highest_ids_)
             store(id);
         has_foreign_floor |= dump.has_foreign_floor;
@@ -98,12 +83,13 @@ public:
     }
 
 private:
+    using StoredRow = core::StoredRow<size_t>;
+
     enum class Change { put_row, store_id, start_over };
 
     struct Record {
         Change change;
-        size_t place = 0;
-        Row row{};
+        StoredRow row{};
         core::Fields id{};
     };
 
@@ -111,11 +97,13 @@ private:
         return std::pair{one.unix_ms, one.sequence} > std::pair{other.unix_ms, other.sequence};
     }
 
+    void put(const StoredRow &row) { log({.change = Change::put_row, .row = row}); }
+
     void log(const Record &record) {
         wal_.push_back(record);
         if (record.change == Change::put_row) {
-            rows_.resize(std::max(rows_.size(), record.place + 1));
-            rows_[record.place] = record.row;
+            rows_.resize(std::max(rows_.size(), record.row.location + 1));
+            rows_[record.row.location] = record.row;
         } else if (record.change == Change::start_over) {
             rows_.clear();
             highest_ids_.clear();
@@ -133,7 +121,7 @@ private:
     }
 
     std::vector<Record> wal_;
-    std::vector<Row> rows_;
+    std::vector<StoredRow> rows_;
     std::vector<core::Fields> highest_ids_; // one for each worker id
 };
 
