@@ -20,9 +20,9 @@ def recipes(heading, language="sql"):
 
 @pytest.fixture
 def shop(new_shop, ledger):
-    server = new_shop({"snowflake.worker_id": None}, empty=True).server
+    server = new_shop({"snowflake.worker_id": 42}, empty=True).server
     server.sql("CREATE ROLE keeper LOGIN")
-    shop = add_database(server, "shop", worker_id=42, owner="keeper")
+    shop = add_database(server, "shop", owner="keeper")
     ledger.take(shop, INSERT)
     outlive_horizon(shop)
     return shop
@@ -40,6 +40,11 @@ def wait_for_state(shop, state):
     wait_until(lambda: status(shop).state == state)
 
 
+def set_worker_id(database):
+    database.psql(recipes("Set the worker id")[0])
+    wait_until(lambda: status(database).worker_id == 43)
+
+
 def test_every_recipe_has_a_test_here():
     headings = re.findall(r'recipes\("([^"]+)"', Path(__file__).read_text())
     tested = {block for heading in headings for block in code_blocks(PAGE, heading, None)}
@@ -54,18 +59,17 @@ def test_the_first_look(shop):
 
 def test_another_worker_id(shop, ledger):
     leap_and_return(shop, ledger)
-    shop.psql(*recipes("Take another worker id"))
+    set_worker_id(shop)
     assert worker_of(ledger.take(shop, INSERT)[0]) == 43
 
 
 def test_continuing(shop, ledger):
-    begin, end = recipes("Continue from the last ID")
     leap_and_return(shop, ledger)
-    shop.psql(begin)
+    shop.psql(*recipes("SF001: the clock moved backwards"))
     wait_for_state(shop, "ready")
     ledger.counting_on = True
     ledger.take(shop, INSERT)
-    shop.psql(end)
+    shop.psql("LOAD 'snowflake'; ALTER SYSTEM RESET ALL; SELECT pg_reload_conf();")
     wait_for_state(shop, "refusing")
 
 
@@ -80,10 +84,10 @@ def test_finding_and_removing_a_floor(shop, ledger):
 
 
 def test_accepting_a_leap(shop, ledger):
-    accept, limit = recipes("SF002: the clock leapt forward")
+    [accept] = recipes("SF002: the clock leapt forward")
 
     def set_limit():
-        shop.psql(limit)
+        shop.psql(accept.replace("= 0", "= '1h'"))
         wait_until(lambda: shop.value("SHOW snowflake.max_clock_leap") == "1h")
 
     set_limit()
@@ -100,9 +104,9 @@ def test_accepting_a_leap(shop, ledger):
 
 
 def test_setting_the_worker_id(shop, ledger):
-    shop.sql("ALTER DATABASE shop RESET ALL")
+    shop.server.configure({"snowflake.worker_id": None})
     refusal(shop, "SF003")
-    shop.psql(*recipes("SF003: no usable worker id"))
+    set_worker_id(shop)
     ledger.take(shop)
 
 
@@ -123,7 +127,7 @@ def test_removing_a_damaged_file(shop, ledger):
 
 
 def test_draining(shop, ledger):
-    close, look, reopen = recipes("Drain a server whose clock is wrong")
+    [close] = recipes("Drain a server whose clock is ahead")
     postgres = Database(shop.server, "postgres")
     shop.server.clock.set(HOUR)
     with Client(shop, ledger, user="keeper") as writer:
@@ -133,19 +137,17 @@ def test_draining(shop, ledger):
             with pytest.raises(psycopg.OperationalError):
                 attempt()
     shop.server.clock.set(0)
-    assert shop.psql(look).startswith("refusing|00:5")
+    assert status(shop).clock_behind.total_seconds() > HOUR - 600
     shop.server.clock.set(HOUR)  # the hour has passed
-    postgres.psql(reopen)
+    postgres.psql(close.replace("LIMIT 0", "LIMIT -1"))
     with Client(shop, ledger, user="keeper") as writer:
         writer.take(INSERT)
 
 
 @pytest.mark.every_version
 def test_a_standby_with_its_own_worker_id_survives_a_split_brain(shop, ledger):
-    on_primary, on_standby = recipes("Failover")
     copy = shop.on(shop.server.standby())
-    shop.psql(on_primary)
-    copy.psql(on_standby)
+    copy.psql(recipes("Set the worker id")[0])
     copy.server.catch_up(shop.server)
     copy.server.clock.set(-HOUR)
     copy.server.promote()
@@ -163,9 +165,10 @@ def test_a_floor_for_the_dump_of_one_table(shop, new_shop, lag):
 
 def test_finding_each_worker_id_of_a_clone(shop):
     shop.server.configure({"snowflake.worker_id": 1})
+    shop.sql("ALTER DATABASE shop SET snowflake.worker_id = 42")
     shop.sql("ALTER ROLE keeper SET snowflake.worker_id = 2")
     shop.sql("ALTER ROLE keeper IN DATABASE shop SET snowflake.worker_id = 3")
-    assert sorted(shop.psql(*recipes("Clones")).splitlines()) == [
+    assert sorted(shop.psql(recipes("Set the worker id")[1]).splitlines()) == [
         f"{shop.server.data_directory}/test.conf|1",
         "database shop, role keeper|3",
         "database shop|42",
