@@ -1,4 +1,8 @@
 // ISO 8601 dates and timestamps, read and written alike in every locale and time zone.
+//
+// No library does this job for both the server and the embedded library. PostgreSQL's parser is
+// not there for the latter, and depends on the session's settings. GCC has std::chrono::parse only
+// from version 14. strptime reads no fractions, and accepts 2023-02-29 and 24-01-01.
 #include "core/layout/iso_time.hpp"
 
 #include <chrono>
@@ -11,7 +15,8 @@ namespace {
 namespace chrono = std::chrono;
 using namespace std::chrono_literals;
 
-// Reads from left to right. A fault is remembered, so that only the end need ask about it.
+// Consumes text from left to right. It remembers any failure, so that the caller checks only once,
+// at the end.
 class Reader {
 public:
     explicit Reader(std::string_view text) : rest_(text) {}
@@ -90,7 +95,7 @@ chrono::milliseconds read_clock(Reader &in) {
     return in.take(".") || in.take(",") ? time + read_fraction(in) : time;
 }
 
-// How far the zone is ahead of UTC.
+// Returns how far the zone is ahead of UTC.
 chrono::milliseconds read_zone(Reader &in) {
     if (in.at_end() || in.take("z") || in.take("utc") || in.take("gmt"))
         return 0ms;

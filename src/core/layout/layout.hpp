@@ -43,7 +43,7 @@ struct Layout {
     constexpr int64_t max_worker_id() const { return mask(worker_bits); }
     constexpr int64_t max_sequence() const { return mask(sequence_bits); }
 
-    // The two parts of a worker id.
+    // A worker id divides into a datacenter, in its top bits, and a worker within that datacenter.
     constexpr int bits_in_dc() const { return worker_bits - datacenter_bits; }
     constexpr int32_t datacenter_id(int32_t worker_id) const { return worker_id >> bits_in_dc(); }
     constexpr int32_t worker_in_dc(int32_t worker_id) const {
@@ -64,7 +64,8 @@ struct Layout {
     constexpr int64_t last_id() const { return max_tick() << time_shift() | mask(time_shift()); }
     constexpr bool holds(int64_t id) const { return id >= 0 && id <= last_id(); }
 
-    // The generator counts in milliseconds, and its blocks must be consecutive numbers.
+    // The generator counts in milliseconds, and hands out runs of consecutive IDs, which needs the
+    // sequence in the lowest bits. Other layouts can only be decoded and made.
     constexpr bool issuable() const { return tick_ms == 1 && !sequence_first; }
 
     // The caller has checked that each field fits.

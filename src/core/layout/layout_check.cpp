@@ -42,7 +42,7 @@ std::optional<LayoutError> check_life(const Layout &layout) {
                                     ", is not in the years 1 to 9999."),
                       ShortText::of("Give a date, or milliseconds rather than a finer unit."));
 
-    // By division, because last_ms() is what might overflow.
+    // Compare numbers of ticks, because last_ms() may overflow for a layout that fails this test.
     const int64_t ticks_left = (timestamptz_end_ms - 1 - layout.epoch_ms) / layout.tick_ms;
     if (layout.max_tick() >= ticks_left) {
         const auto widest = static_cast<int>(std::bit_width(static_cast<uint64_t>(ticks_left))) - 1;

@@ -1,4 +1,5 @@
-// Why a layout was refused, as a value that needs no destructor and so may be live over a longjmp.
+// Why a layout was refused. These types have no destructors, so the server may hold them while it
+// raises an error, which is a longjmp.
 #pragma once
 
 #include <algorithm>

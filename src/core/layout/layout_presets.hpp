@@ -13,8 +13,8 @@ struct Preset {
     Layout layout;
 };
 
-// Stored IDs depend on these figures, so a preset never changes. What one does not name is as in
-// "default".
+// Stored IDs depend on these figures, so a preset never changes. A member that a preset leaves
+// out has the value of the preset "default".
 inline constexpr std::array<Preset, 9> presets{{
     {"default", {}},
     {"js53", {.worker_bits = 4, .sequence_bits = 8}},

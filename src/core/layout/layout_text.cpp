@@ -42,7 +42,8 @@ LayoutError unreadable(const ShortText &detail) {
     return {Kind::unreadable, detail, presets_and_keys()};
 }
 
-// A number too large for int64_t comes back as the nearest that is not, which no key accepts.
+// A number that overflows is returned as INT64_MIN or INT64_MAX, so that it is reported as out of
+// range rather than as unreadable.
 std::optional<int64_t> parse_integer(std::string_view text) {
     int64_t number = 0;
     const char *last = text.data() + text.size();
@@ -108,7 +109,8 @@ Number read_epoch(std::string_view name, std::string_view value) {
                       "epoch=1706689800000.")};
 }
 
-// Each range keeps the number within its member of Layout. check_layout judges the whole.
+// These ranges only make sure that each number fits its member of Layout. check_layout then decides
+// whether the numbers fit together.
 constexpr std::array<Key, 7> keys{{
     {"epoch", &Overrides::epoch_ms, read_epoch},
     {"timestamp_bits", &Overrides::timestamp_bits, read_integer<1, id_bits>},
@@ -155,7 +157,8 @@ bool starts_with_name(std::string_view text) {
            find_named(presets, word) != nullptr;
 }
 
-// A value runs up to the next name, because a timestamp may have spaces in it.
+// A value runs up to the next key or preset. A space does not end it, since a timestamp may have
+// one.
 size_t value_length(std::string_view text) {
     std::string_view rest = skip(text, ascii_spaces);
     if (rest.size() < text.size() && starts_with_name(rest))
@@ -188,7 +191,7 @@ LayoutError not_a_pair(std::string_view text) {
     return unreadable(ShortText::of(quoted(word), " is neither a preset nor a key=value pair."));
 }
 
-// Moves the first pair from `text` to `overrides`.
+// Reads the first key=value pair of `text` into `overrides`, and removes it from `text`.
 std::optional<LayoutError> take_pair(std::string_view &text, Overrides &overrides) {
     const Key *key = find_named(keys, first_word(text));
     if (key == nullptr || !after_first_word(text).starts_with('='))

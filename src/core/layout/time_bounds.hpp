@@ -8,7 +8,8 @@
 
 namespace snowflake::core {
 
-// The highest ID whose time is at or before unix_ms, or -1 if there is none. Any time will do.
+// The highest ID whose time is at or before unix_ms, or -1 if there is none. The time may lie
+// outside the layout's life.
 constexpr int64_t last_id_through(const Layout &layout, int64_t unix_ms) {
     if (unix_ms < layout.epoch_ms)
         return -1;
@@ -37,7 +38,8 @@ struct IdRange {
     constexpr bool contains(int64_t id) const { return id >= first && id <= last; }
 };
 
-// Exactly the IDs with since_ms <= time < until_ms: unlike min_id and max_id, it can say "none".
+// Exactly the IDs with since_ms <= time < until_ms. The range is empty if there are none, whereas
+// min_id and max_id always return an ID.
 constexpr IdRange id_range(const Layout &layout, int64_t since_ms, int64_t until_ms) {
     const int64_t last_id_ms = layout.unpack(layout.last_id()).unix_ms;
     if (since_ms > last_id_ms || until_ms <= layout.epoch_ms)
