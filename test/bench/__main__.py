@@ -28,7 +28,12 @@ def parse_arguments() -> argparse.Namespace:
     mode("--quick", action="store_true", help="only show that it runs: the figures mean nothing")
     mode("--publish", action="store_true", help="put the tables and the chart into docs/")
     add("--postgresql", type=int, choices=POSTGRESQL_VERSIONS, help="use conda-forge's server")
-    add("--pgedge", metavar="CONNINFO", help="a superuser of a server with pgEdge's snowflake")
+    add(
+        "--pgedge",
+        metavar="CONNINFO",
+        help="a superuser of a server with pgEdge's snowflake, on this machine and with the same"
+        " version and settings; the run forces checkpoints there, in a database that it then drops",
+    )
     add("--output", type=Path, default=CHECKOUT / "build/bench", help="default: build/bench")
 
     arguments = parser.parse_intermixed_args()

@@ -23,7 +23,7 @@ def with_block(page: str, name: str, markdown: str) -> str:
 def publish(results: Mapping[str, Result], chart: str | None) -> None:
     page = PAGE.read_text(encoding="utf-8")
     for name, result in results.items():
-        page = with_block(page, name, result.markdown())
+        page = with_block(page, name, result.published())
     if chart:
         CHART.write_text(chart, encoding="utf-8")
         page = with_block(page, "chart", f"![The speed of calls and of inserts]({CHART.name})")

@@ -32,18 +32,28 @@ def at_most(name: str, value: float, bound: float, style: str = "{:.2f}×") -> T
     return Target(name, style.format(value), f"≤ {style.format(bound)}", value <= bound)
 
 
+def _markdown(blocks: Sequence[Table | str]) -> str:
+    return "\n\n".join(each if isinstance(each, str) else each.markdown() for each in blocks)
+
+
 @dataclass(frozen=True)
 class Result:
+    """A run prints all of this. The manual gets the figures alone."""
+
     figures: Sequence[Table | str]
     targets: Sequence[Target] = field(default_factory=list)
     panel: Panel | None = None
+    details: Sequence[Table | str] = field(default_factory=list)
+
+    def published(self) -> str:
+        return _markdown(self.figures)
 
     def markdown(self) -> str:
-        blocks = list(self.figures)
+        blocks = [*self.figures, *self.details]
         if self.targets:
             rows = [
                 [target.name, target.measured, target.bound, "met" if target.met else "**missed**"]
                 for target in self.targets
             ]
             blocks.append(Table(["Target", "Measured", "Bound", "Result"], rows))
-        return "\n\n".join(each if isinstance(each, str) else each.markdown() for each in blocks)
+        return _markdown(blocks)

@@ -6,12 +6,13 @@ from xml.etree import ElementTree
 
 import pytest
 from bench import page
+from bench.report import Result, Table, at_least
 from bench.sections import SECTIONS
 from harness import CHECKOUT, run
 
 
 @pytest.mark.timeout(900)
-def test_a_quick_run_gives_a_table_for_every_section_and_a_chart(installation, tmp_path):
+def test_a_quick_run_gives_figures_for_every_section_and_a_chart(installation, tmp_path):
     bench = (sys.executable, "-m", "bench", "--quick", "--output", tmp_path)
     printed = run(*bench, env={"PYTHONPATH": str(CHECKOUT / "test")}).stdout
     assert printed == (tmp_path / "results.md").read_text()
@@ -27,3 +28,14 @@ def test_a_quick_run_gives_a_table_for_every_section_and_a_chart(installation, t
 
     labels = [text.text for text in ElementTree.parse(tmp_path / "chart.svg").iterfind("{*}text")]
     assert labels.count("snowflake, default layout") == labels.count("nextval (bigserial)") == 2
+
+
+def test_the_manual_gets_the_figures_without_the_details_or_the_targets(tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "PAGE", tmp_path / "page.md")
+    page.PAGE.write_text("Before\n<!-- bench calls -->old<!-- end -->\nAfter")
+    result = Result([Table(["", "ns"], [["ours", "7"]])], [at_least("Aim", 2, 1)], details=["More"])
+    page.publish({"calls": result}, None)
+
+    block = "<!-- bench calls -->\n\n|  | ns |\n| --- | --: |\n| ours | 7 |\n\n<!-- end -->"
+    assert page.PAGE.read_text() == f"Before\n{block}\nAfter"
+    assert "More" in result.markdown() and "| Aim | 2.00× | ≥ 1.00× | met |" in result.markdown()

@@ -44,22 +44,19 @@ def measure_speed(lab: Lab) -> Result:
     samples = in_turn(lab.insert_round, fill_new_table, lab.size(5, quick=1))
     seconds = {key: min(turns) for key, turns in samples.items()}
     speed = {key: seconds[lab.nextval] / each for key, each in seconds.items()}
-    figures = [
-        [
-            key.name,
-            *(f"{rows / each:,.0f}" for each in (max(turns), median(turns), min(turns))),
-            f"{speed[key]:.2f}×",
-        ]
+    figures = [[key.name, f"{rows / seconds[key]:,.0f}", f"{speed[key]:.2f}×"] for key in samples]
+    ranges = [
+        [key.name, *(f"{rows / each:,.0f}" for each in (max(turns), median(turns), min(turns)))]
         for key, turns in samples.items()
     ]
-    header = ["Rows a second", "Slowest", "Median", "Fastest", "Fastest, to `bigserial`'s"]
     return Result(
-        [Table(header, figures)],
+        [Table(["", "Rows a second", "Speed"], figures)],
         [at_least("Bulk insert: speed, to `bigserial`'s", speed[lab.snowflake], 1)],
         Panel(
             "Million rows a second, inserted in bulk into a primary key",
             [key.bar(rows / each / 1e6) for key, each in seconds.items()],
         ),
+        details=[Table(["Rows a second", "Slowest", "Median", "Fastest"], ranges)],
     )
 
 
@@ -85,4 +82,4 @@ def measure_size(lab: Lab) -> Result:
         ]
         return Table([f"{rows * count:,} rows", "Index, MB", "WAL, MB"], figures)
 
-    return Result([table_after(1), table_after(batches)])
+    return Result([table_after(batches)], details=[table_after(1)])

@@ -20,10 +20,12 @@ def measure_calls(lab: Lab) -> Result:
         [
             key.name,
             f"{seconds[key] / calls * 1e9:,.0f}",
-            f"{min(samples[key]) / calls * 1e9:,.0f} to {max(samples[key]) / calls * 1e9:,.0f}",
-            f"{calls / seconds[key] / 1e6:.2f}",
             f"{seconds[lab.nextval] / seconds[key]:.2f}×",
         ]
+        for key in keys
+    ]
+    ranges = [
+        [key.name, *(f"{end(samples[key]) / calls * 1e9:,.0f}" for end in (min, max))]
         for key in keys
     ]
     targets = []
@@ -35,9 +37,10 @@ def measure_calls(lab: Lab) -> Result:
         ]
     charted = [key.bar(calls / seconds[key] / 1e6) for key in [lab.wide, *lab.primary_keys]]
     return Result(
-        [Table(["", "ns an ID", "Range", "Million a second", "Speed, to `nextval`'s"], rows)],
+        [Table(["", "ns an ID", "Speed"], rows)],
         targets,
         Panel("Million IDs a second, in one connection", charted),
+        details=[Table(["ns an ID", "Fastest", "Slowest"], ranges)],
     )
 
 

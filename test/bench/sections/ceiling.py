@@ -27,19 +27,21 @@ def sample(key: Key, clients: int, ids: int) -> Sample:
 def measure(lab: Lab) -> Result:
     """the default layout's ceiling and its CPU time, with 1 to 64 connections"""
     keys = [lab.snowflake, lab.wide, lab.nextval]
-    rows, targets = [], []
+    rows, cpu_rows, targets = [], [], []
     for clients in (1, 2, 8, 64):
         ids = lab.size(2_000_000, quick=32_000) * min(clients, 2)
         samples = in_turn(keys, lambda key: sample(key, clients, ids), lab.size(5, quick=1))
         rate = medians_of(samples, lambda each: each.ids_per_second)
         cpu_ns = medians_of(samples, lambda each: each.cpu_ns_per_id)
 
-        rows.append([str(clients), *(f"{rate[k] / 1e6:.2f} ({cpu_ns[k]:.0f} ns)" for k in keys)])
+        rows.append([str(clients), *(f"{rate[key] / 1e6:.2f}" for key in keys)])
+        cpu_rows.append([str(clients), *(f"{cpu_ns[key]:.0f}" for key in keys)])
         share = rate[lab.snowflake] / CEILING_IDS_PER_SECOND
         targets.append(at_least(f"Share of the ceiling, with {clients}", share, 0.99, "{:.1%}"))
         if clients == 1:
             ratio = cpu_ns[lab.snowflake] / cpu_ns[lab.nextval]
             targets.append(at_most("CPU time, to `nextval`'s, with 1", ratio, 0.5))
 
-    caption = "Million IDs a second in all, and the backends' CPU time for an ID:"
-    return Result([caption, Table(["Connections", *(key.name for key in keys)], rows)], targets)
+    header = ["Connections", *(key.name for key in keys)]
+    details: list[Table | str] = ["The backends' CPU time for an ID, ns:", Table(header, cpu_rows)]
+    return Result([Table(header, rows)], targets, details=details)

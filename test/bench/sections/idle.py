@@ -32,7 +32,10 @@ def measure(lab: Lab) -> Result:
             [(wal_end,)] = connection.execute(WAL_POSITION)
 
     return Result(
-        [],
+        [
+            f"Idle for {idle_seconds} s, a server wrote {wal_end - wal_start:,} bytes of WAL"
+            f" and {len(changed):,} files."
+        ],
         [
             at_most(f"Idle for {idle_seconds} s: bytes of WAL", wal_end - wal_start, 0, "{:,}"),
             at_most(f"Idle for {idle_seconds} s: files written", len(changed), 0, "{:,}"),

@@ -47,7 +47,10 @@ def measure_first_id(lab: Lab) -> Result:
         for key in keys
     ]
     header = ["", "Connect, ms", "First ID, ms", "Second, ms", "Up to the first, to `nextval`'s"]
-    return Result([Table(header, rows)])
+    figures = [
+        [key.name, f"{first[key] * 1000:.2f}"] for key in (preloaded, lab.snowflake, lab.nextval)
+    ]
+    return Result([Table(["First ID", "ms"], figures)], details=[Table(header, rows)])
 
 
 def measure_pause(lab: Lab) -> Result:
@@ -69,7 +72,12 @@ def measure_pause(lab: Lab) -> Result:
         syncs = lab.database.value(count_syncs) - syncs_before
 
     return Result(
-        [Table(["", "ms"], [[key.name, f"{seconds[key] * 1000:.2f}"] for key in keys])],
+        [
+            Table(
+                ["Insert after a pause", "ms"],
+                [[key.name, f"{seconds[key] * 1000:.2f}"] for key in keys],
+            )
+        ],
         [
             at_most("After a pause: extra syncs an insert", syncs / rounds, 1, "{:.2f}"),
             at_most("After a pause: time, to `bigserial`'s", seconds[ours] / seconds[serial], 1.6),

@@ -50,8 +50,12 @@ def measure(lab: Lab) -> Result:
         shared_kb = shared_bytes(databases[0]) / 1024
 
     rows = [[f"`{name}`", *(f"{kb:,} kB" for kb in pair)] for name, pair in peaks.items()]
+    growth_kb = max(many_kb - few_kb for few_kb, many_kb in peaks.values())
     return Result(
-        [Table(["A backend's peak", f"{few:,} IDs", f"{many:,} IDs"], rows)],
+        [
+            f"The extension takes {shared_kb:.0f} kB of shared memory. A backend grew by"
+            f" {growth_kb:,} kB between {few:,} and {many:,} IDs in one query."
+        ],
         [
             at_most("Shared memory", shared_kb, 128, "{:.0f} kB"),
             *(
@@ -59,4 +63,5 @@ def measure(lab: Lab) -> Result:
                 for name, (few_kb, many_kb) in peaks.items()
             ),
         ],
+        details=[Table(["A backend's peak", f"{few:,} IDs", f"{many:,} IDs"], rows)],
     )

@@ -17,7 +17,6 @@ from ..report import Result, Table, at_least, at_most
 from ..rounds import medians
 
 FLEET_SIZE = 4
-FULL_FLEET = 1024
 # A quarter of the default registry_grace, in which each worker renews its record once.
 RENEWAL_SECONDS = 30
 # etcd's limit on the operations in one transaction is 128.
@@ -49,7 +48,11 @@ def revision(etcd: Etcd) -> int:
 
 
 def run_fleet(lab: Lab) -> tuple[float, float]:
-    """The IDs a second of the whole fleet, and etcd's writes a second for each of its workers."""
+    """The IDs a second of the whole fleet, and etcd's writes a second for each of its workers.
+
+    No worker's writes depend on another's, so a larger fleet multiplies the rate. Each worker also
+    keeps its lease alive three times in lease_ttl, which etcd does not write to disk.
+    """
     calls = lab.size(1_000_000, quick=10_000)
     with Etcd(fsync=True) as etcd, contextlib.ExitStack() as fleet:
         keys = [fleet.enter_context(new_member(lab, "", etcd.settings)) for _ in range(FLEET_SIZE)]
@@ -101,8 +104,8 @@ def measure(lab: Lab) -> Result:
 
     rows = [
         *([f"ns an ID, {key.name}", f"{ns:.1f}"] for key, ns in cost.items()),
-        ["etcd's writes a second, for one busy worker", f"{writes_per_second:.3f}"],
-        [f"The same, times {FULL_FLEET:,} workers", f"{writes_per_second * FULL_FLEET:.0f}"],
+        ["First ID with 1,000 ids taken, ms", f"{first_ms:,.0f}"],
+        ["etcd's writes a second, for each busy worker", f"{writes_per_second:.3f}"],
     ]
     return Result(
         [Table(["", "Measured"], rows)],

@@ -60,7 +60,9 @@ def pgbench(lab: Lab, key: Key, clients: int) -> Sample:
 def measure(lab: Lab) -> Result:
     """single-row inserts from pgbench at 1, 2, 8 and 64 clients, with p99"""
     ours, serial = lab.snowflake, lab.nextval
-    header, rows, targets = [""], {key: [key.name] for key in lab.primary_keys}, []
+    rates = {key: [key.name] for key in lab.primary_keys}
+    latencies = {key: [key.name] for key in lab.primary_keys}
+    titles, targets = [], []
     for clients in TRANSACTIONS:
         rounds = lab.size(15, quick=1)
         samples = in_turn(
@@ -70,9 +72,10 @@ def measure(lab: Lab) -> Result:
         p99_ms = medians_of(samples, lambda each: each.p99_ms)
 
         title = f"{clients} client{'s' if clients > 1 else ''}"
-        header.append(title)
-        for key, row in rows.items():
-            row.append(f"{rate[key]:,.0f} ({p99_ms[key]:.2f} ms)")
+        titles.append(title)
+        for key in lab.primary_keys:
+            rates[key].append(f"{rate[key]:,.0f}")
+            latencies[key].append(f"{p99_ms[key]:.2f}")
         our_rates, our_p99s = zip(*samples[ours])
         serial_rates, serial_p99s = zip(*samples[serial])
         targets += [
@@ -81,5 +84,13 @@ def measure(lab: Lab) -> Result:
             ),
             at_most(f"{title}: p99, to `bigserial`'s", paired_ratio(our_p99s, serial_p99s), 1.05),
         ]
-    caption = "Transactions a second, and the 99th percentile of their latency:"
-    return Result([caption, Table(header, list(rows.values()))], targets)
+
+    header = ["Transactions a second", *titles]
+    return Result(
+        [Table(header, [rates[ours], rates[serial]])],
+        targets,
+        details=[
+            Table(header, [row for key, row in rates.items() if key not in (ours, serial)]),
+            Table(["99th percentile of latency, ms", *titles], list(latencies.values())),
+        ],
+    )
