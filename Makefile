@@ -9,8 +9,8 @@ EXTVERSION := $(shell sed -n 's/^   "version": "\(.*\)",$$/\1/p' $(source_dir)ME
 MODULE_big = snowflake
 OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp))
 SHLIB_LINK = -lstdc++ -Wl,--version-script=$(source_dir)src/pg/exports.map
-DATA = $(call sources,src/sql/upgrade/*.sql)
-DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+old_versions = $(notdir $(call sources,src/sql/upgrade/*))
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(old_versions:%=$(EXTENSION)--%--$(EXTVERSION).sql)
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
@@ -42,13 +42,19 @@ srcdir := $(srcdir)
 override VPATH =
 vpath %.cpp $(srcdir)
 vpath %.control $(srcdir)
-vpath src/sql/%.sql $(srcdir)
 
 $(shlib): $(srcdir)/src/pg/exports.map
 
-# The folder's time changes when a file leaves it.
-$(DATA_built): $(call sources,src/sql/*.sql) $(srcdir)/src/sql
-	cat $(filter %.sql,$^) >$@
+# The folders are listed too, because a folder's time changes when a file leaves it.
+sql_sources := $(srcdir)/scripts/build-sql $(shell find $(srcdir)/src/sql)
+
+$(EXTENSION)--$(EXTVERSION).sql: $(sql_sources)
+	$< >$@
+
+$(EXTENSION)--%--$(EXTVERSION).sql: $(sql_sources)
+	$< $* >$@
+
+.DELETE_ON_ERROR:
 
 own_flags = $(project_cxxflags) -fPIC -fvisibility=hidden -MMD -MP -I$(srcdir)/src
 

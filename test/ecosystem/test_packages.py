@@ -109,12 +109,10 @@ def test_a_clone_builds_installs_and_cleans_up(clone, stock, new_server, install
 
 
 def test_an_upgrade_script_is_installed_out_of_tree(clone, installation, tmp_path):
-    script = f"snowflake--0.0.1--{META['version']}.sql"
-    (clone / "src/sql/upgrade").mkdir(exist_ok=True)
-    (clone / "src/sql/upgrade" / script).touch()
+    script = f"snowflake--0.1.0--{META['version']}.sql"
     plan = make(
         *("--dry-run", f"--file={clone / 'Makefile'}", f"VPATH={clone}"),
         *(f"PG_CONFIG={installation.pg_config}", f"DESTDIR={tmp_path}", "install"),
         cwd=tmp_path,
     )
-    assert f"src/sql/upgrade/{script}" in plan.stdout
+    assert any(script in line and str(tmp_path) in line for line in plan.stdout.splitlines())

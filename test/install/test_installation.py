@@ -63,6 +63,23 @@ END
 $procedure$
 """
 
+AUDIT = """
+CREATE TABLE audit (event text, tag text, object text);
+CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO audit VALUES (tg_event, tg_tag);
+    IF tg_event = 'ddl_command_end' THEN
+        INSERT INTO audit
+        SELECT tg_event, tg_tag, object_identity FROM pg_event_trigger_ddl_commands();
+    END IF;
+END
+$$;
+CREATE EVENT TRIGGER at_start ON ddl_command_start EXECUTE FUNCTION audit();
+CREATE EVENT TRIGGER at_end ON ddl_command_end EXECUTE FUNCTION audit();
+CREATE EVENT TRIGGER at_drop ON sql_drop EXECUTE FUNCTION audit();
+ALTER EVENT TRIGGER at_end ENABLE ALWAYS;
+"""
+
 
 def set_traps(connection, schema):
     sources = [*CHECKOUT.glob("src/sql/**/*.sql"), *CHECKOUT.glob("src/pg/**/*.?pp")]
@@ -140,6 +157,8 @@ def test_the_libraries_export_only_what_postgresql_calls(db, installation):
         "Pg_magic_func",
         "_PG_init",
         "snowflake_registry_main",
+        "snowflake_run_script",
+        "pg_finfo_snowflake_run_script",
     }
     assert exports("snowflake_etcd.so") == {"snowflake_etcd_open_1"}
 
@@ -171,3 +190,17 @@ def test_a_hostile_search_path_changes_nothing(db):
 def test_traps_in_the_extensions_own_schema_are_not_sprung(db):
     with install(db, "ids", traps=True) as connection:
         assert use_everything(connection, db, "ids")
+
+
+def test_an_event_trigger_keeps_its_search_path_and_sees_what_is_made(db):
+    db.sql("DROP EXTENSION snowflake")
+    db.sql(AUDIT)
+    db.sql("CREATE EXTENSION snowflake")
+    assert db.sql("SELECT FROM audit WHERE object = 'public.snowflake_nextval()'")
+
+
+def test_installing_needs_no_schema_name_and_leaves_no_schema(db):
+    db.sql("DROP EXTENSION snowflake; CREATE SCHEMA _snowflake_adopt_build")
+    schemas = db.sql("SELECT nspname FROM pg_namespace ORDER BY 1")
+    db.sql("CREATE EXTENSION snowflake")
+    assert db.sql("SELECT nspname FROM pg_namespace ORDER BY 1") == schemas

@@ -1,6 +1,6 @@
 -- Taking an ID apart, putting one together, and what a layout has room for.
 --
--- Here and in the files that follow, a function that reads the setting snowflake.layout is STABLE.
+-- Throughout the extension, a function that reads the setting snowflake.layout is STABLE.
 -- Its twin, which is given the layout, is IMMUTABLE. One C function serves both.
 
 CREATE FUNCTION snowflake_decode(
@@ -57,4 +57,3 @@ COMMENT ON FUNCTION snowflake_capacity() IS
     'room for workers, IDs a second for each, and time, by the setting snowflake.layout';
 COMMENT ON FUNCTION snowflake_capacity(snowflake_layout) IS
     'room for workers, IDs a second for each, and time';
-

@@ -1,6 +1,8 @@
 -- The type snowflake_layout.
 
+-- begin released 0.1.0
 CREATE TYPE snowflake_layout;
+-- end released
 
 CREATE FUNCTION snowflake_layout_in(cstring) RETURNS snowflake_layout
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
@@ -11,6 +13,7 @@ CREATE FUNCTION snowflake_layout_recv(internal) RETURNS snowflake_layout
 CREATE FUNCTION snowflake_layout_send(snowflake_layout) RETURNS bytea
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
+-- begin released 0.1.0
 CREATE TYPE snowflake_layout (
     INPUT = snowflake_layout_in,
     OUTPUT = snowflake_layout_out,
@@ -20,6 +23,7 @@ CREATE TYPE snowflake_layout (
     ALIGNMENT = double,
     STORAGE = plain
 );
+-- end released
 
 COMMENT ON TYPE snowflake_layout IS 'an epoch, and how an ID divides into time, worker and sequence';
 COMMENT ON FUNCTION snowflake_layout_in(cstring) IS 'I/O';
@@ -28,8 +32,10 @@ COMMENT ON FUNCTION snowflake_layout_recv(internal) IS 'I/O';
 COMMENT ON FUNCTION snowflake_layout_send(snowflake_layout) IS 'I/O';
 
 -- Implicit, because many drivers declare a string parameter as text or varchar.
+-- begin released 0.1.0
 CREATE CAST (text AS snowflake_layout) WITH INOUT AS IMPLICIT;
 CREATE CAST (varchar AS snowflake_layout) WITH INOUT AS IMPLICIT;
+-- end released
 
 COMMENT ON CAST (text AS snowflake_layout) IS 'read a layout from a string';
 COMMENT ON CAST (varchar AS snowflake_layout) IS 'read a layout from a string';
@@ -46,6 +52,7 @@ CREATE FUNCTION snowflake_layout_hash(snowflake_layout) RETURNS integer
 CREATE FUNCTION snowflake_layout_hash_extended(snowflake_layout, bigint) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
+-- begin released 0.1.0
 CREATE OPERATOR = (
     LEFTARG = snowflake_layout, RIGHTARG = snowflake_layout, FUNCTION = snowflake_layout_eq,
     COMMUTATOR = =, NEGATOR = <>, RESTRICT = eqsel, JOIN = eqjoinsel, HASHES
@@ -59,6 +66,7 @@ CREATE OPERATOR CLASS snowflake_layout_ops DEFAULT FOR TYPE snowflake_layout USI
     OPERATOR 1 =,
     FUNCTION 1 snowflake_layout_hash(snowflake_layout),
     FUNCTION 2 snowflake_layout_hash_extended(snowflake_layout, bigint);
+-- end released
 
 COMMENT ON FUNCTION snowflake_layout_eq(snowflake_layout, snowflake_layout) IS
     'implementation of = operator';
@@ -70,4 +78,3 @@ COMMENT ON OPERATOR = (snowflake_layout, snowflake_layout) IS 'equal';
 COMMENT ON OPERATOR <> (snowflake_layout, snowflake_layout) IS 'not equal';
 COMMENT ON OPERATOR CLASS snowflake_layout_ops USING hash IS 'equality of layouts';
 COMMENT ON OPERATOR FAMILY snowflake_layout_ops USING hash IS 'equality of layouts';
-

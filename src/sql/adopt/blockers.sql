@@ -1,4 +1,6 @@
--- snowflake_adopt: what in the catalogs stands in the way.
+-- Blockers in the catalogs: columns that cannot be changed, and objects that cannot be remade.
+--
+-- requires: adopt/dependents.sql adopt/sequences.sql
 
 CREATE FUNCTION _snowflake_adopt_check_columns(tbl regclass, cols _snowflake_adopt_column[])
 RETURNS SETOF _snowflake_adopt_finding
@@ -41,7 +43,7 @@ BEGIN ATOMIC
     FROM unnest(cols) c JOIN pg_attribute a ON a.attrelid = c.rel AND a.attnum = c.num
     WHERE c.gets_default AND c.rel = tbl AND a.attgenerated <> ''
     UNION ALL
-    -- The columns of a partition key, and only they, are internal to their table.
+    -- Only the columns of a partition key have an internal dependency on their table.
     SELECT 'blocker', n.label, 'It is in the partition key, whose type cannot be changed.',
         'Make a new partitioned table in which it is bigint, copy the rows, and swap the names.'
     FROM narrow n

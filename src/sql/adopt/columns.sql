@@ -1,4 +1,4 @@
--- snowflake_adopt: which columns will hold the new IDs.
+-- The columns that will hold the new IDs: the key, and all that refer to it.
 
 CREATE FUNCTION _snowflake_adopt_find_column(tbl regclass, col name) RETURNS smallint
 LANGUAGE plpgsql STABLE

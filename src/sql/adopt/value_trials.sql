@@ -1,4 +1,5 @@
--- snowflake_adopt: trials of a new ID, which issue none.
+-- Trials of whether a new ID would fit: above the old keys, in the CHECKs, and in a partition.
+-- They issue no ID.
 
 CREATE FUNCTION _snowflake_adopt_check_generator(
     tbl regclass, cols _snowflake_adopt_column[], new_id bigint)

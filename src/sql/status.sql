@@ -26,7 +26,8 @@ COMMENT ON FUNCTION snowflake_read_status() IS 'internal: the row of snowflake_s
 COMMENT ON VIEW snowflake_status IS
     'whether snowflake_nextval() would issue an ID now, and if not, why';
 
+-- begin released 0.1.0
 REVOKE ALL ON FUNCTION snowflake_read_status() FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION snowflake_read_status() TO pg_monitor, pg_database_owner;
 GRANT SELECT ON snowflake_status TO pg_monitor, pg_database_owner;
-
+-- end released

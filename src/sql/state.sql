@@ -1,5 +1,6 @@
 -- last_ts, written ahead. The library adds and raises its rows in place, outside the transaction,
 -- and so needs these columns in this order, and no index. Restored rows simply append.
+-- begin released 0.1.0
 CREATE TABLE snowflake_state (
     worker_id integer NOT NULL CHECK (worker_id >= -1),
     last_ts bigint NOT NULL,
@@ -27,12 +28,14 @@ ALTER TABLE snowflake_state REPLICA IDENTITY FULL;
 -- Any role may need to dump the database. Its owner restores it, and removes a bad floor.
 GRANT SELECT ON snowflake_state TO PUBLIC;
 GRANT INSERT, DELETE, TRUNCATE ON snowflake_state TO pg_database_owner;
+-- end released
 
 CREATE FUNCTION snowflake_state_changed() RETURNS trigger
     AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION snowflake_state_changed() IS
     'internal: admits only the database''s owner, and has every connection read the table again';
 
+-- begin released 0.1.0
 CREATE TRIGGER snowflake_state_changed
     AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON snowflake_state
     FOR EACH STATEMENT EXECUTE FUNCTION snowflake_state_changed();
@@ -45,6 +48,7 @@ CREATE TRIGGER snowflake_state_streamed
     FOR EACH ROW EXECUTE FUNCTION snowflake_state_changed();
 ALTER TABLE snowflake_state ENABLE REPLICA TRIGGER snowflake_state_streamed;
 COMMENT ON TRIGGER snowflake_state_streamed ON snowflake_state IS 'see its function';
+-- end released
 
 CREATE FUNCTION snowflake_advance(id bigint) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
@@ -55,4 +59,3 @@ COMMENT ON FUNCTION snowflake_advance(bigint) IS
     'make this database''s later IDs lie above an ID, and accept the setting snowflake.layout';
 COMMENT ON FUNCTION snowflake_advance(bigint, snowflake_layout) IS
     'make this database''s later IDs lie above an ID of the given layout';
-

@@ -1,4 +1,4 @@
--- snowflake_adopt: trials of whether each definition would still work, which change nothing.
+-- Trials of whether each definition would still work with bigint. They change nothing.
 
 CREATE FUNCTION _snowflake_adopt_stand_in(
     tbl regclass, cols _snowflake_adopt_column[], num smallint DEFAULT 0, value bigint DEFAULT NULL)
@@ -86,7 +86,7 @@ BEGIN ATOMIC
             -- A whole row of a widened stand-in cannot be cast to the table's type as it is now.
             OR t.error_code = '42846' AND trial.query !~ $$\.\*$$
     )
-    -- What fails with the old types too says only that the stand-in was not good enough.
+    -- If a trial fails with the old types too, the stand-in is at fault, and not bigint.
     SELECT 'blocker', f.label, format('It does not work with bigint: %s.', min(f.error_message)),
         'Give the function a version for bigint, or drop the object and write it anew afterwards.'
     FROM failure f GROUP BY f.label HAVING bool_and(f.is_wide)
@@ -97,7 +97,7 @@ BEGIN ATOMIC
     WHERE definition ~ '::(integer|smallint)'
         AND definition ~ (_snowflake_adopt_pattern(c.name::text) || $$\)::(integer|smallint)$$)
     UNION ALL
-    -- These hold statements, for whose tables nothing can stand in.
+    -- These objects hold whole statements, which cannot be tried on stand-ins.
     SELECT DISTINCT 'warning', d.label,
         format('It calls %s. If it passes the key, it cannot be made again.', p.oid::regprocedure),
         'Give that function a version for bigint.'

@@ -31,4 +31,3 @@ COMMENT ON FUNCTION snowflake_reserve(bigint) IS
     'blocks of consecutive IDs, n in all, for a client to use on its own';
 COMMENT ON FUNCTION snowflake_reserve(bigint, snowflake_layout) IS
     'blocks of consecutive IDs in the given layout, n in all, for a client to use on its own';
-

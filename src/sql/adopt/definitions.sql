@@ -1,4 +1,4 @@
--- snowflake_adopt: the SQL that drops an object, and the SQL that makes it again as it was.
+-- The SQL that drops an object, and the SQL that makes it again as it was.
 
 -- PL/pgSQL, because a branch may name catalog columns that older servers lack.
 CREATE FUNCTION _snowflake_adopt_definition(
@@ -66,8 +66,9 @@ BEGIN
         WHERE i.indexrelid = id;
 
     WHEN kind = 'table constraint' THEN
-        -- ALTER TABLE would check a foreign key once for each end. A partition's copy comes back
-        -- with its parent's, unless it has a name of its own: then it is made first, and taken in.
+        -- We remake foreign keys, because ALTER TABLE would validate each once for either end. A
+        -- partition's copy comes back with its parent's. If the copy has a name of its own, we make
+        -- it first, and the parent's then attaches it.
         WITH RECURSIVE family (member, level, named) AS (
             SELECT oid, 0, true FROM pg_constraint
             WHERE oid = id AND contype = 'f' AND conparentid = 0
@@ -92,7 +93,7 @@ BEGIN
         INTO host, drop_sql, expressions
         FROM pg_constraint WHERE oid = id;
 
-        -- The check would take the rows that a policy hides from their owner for missing.
+        -- Validation would report rows as missing that a policy hides from the table's owner.
         SELECT format(E'ALTER TABLE %1$s NO FORCE %2$s;\n%3$s\nALTER TABLE %1$s FORCE %2$s;',
                       t.oid::regclass, 'ROW LEVEL SECURITY', create_sql)
         INTO unforced_sql

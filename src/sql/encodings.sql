@@ -28,4 +28,3 @@ COMMENT ON FUNCTION snowflake_to_base62(bigint) IS
 CREATE FUNCTION snowflake_from_base62(base62 text) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowflake_from_base62(text) IS 'the inverse of snowflake_to_base62';
-

@@ -1,4 +1,4 @@
--- snowflake_adopt: the privileges on a view or function that is made again.
+-- The SQL that gives a remade view or function its privileges.
 
 CREATE FUNCTION _snowflake_adopt_privileges(dep _snowflake_adopt_dependent)
 RETURNS TABLE (turn bigint[], col name, grantor oid, grantee oid, privilege text, grantable boolean)
@@ -18,8 +18,8 @@ BEGIN ATOMIC
             acl.col, e.grantor, e.grantee, e.privilege_type, e.is_grantable
         FROM acl, aclexplode(acl.items) WITH ORDINALITY e
     ), chain (place, latest, earlier) AS (
-        -- Each keeps its place in the list, unless its grantor gets the grant option only later.
-        -- A GRANT that came too soon would do nothing, and raise no error.
+        -- Privileges are granted in their old order, except that each waits until its grantor has
+        -- the grant option. A GRANT that came too soon would do nothing, and raise no error.
         SELECT i.place, i.place, '{}'::bigint[] FROM item i WHERE i.grantor = dep.owner
         UNION ALL
         SELECT i.place, greatest(i.place, c.latest), c.earlier || c.place

@@ -1,4 +1,6 @@
--- snowflake_adopt: what in the caller's rights or transaction stands in the way.
+-- Blockers in the caller's rights or transaction.
+--
+-- requires: adopt/dependents.sql adopt/grants.sql
 
 CREATE FUNCTION _snowflake_adopt_check_roles(
     cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])

@@ -1,4 +1,6 @@
--- snowflake_adopt: the statements that make the change, in order.
+-- The statements that make the change, in order.
+--
+-- requires: adopt/dependents.sql adopt/grants.sql adopt/properties.sql adopt/sequences.sql
 
 CREATE FUNCTION _snowflake_adopt_steps(
     tbl regclass, cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
@@ -32,9 +34,10 @@ BEGIN ATOMIC
     ), own_sequence AS (
         SELECT * FROM _snowflake_adopt_sequences(cols)
     ), step (phase, place, action, object, detail, sql, rewrite_bytes) AS (
-        -- A query locks a view before its tables. Doing likewise keeps clear of deadlocks. LOCK
-        -- would also take all the view's other tables, and refuses a materialized view.
-        SELECT 1, -d.place, 'lock', d.label, 'Lock it, by moving it to where it is.',
+        -- A query locks a view before its tables, so we do the same to avoid deadlocks. LOCK would
+        -- also lock every table that the view reads, and refuses a materialized view. Setting the
+        -- schema that the view already has changes nothing, and locks the view alone.
+        SELECT 1, -d.place, 'lock', d.label, 'Lock it. This statement changes nothing else.',
             format('ALTER %s %s SET SCHEMA %s;', upper(d.kind), d.identity, d.schema::regnamespace),
             NULL::bigint
         FROM dependent d

@@ -16,6 +16,8 @@ COMMENT ON FUNCTION snowflake_read_workers() IS 'internal: the rows of snowflake
 COMMENT ON VIEW snowflake_workers IS
     'who holds or last held each worker id in the registry; reads etcd when queried';
 
+-- begin released 0.1.0
 REVOKE ALL ON FUNCTION snowflake_read_workers() FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION snowflake_read_workers() TO pg_monitor;
 GRANT SELECT ON snowflake_workers TO pg_monitor;
+-- end released

@@ -1,4 +1,4 @@
--- snowflake_adopt: what an object has besides its definition and its grants.
+-- The SQL that gives a remade object what it had besides its definition and its privileges.
 
 CREATE FUNCTION _snowflake_adopt_storage(rel regclass, num smallint) RETURNS text
 LANGUAGE sql STABLE

@@ -64,4 +64,3 @@ COMMENT ON FUNCTION snowflake_in_range(bigint, timestamptz, timestamptz) IS
     'whether since <= the time of the ID < until, by the setting snowflake.layout';
 COMMENT ON FUNCTION snowflake_in_range(bigint, timestamptz, timestamptz, snowflake_layout) IS
     'whether since <= the time of the ID < until';
-

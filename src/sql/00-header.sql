@@ -1,2 +1,0 @@
-\echo Use "CREATE EXTENSION snowflake" to load this file. \quit
-

@@ -1,0 +1,56 @@
+-- The types that the parts of adoption pass to each other.
+--
+-- Adoption finds the columns to widen (columns.sql) and the objects that depend on them
+-- (dependents.sql). From these it makes a plan of steps, blockers and warnings (plan.sql). A dry
+-- run returns the plan, and a real run carries it out first (run.sql). All of it runs with the
+-- caller's rights. Names that begin with _snowflake are internal.
+--
+-- A function with an SQL-standard body is bound by OID, so it can call our other functions wherever
+-- the extension is moved. One in PL/pgSQL looks names up as it runs, and so calls none of ours.
+
+-- begin released 0.1.0
+CREATE TYPE snowflake_adopt_step AS (
+    step integer,
+    kind text,
+    action text,
+    object text,
+    detail text,
+    hint text,
+    sql text,
+    rewrite_bytes bigint
+);
+-- end released
+COMMENT ON TYPE snowflake_adopt_step IS 'a step, warning or blocker of snowflake_adopt';
+
+CREATE TYPE _snowflake_adopt_finding AS (kind text, object text, detail text, hint text);
+COMMENT ON TYPE _snowflake_adopt_finding IS 'internal: a blocker or a warning';
+
+CREATE TYPE _snowflake_adopt_column AS (
+    rel regclass,
+    num smallint,
+    name name,
+    label text,
+    type regtype,
+    wide_type regtype,   -- NULL unless the column must be widened
+    inherited boolean,
+    is_key boolean,      -- the key itself, in its table or a child
+    gets_default boolean -- a key that does not call snowflake_nextval yet
+);
+COMMENT ON TYPE _snowflake_adopt_column IS 'internal: a column that will hold the new IDs';
+
+CREATE TYPE _snowflake_adopt_dependent AS (
+    class regclass,
+    id oid,
+    sub integer,     -- a column's number, or 0
+    depth integer,   -- greater than that of all it depends on; NULL in a cycle
+    kind text,       -- as pg_identify_object has it
+    identity text,
+    label text,
+    host regclass,   -- the relation that it is, or is on
+    owner oid,       -- NULL if it goes with its host's
+    schema oid,      -- NULL if making it needs no right on a schema
+    drop_sql text,   -- NULL if it goes with another object
+    create_sql text, -- empty if it comes back by itself; NULL if it cannot be remade
+    expressions text -- what it computes from a row of its host, as a select list
+);
+COMMENT ON TYPE _snowflake_adopt_dependent IS 'internal: an object that widening would disturb';

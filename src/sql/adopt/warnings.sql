@@ -1,0 +1,71 @@
+-- Warnings about sequences, neighbouring columns and other servers.
+--
+-- requires: adopt/sequences.sql
+
+CREATE FUNCTION _snowflake_adopt_check_neighbours(cols _snowflake_adopt_column[])
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT 'warning', format('sequence %s', s.seq),
+        format('It %s, and no longer numbers the key. It is used by %s.',
+               CASE WHEN s.is_identity THEN 'is dropped' ELSE 'stays' END,
+               array_to_string(s.users, ', ')),
+        'Change any use that expects the key, such as a call of currval.'
+    FROM _snowflake_adopt_sequences(cols) s WHERE cardinality(s.users) > 0
+    UNION ALL
+    SELECT 'warning', c.label,
+        'It is GENERATED ALWAYS now, but a default lets callers give a value.',
+        'To forbid that, grant INSERT and UPDATE on the other columns only.'
+    FROM unnest(cols) c JOIN pg_attribute a ON a.attrelid = c.rel AND a.attnum = c.num
+    WHERE c.gets_default AND NOT c.inherited AND a.attidentity = 'a'
+    UNION ALL
+    SELECT 'warning', c.label, 'It refers to the key, but takes its default from a sequence.',
+        'The default stays. Drop it if the column should only ever hold the key.'
+    FROM unnest(cols) c
+    JOIN pg_attribute a ON a.attrelid = c.rel AND a.attnum = c.num
+    LEFT JOIN pg_attrdef d ON d.adrelid = c.rel AND d.adnum = c.num
+    WHERE NOT c.is_key AND NOT c.inherited AND c.wide_type IS NOT NULL
+        AND (a.attidentity <> '' OR pg_get_expr(d.adbin, d.adrelid) ~ $$\m(next|curr|last)val\($$)
+    UNION ALL
+    SELECT 'warning', c.label,
+        format('It also refers to %s.%I, which gets no new IDs.', f.confrelid::regclass, a.attname),
+        'If that is where its values come from, adopt that column instead.'
+    FROM unnest(cols) c
+    JOIN pg_constraint f ON f.conrelid = c.rel AND c.num = ANY (f.conkey) AND f.conparentid = 0
+    JOIN pg_attribute a
+        ON a.attrelid = f.confrelid AND a.attnum = f.confkey[array_position(f.conkey, c.num)]
+    WHERE (c.gets_default OR c.wide_type IS NOT NULL)
+        AND (a.attrelid, a.attnum) NOT IN (SELECT other.rel::oid, other.num FROM unnest(cols) other)
+    UNION ALL
+    SELECT 'warning', c.label,
+        'It belongs to a foreign table, whose remote column does not change.',
+        'Widen the remote column first.'
+    FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
+    WHERE c.wide_type IS NOT NULL AND t.relkind = 'f'
+    UNION ALL
+    -- These are in the catalog from PostgreSQL 18, and an inherited one cannot be renamed.
+    SELECT DISTINCT 'warning', format('table %s', i.inhparent::regclass),
+        format('Its children''s NOT NULL constraints on %I lose their own names and comments.',
+               c.name),
+        'They stay in force, under the parent''s name. Change any script that names them.'
+    FROM unnest(cols) c
+    JOIN pg_constraint k ON k.conrelid = c.rel AND k.contype = 'n' AND c.num = ANY (k.conkey)
+    JOIN pg_inherits i ON i.inhrelid = c.rel
+    WHERE c.wide_type IS NOT NULL AND k.coninhcount > 0
+        AND (obj_description(k.oid, 'pg_constraint') IS NOT NULL OR NOT EXISTS (
+            SELECT FROM pg_constraint p WHERE p.conrelid = i.inhparent AND p.conname = k.conname))
+    UNION ALL
+    SELECT 'warning', c.label,
+        format('It is published by %s. A subscriber stops at the first ID that it cannot store.',
+               string_agg(DISTINCT quote_ident(p.pubname), ', ')),
+        format('On each subscriber, first run: ALTER TABLE %s ALTER COLUMN %I TYPE %s;',
+               c.rel, c.name, c.wide_type)
+    FROM unnest(cols) c
+    JOIN pg_class t ON t.oid = c.rel
+    JOIN pg_namespace n ON n.oid = t.relnamespace
+    JOIN pg_publication_tables p ON p.schemaname = n.nspname AND p.tablename = t.relname
+    WHERE c.wide_type IS NOT NULL
+    GROUP BY c.label, c.rel, c.name, c.wide_type;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_neighbours IS
+    'internal: sequences, columns and servers that may need attention';
