@@ -20,7 +20,8 @@ constexpr std::chrono::seconds grant_timeout{5};
 constexpr Milliseconds grant_poll_interval{5};
 constexpr Milliseconds lock_poll_interval{1000};
 
-// Set in a claimant's thread alone, so that stopping cuts its request short but not the release.
+// This is set only in a claimant's thread. Stopping therefore cancels that thread's request, but
+// not the release, which the destructor's thread sends afterwards.
 thread_local const std::atomic<bool> *thread_is_stopping = nullptr;
 
 core::IdRequest request_of(const Registry &registry, const Layout &layout) {
@@ -84,11 +85,12 @@ public:
                     {clock_, disk(), [this] { return uint64_t{random_()} << 32 | random_(); },
                      [this](int32_t worker_id) { return &worker(worker_id).slot; }}) {
         const core::SignalsBlocked blocked;
-        thread_ = std::thread([this] { keep(); });
+        thread_ = std::thread([this] { run_claimant(); });
     }
 
-    // Settling comes first, so that the claimant finds the last ID in the state file, and gives
-    // back all that follows it. Without the lock, another process may have resumed our grant.
+    // The state file is settled first, so that the claimant finds the last ID there and gives back
+    // all that follows it. If we have lost the folder's lock we release nothing, because another
+    // process may have resumed our grant.
     ~RegistryIssuer() override {
         if (!stop_claimant())
             return;
@@ -97,7 +99,7 @@ public:
             claimant_.release(*store_);
     }
 
-    // False if that was done before.
+    // Returns false if the thread had been stopped already.
     bool stop_claimant() {
         if (stopping_.exchange(true))
             return false;
@@ -129,7 +131,7 @@ private:
         wake_up_.notify_one();
     }
 
-    void keep() {
+    void run_claimant() {
         thread_is_stopping = &stopping_;
         while (!stopping_) {
             const Milliseconds pause =
@@ -161,8 +163,8 @@ private:
 [[gnu::constructor(103)]] void stop_claimants_at_exit() {
     (void)std::atexit([] {
         Process::current().for_each([](Issuer &issuer) {
-            if (auto *kept = dynamic_cast<RegistryIssuer *>(&issuer))
-                kept->stop_claimant();
+            if (auto *registered = dynamic_cast<RegistryIssuer *>(&issuer))
+                registered->stop_claimant();
         });
     });
 }

@@ -1,5 +1,5 @@
-// An issuer whose worker id comes from the registry. A thread keeps it, as the server's background
-// worker does.
+// An issuer whose worker id comes from the registry. A thread runs the claimant, as the server's
+// background worker does.
 #pragma once
 
 #include "core/registry/etcd_options.hpp"

@@ -32,7 +32,7 @@ def registry_workers(server):
     return pids
 
 
-def keeper_of(server):
+def registry_worker_of(server):
     """A slow start can bring a spare worker, which soon exits."""
     return wait_until(lambda: len(pids := registry_workers(server)) == 1 and pids[0])
 
@@ -228,9 +228,9 @@ def test_a_frozen_server_repeats_nothing_of_its_successor(etcd, join, skew_secon
 
     with sleeper.connect() as old, successor.connect() as new:
         ids = some_ids(old)
-        keeper = keeper_of(sleeper.server)
-        with frozen(keeper):
-            with frozen(sleeper.server.pid, *set(children(sleeper.server)) - {keeper}):
+        claimant = registry_worker_of(sleeper.server)
+        with frozen(claimant):
+            with frozen(sleeper.server.pid, *set(children(sleeper.server)) - {claimant}):
                 wait_until(lambda: not workers(successor)[0].alive)
                 granted_until = workers(successor)[0].last_ts
                 wait_until(lambda: successor.value("SELECT now()") > granted_until)
@@ -274,7 +274,7 @@ def test_backends_that_outlive_the_worker_issue_nothing_past_its_release(etcd, j
     next_worker(db)
     with db.connect() as connection:
         connection.execute("SELECT snowflake_nextval()")
-        os.kill(keeper_of(db.server), signal.SIGTERM)
+        os.kill(registry_worker_of(db.server), signal.SIGTERM)
         wait_until(lambda: not registry_workers(db.server))
         assert workers(db)[0].last_released
         etcd.kill()

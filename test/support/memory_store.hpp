@@ -1,4 +1,4 @@
-// An etcd in memory, whose requests and replies a test can lose.
+// A registry's store in memory, whose requests and replies a test can lose.
 #pragma once
 
 #include "core/registry/store.hpp"

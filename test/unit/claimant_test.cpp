@@ -18,8 +18,8 @@ constexpr IdRequest only_zero{{0, 0}};
 
 // A machine with one server on it.
 struct Host final : Clock, Disk {
-    Host(test::MemoryStore &etcd, const char *name, IdRequest wanted = any)
-        : store(etcd), request(wanted), settings{.owner = name, .place = name} {
+    Host(test::MemoryStore &registry, const char *name, IdRequest asked = any)
+        : store(registry), request(asked), settings{.owner = name, .place = name} {
         restart();
     }
 

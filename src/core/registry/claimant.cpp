@@ -1,7 +1,8 @@
-// The registry's protocol.
+// The registry's protocol: claiming a worker id, renewing its grant, and releasing it.
 #include "core/registry/claimant.hpp"
 
 #include "core/generator/horizon_file.hpp"
+#include "core/support/assert.hpp"
 
 #include <system_error>
 #include <utility>
@@ -9,11 +10,12 @@
 namespace snowflake::core {
 namespace {
 
-// After a failure we pause for this, and up to twice as much again, so that a fleet spreads out.
+// After a failure we pause for one to three times this long, so that a fleet's retries spread out.
 constexpr int64_t least_pause_ms = 250;
 // Losing this many races in a row means that our list of free ids is stale.
 constexpr int max_claims_per_read = 16;
-// A write may find a dead lease, and then an earlier write of ours whose answer was lost.
+// One write may fail on an expired lease, and the next on an earlier write of ours whose reply was
+// lost. The third then succeeds.
 constexpr int max_writes_in_a_row = 3;
 
 std::string grant_file_name(const IdRequest &request) {
@@ -32,18 +34,18 @@ int64_t Claimant::step(RegistryStore &store) {
         resume();
 
     if (boot_ms() >= retry_at_ms_) {
-        if (failure_.kind != FailureKind::disk) // that one lasts until the next save
+        if (failure_.kind != FailureKind::disk) // a disk failure stands until the next save
             failure_ = {};
         if (claim_)
-            renew(store);
+            secure_claim(store);
         if (!claim_)
             claim(store);
         if (!claim_ || !claim_->leased || failure_.kind == FailureKind::store)
             retry_at_ms_ = boot_ms() + least_pause_ms +
                            static_cast<int64_t>(host_.random() % (2 * least_pause_ms));
     }
-    // Only now, so that etcd, if it answers, has had its say on a resumed grant.
-    publish();
+    // A resumed grant is published only after the store has had the chance to contradict it.
+    publish_grant();
 
     const int64_t now_ms = boot_ms();
     if (now_ms < retry_at_ms_ || !claim_)
@@ -79,7 +81,7 @@ void Claimant::resume() {
 void Claimant::claim(RegistryStore &store) {
     const auto reply = read_workers(store, settings_.prefix, request_.range);
     if (reply.status != StoreStatus::ok)
-        return report_store(reply.error);
+        return note_store_failure(reply.error);
 
     const WorkerEntry never_used;
     int claims = 0;
@@ -92,7 +94,7 @@ void Claimant::claim(RegistryStore &store) {
             continue;
 
         begin_claim(worker_id, entry, now_ms);
-        renew(store);
+        secure_claim(store);
         if (claim_ || ++claims == max_claims_per_read)
             return;
     }
@@ -105,14 +107,16 @@ bool Claimant::is_free(const WorkerEntry &entry, int64_t now_ms) const {
 
     const WorkerRecord &record = *entry.record;
     const bool was_ours = record.owner == owner_name(settings_.owner);
-    // With no other id to turn to, leave a clock that is behind our own last ID to the generator.
+    // We released this fixed id ourselves, and have no other to turn to. So take it even if our
+    // clock is behind its last ID, and let the generator apply its rules for such a clock.
     if (request_.fixed && was_ours && record.released_ms != 0)
         return true;
     return record.last_ms < now_ms &&
            (request_.fixed || was_ours || record.cool_down_until_ms <= now_ms);
 }
 
-// Whoever puts the alive key also changes the record, so comparing the record is enough.
+// The write will compare only the record. That is enough, because whoever sets the alive key
+// changes the record in the same transaction.
 void Claimant::begin_claim(int32_t worker_id, const WorkerEntry &entry, int64_t now_ms) {
     const int64_t after_ms = entry.record ? entry.record->last_ms : 0;
     const WorkerRecord record{.nonce = static_cast<int64_t>(host_.random() >> 2),
@@ -151,12 +155,12 @@ void Claimant::explain_refusal(const WorkerEntries &workers) {
 }
 
 // A claim, a renewal and the recovery of a lost lease are all the same write.
-void Claimant::renew(RegistryStore &store) {
+void Claimant::secure_claim(RegistryStore &store) {
     if (claim_->leased && boot_ms() >= keep_alive_at_ms_)
-        keep_lease(store);
+        refresh_lease(store);
     // A lease that cannot be kept alive is no reason to let the grant run out.
     for (int writes = 0; writes < max_writes_in_a_row; writes++) {
-        if (!claim_ || (claim_->leased && ms_until_renewal() > 0) || !take_lease(store))
+        if (!claim_ || (claim_->leased && ms_until_renewal() > 0) || !ensure_lease(store))
             return;
         write_record(store);
         if (failure_.kind == FailureKind::store)
@@ -164,7 +168,7 @@ void Claimant::renew(RegistryStore &store) {
     }
 }
 
-void Claimant::keep_lease(RegistryStore &store) {
+void Claimant::refresh_lease(RegistryStore &store) {
     const int64_t asked_ms = boot_ms();
     const StoreReply<int64_t> reply = store.keep_alive(lease_.value_or(0));
     if (reply.status == StoreStatus::ok) {
@@ -173,17 +177,17 @@ void Claimant::keep_lease(RegistryStore &store) {
         lease_.reset();
         claim_->leased = false;
     } else {
-        report_store(reply.error);
+        note_store_failure(reply.error);
     }
 }
 
-bool Claimant::take_lease(RegistryStore &store) {
+bool Claimant::ensure_lease(RegistryStore &store) {
     if (lease_)
         return true;
     const int64_t asked_ms = boot_ms();
     const auto reply = store.grant_lease((settings_.timing.lease_ttl_ms + 999) / 1000);
     if (reply.status != StoreStatus::ok) {
-        report_store(reply.error);
+        note_store_failure(reply.error);
         return false;
     }
     lease_ = reply.value;
@@ -191,37 +195,40 @@ bool Claimant::take_lease(RegistryStore &store) {
     return true;
 }
 
-// After a failure nothing changes here. If the write landed all the same, or lands later, the next
-// one finds our nonce in the record and goes on from there.
+// A failed request changes nothing on our side. If the write landed all the same, or lands later,
+// the next one finds our nonce in the record and goes on from there.
 void Claimant::write_record(RegistryStore &store) {
     const int32_t worker_id = claim_->grant.worker_id;
     WorkerRecord record = claim_->grant.record;
     record.serial++;
-    record.last_ms = std::max(record.last_ms, newest_ms() + settings_.timing.grace_ms);
+    record.last_ms = std::max(record.last_ms, latest_time_ms() + settings_.timing.grace_ms);
     record.cool_down_until_ms = record.last_ms + settings_.timing.cool_down_ms;
 
     const StoreSwap request{record_key(settings_.prefix, worker_id), claim_->stored,
                             format_record(record), alive_key(settings_.prefix, worker_id), lease_};
+    // The grant begins above every earlier holder's, and no value of the record comes back.
+    SNOWFLAKE_ASSERT(record.last_ms > claim_->grant.after_ms);
+    SNOWFLAKE_ASSERT(request.value != request.expected);
     const auto reply = store.compare_and_swap(request);
     if (reply.status == StoreStatus::failed)
-        return report_store(reply.error);
+        return note_store_failure(reply.error);
     if (reply.status == StoreStatus::no_such_lease) {
         lease_.reset();
         claim_->leased = false;
         return;
     }
-    if (!recognize(reply.value))
-        return lose();
+    if (!adopt_if_ours(reply.value))
+        return drop_lost_claim();
 
     claim_->confirmed = true;
     claim_->leased = reply.value == request.value;
-    report_disk(file_.save(claim_->grant));
-    publish();
+    note_disk_result(file_.save(claim_->grant));
+    publish_grant();
 }
 
 // A record with our nonce was reached from our claim by our writes alone, for anyone else's would
 // have replaced the nonce. So all up to its last_ms is ours.
-bool Claimant::recognize(const std::optional<std::string> &stored) {
+bool Claimant::adopt_if_ours(const std::optional<std::string> &stored) {
     const std::optional<WorkerRecord> record = parse_record(stored.value_or(""));
     if (!record || record->nonce != claim_->grant.record.nonce || record->released_ms != 0)
         return false;
@@ -230,18 +237,21 @@ bool Claimant::recognize(const std::optional<std::string> &stored) {
     return true;
 }
 
-void Claimant::lose() {
+void Claimant::drop_lost_claim() {
     if (claim_->confirmed) {
-        seal();
-        report_disk(file_.erase());
-        lease_.reset(); // if the record was deleted, the old alive key still hangs on it
+        seal_slot();
+        note_disk_result(file_.erase());
+        lease_.reset(); // let it expire, since the lost id's alive key may still be attached
     }
     claim_.reset();
 }
 
-void Claimant::publish() {
+void Claimant::publish_grant() {
     if (!claim_ || !claim_->confirmed)
         return;
+    // Generators may use only what we have seen in the store, for an id that was asked for.
+    SNOWFLAKE_ASSERT(claim_->stored == format_record(claim_->grant.record));
+    SNOWFLAKE_ASSERT(request_.range.contains(claim_->grant.worker_id));
     if (claim_->slot == nullptr)
         claim_->slot = host_.slot_for(claim_->grant.worker_id);
     if (Slot *slot = claim_->slot)
@@ -249,12 +259,13 @@ void Claimant::publish() {
                     claim_->grant.record.last_ms);
 }
 
-// Generators outlive us and hold cached horizons, so the slot is sealed first. The saved grant goes
-// next, or a crash could resume milliseconds that we had given back. Only then is etcd told.
+// The order matters. The slot is sealed first, because generators outlive us and have cached how
+// far they may go. The saved grant is erased next, or after a crash we could resume milliseconds
+// that we had given back. Only then is the store told.
 void Claimant::release(RegistryStore &store) {
     failure_ = {};
     if (claim_)
-        give_back(store, seal());
+        give_back(store, seal_slot());
     claim_.reset();
     lease_.reset();
     file_read_ = false;
@@ -262,7 +273,7 @@ void Claimant::release(RegistryStore &store) {
 }
 
 // Returns the last millisecond that may have been used with the id, in this run or an earlier one.
-int64_t Claimant::seal() {
+int64_t Claimant::seal_slot() {
     if (!claim_->confirmed)
         return no_time;
     const int32_t worker_id = claim_->grant.worker_id;
@@ -272,7 +283,8 @@ int64_t Claimant::seal() {
         const FileContents contents = HorizonFile(host_.disk, worker_id).read();
         used_ms = contents.error ? INT64_MAX : contents.horizon.last_ms;
     }
-    // The state file knows of the run that crashed, unless an operator has had to remove it.
+    // A run that crashed may have issued IDs until we resumed. The state file normally covers them,
+    // but an operator may have removed it.
     return std::max(used_ms, claim_->resumed_ms);
 }
 
@@ -280,49 +292,53 @@ void Claimant::give_back(RegistryStore &store, int64_t used_ms) {
     const int32_t worker_id = claim_->grant.worker_id;
     auto found = read_workers(store, settings_.prefix, {worker_id, worker_id});
     if (found.status != StoreStatus::ok)
-        return report_store(found.error);
+        return note_store_failure(found.error);
     if (const DiskError error = file_.erase())
-        return report_disk(error);
+        return note_disk_result(error);
 
     std::optional<std::string> stored = found.value[worker_id].stored;
-    for (int writes = 0; writes < max_writes_in_a_row && recognize(stored); writes++) {
+    for (int writes = 0; writes < max_writes_in_a_row && adopt_if_ours(stored); writes++) {
         WorkerRecord record = claim_->grant.record;
         record.serial++;
         record.last_ms = std::max(claim_->grant.after_ms, std::min(used_ms, record.last_ms));
         record.released_ms = wall_ms();
         record.cool_down_until_ms = record.released_ms + settings_.timing.cool_down_ms;
+        // Nothing is given back that a generator has used, or may still use.
+        SNOWFLAKE_ASSERT(record.last_ms >= std::min(used_ms, claim_->grant.record.last_ms));
+        SNOWFLAKE_ASSERT(claim_->slot == nullptr || claim_->slot->granted().until_ms == no_time);
 
         auto reply = store.compare_and_swap({record_key(settings_.prefix, worker_id), stored,
                                              format_record(record),
                                              alive_key(settings_.prefix, worker_id), std::nullopt});
         if (reply.status != StoreStatus::ok)
-            return report_store(reply.error);
+            return note_store_failure(reply.error);
         stored = std::move(reply.value);
     }
 }
 
-// Whatever the clock says, the record must stay readable.
+// The reading is clamped, so that even an absurd clock cannot make us write an unreadable record.
 int64_t Claimant::wall_ms() const {
     return std::clamp<int64_t>(host_.clock.wall_ms(), 1, end_of_time_ms);
 }
 
-// IDs run ahead of the clock under on_clock_rollback = continue.
-int64_t Claimant::newest_ms() const {
+// The time from which the grace is counted. It is not simply the clock's, because IDs run ahead of
+// the clock under on_clock_rollback = continue.
+int64_t Claimant::latest_time_ms() const {
     const int64_t issued_ms = claim_->slot != nullptr ? claim_->slot->last_ms() : no_time;
     return std::max({wall_ms(), issued_ms, claim_->grant.after_ms});
 }
 
 int64_t Claimant::ms_until_renewal() const {
-    return claim_->grant.record.last_ms - settings_.timing.grace_ms * 3 / 4 - newest_ms();
+    return claim_->grant.record.last_ms - settings_.timing.grace_ms * 3 / 4 - latest_time_ms();
 }
 
-void Claimant::report_store(const std::string &error) {
+void Claimant::note_store_failure(const std::string &error) {
     failure_ = {FailureKind::store,
                 "The request to etcd failed: " + error + (error.ends_with('.') ? "" : ".")};
 }
 
-// A file that is out of date does no harm: see resume().
-void Claimant::report_disk(const DiskError &error) {
+// The claim goes on after a failure, since a file that is out of date does no harm: see resume().
+void Claimant::note_disk_result(const DiskError &error) {
     if (error)
         failure_ = {FailureKind::disk, std::string{"Could not "} + error.operation + " file \"" +
                                            file_.name() + "\" in the state folder: " +

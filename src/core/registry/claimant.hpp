@@ -5,7 +5,7 @@
 // write lands at most once, however late or often it arrives, and no millisecond is given twice.
 // Clocks, leases and the cool-down only decide which id is worth asking for.
 //
-//     Claimant claimant(want, settings, host);
+//     Claimant claimant(request, settings, host);
 //     while (running) sleep_ms_or_until_woken(claimant.step(store));
 //     claimant.release(store);
 #pragma once
@@ -28,7 +28,7 @@ struct IdRequest {
     static constexpr IdRequest exactly(int32_t worker_id) { return {{worker_id, worker_id}, true}; }
 };
 
-// Of the lease and of the grace. etcd grants no shorter lease.
+// The shortest lease, and the shortest grace. etcd grants no shorter lease.
 inline constexpr int least_timing_ms = 2000;
 
 struct RegistryTiming {
@@ -48,8 +48,8 @@ struct ClaimantSettings {
     RegistryTiming timing{};
 };
 
-// At most one claimant at a time may serve a request on a disk, since each would resume the same
-// grant.
+// What a claimant needs from the program that runs it. Two claimants must not serve the same
+// request on the same disk at once, because both would resume the same saved grant.
 struct ClaimantHost {
     Clock &clock;
     Disk &disk; // the folder that holds the ids' state files
@@ -59,9 +59,9 @@ struct ClaimantHost {
 
 enum class FailureKind : uint8_t {
     none,
-    store,          // etcd did not answer, or refused
+    store,          // the store did not answer, or refused
     range_used_up,  // every id in the range is taken
-    id_taken,       // the fixed id is
+    id_taken,       // another server has the fixed id
     foreign_record, // the fixed id's key holds something else
     disk,           // the grant holds, but could not be saved
 };
@@ -73,7 +73,8 @@ struct ClaimFailure {
     bool operator==(const ClaimFailure &) const = default;
 };
 
-// For one thread at a time. Generators need nothing from it but the slot.
+// Only one thread at a time may use a claimant. Generators never do: it passes each grant to them
+// through the worker id's slot.
 class Claimant {
 public:
     Claimant(IdRequest request, ClaimantSettings settings, ClaimantHost host);
@@ -82,13 +83,14 @@ public:
     // harmless, and is the thing to do when a generator answers await_grant.
     int64_t step(RegistryStore &store);
 
-    // Seals the slot and gives the id back. Where etcd does not answer, the saved grant stays, and
-    // the next step() or the next run resumes it.
+    // Seals the slot and gives the id back. If the store does not answer, the saved grant stays,
+    // and the next step() or the next run resumes it.
     void release(RegistryStore &store);
 
+    // Takes effect at the next step(), with a new lease.
     void retime(const RegistryTiming &timing);
 
-    // The id whose slot we grant to. It changes if another server has taken it.
+    // The id that we hold. It changes if another server takes it over.
     std::optional<int32_t> worker_id() const;
 
     // What went wrong in the last attempt.
@@ -99,8 +101,8 @@ private:
         SavedGrant grant;
         std::optional<std::string> stored; // what we last saw in the record's key
         bool confirmed = false;            // false while we do not know whether the claim landed
-        bool leased = false;               // the alive key hangs on our present lease
-        int64_t resumed_ms = no_time;
+        bool leased = false;               // the alive key is attached to our present lease
+        int64_t resumed_ms = no_time;      // when we took the grant from the file, if we did
         Slot *slot = nullptr;
     };
 
@@ -109,22 +111,22 @@ private:
     bool is_free(const WorkerEntry &entry, int64_t now_ms) const;
     void begin_claim(int32_t worker_id, const WorkerEntry &entry, int64_t now_ms);
     void explain_refusal(const WorkerEntries &workers);
-    void renew(RegistryStore &store);
-    void keep_lease(RegistryStore &store);
-    bool take_lease(RegistryStore &store);
+    void secure_claim(RegistryStore &store);
+    void refresh_lease(RegistryStore &store);
+    bool ensure_lease(RegistryStore &store);
     void write_record(RegistryStore &store);
-    bool recognize(const std::optional<std::string> &stored);
-    void lose();
-    void publish();
-    int64_t seal();
+    bool adopt_if_ours(const std::optional<std::string> &stored);
+    void drop_lost_claim();
+    void publish_grant();
+    int64_t seal_slot();
     void give_back(RegistryStore &store, int64_t used_ms);
 
     int64_t wall_ms() const;
     int64_t boot_ms() const { return host_.clock.boot_us() / 1000; }
-    int64_t newest_ms() const;
+    int64_t latest_time_ms() const;
     int64_t ms_until_renewal() const;
-    void report_store(const std::string &error);
-    void report_disk(const DiskError &error);
+    void note_store_failure(const std::string &error);
+    void note_disk_result(const DiskError &error);
 
     IdRequest request_;
     ClaimantSettings settings_;

@@ -28,7 +28,7 @@ bool take_text(std::string_view &text, std::string_view expected) {
     return true;
 }
 
-// Only the spelling that we write: "007" is not worker 7.
+// Accepts only the spelling that we write: "007" is not worker 7.
 bool take_number(std::string_view &text, int64_t &number) {
     const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     return error == std::errc{} && number >= 0 && number < int64_t{1} << 62 &&
@@ -36,13 +36,13 @@ bool take_number(std::string_view &text, int64_t &number) {
            take_text(text, std::to_string(number));
 }
 
-// With the slash, the prefixes "/fleet1" and "/fleet12" share no key.
+// The prefix always ends in a slash, so that "/fleet1" and "/fleet12" share no key.
 std::string folder(std::string_view prefix) {
     return std::string{prefix} + (prefix.ends_with('/') ? "" : "/");
 }
 
-void file_entry(WorkerEntries &workers, std::string_view name, std::string value,
-                WorkerRange range) {
+void add_entry(WorkerEntries &workers, std::string_view name, std::string value,
+               WorkerRange range) {
     int64_t worker_id = 0;
     if (!take_number(name, worker_id) || !range.contains(worker_id))
         return;
@@ -99,7 +99,8 @@ std::string alive_key(std::string_view prefix, int32_t worker_id) {
 
 StoreReply<WorkerEntries> read_workers(RegistryStore &store, std::string_view prefix,
                                        WorkerRange range) {
-    // In ASCII, '/' comes just before the digits and ':' just after them.
+    // In ASCII, '/' comes just before the digits and ':' just after them. So the keys from "7" to
+    // "70" are worker 7's, and those from "0" to ":" are every worker's.
     const std::string start = folder(prefix);
     const std::string key = record_key(prefix, range.first);
     auto reply = range.first == range.last ? store.read(key, key + '0')
@@ -108,7 +109,7 @@ StoreReply<WorkerEntries> read_workers(RegistryStore &store, std::string_view pr
     WorkerEntries workers;
     for (StoreEntry &entry : reply.value)
         if (std::string_view name = entry.key; take_text(name, start))
-            file_entry(workers, name, std::move(entry.value), range);
+            add_entry(workers, name, std::move(entry.value), range);
     return {reply.status, std::move(workers), std::move(reply.error)};
 }
 

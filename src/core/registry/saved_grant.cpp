@@ -19,7 +19,7 @@ std::string read_text(Disk &disk, const char *name, size_t limit) {
     return {bytes.data(), bytes.data() + size};
 }
 
-// A folder that is removed and restored often gets its old inode back, but not this.
+// A folder that is removed and restored often gets its old inode back, but never its time of birth.
 std::string birth_of([[maybe_unused]] const char *folder) {
 #ifdef STATX_BTIME
     struct statx status {};

@@ -1,4 +1,4 @@
-// The grant on disk, with which a server that has crashed resumes its worker id without etcd.
+// The grant on disk, with which a server that has crashed resumes its worker id without the store.
 //
 // A copy of the file must be worthless to anyone else, so it names the place where it was written.
 #pragma once

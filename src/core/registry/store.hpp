@@ -1,4 +1,5 @@
-// What the registry's protocol needs from etcd: reads, a compare-and-swap, and leases.
+// What the registry's protocol needs from a store such as etcd: reads, a compare-and-swap, and
+// leases.
 #pragma once
 
 #include <cstdint>

@@ -23,9 +23,10 @@ GatewayReply failure(std::string error, GrpcCode code = GrpcCode::unknown) {
     return {.code = code, .error = std::move(error)};
 }
 
-// Copying a JSON value recurses, and a parsed one is many times the size of its text. The parser's
-// own callback could check this, but it makes parsing a list take quadratic time.
-bool is_modest(std::string_view text) {
+// Limits a reply's depth and its number of values, because copying a JSON value recurses, and a
+// parsed one is many times the size of its text. The parser's own callback could check this, but it
+// makes parsing a list take quadratic time.
+bool is_safe_to_parse(std::string_view text) {
     constexpr int max_depth = 16;
     constexpr int max_values = 1'000'000;
     int depth = 0;
@@ -57,8 +58,9 @@ void unwrap(json &body) {
     }
 }
 
-// Whatever answers at the endpoint may quote a login, in any spelling. And masking the password in
-// a well-known message would give it away by the gap. So only etcd's fixed messages are passed on.
+// A proxy's error may quote the login request, and so the password, in any encoding. Masking is no
+// cure: a gap in a well-known message would give the password away. So of the replies to a login,
+// only etcd's own fixed messages are passed on.
 bool is_fixed_message(std::string_view text) {
     return text.starts_with("etcdserver: ") || text.starts_with("CommonName of client ");
 }
@@ -68,7 +70,7 @@ GatewayReply interpret(const HttpReply &reply, bool is_login) {
         return failure(reply.error);
 
     json body;
-    if (is_modest(reply.body))
+    if (is_safe_to_parse(reply.body))
         body = json::parse(reply.body, nullptr, /*allow_exceptions=*/false);
     unwrap(body);
     // The gateway leaves out empty fields, so without this test "{}" would pass for an answer.

@@ -83,7 +83,7 @@ std::string describe(CURLcode result, const char *detail, bool is_tls) {
     std::string text = *detail != '\0' ? detail : curl_easy_strerror(result);
     // In TLS 1.3 our handshake ends before the server judges us, and its alert is often lost.
     if (is_tls && (result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR))
-        return "connection closed, perhaps for request of a valid client certificate: " + text;
+        return "connection closed, perhaps for want of a valid client certificate: " + text;
     return text;
 }
 
