@@ -1,6 +1,6 @@
 # make lint and make format, on the whole tree or on FILES. Another language adds to lint_goals.
 
-lint_goals += lint-format lint-shell lint-python lint-cpp
+lint_goals += lint-includes lint-format lint-shell lint-python lint-cpp
 developer_goals += lint format $(lint_goals)
 
 tree_files := $(or $(FILES),$(patsubst ./%,%,$(shell find . \
@@ -20,6 +20,9 @@ lint: needs-lint
 format: needs-lint
 	$(call on,$(cpp_files),clang-format -i)
 	$(call on,$(python_files),black --quiet)
+
+lint-includes: needs-lint
+	$(PYTHON) scripts/check_includes.py
 
 lint-format: needs-lint
 	$(call on,$(cpp_files),clang-format --dry-run --Werror)

@@ -1,11 +1,10 @@
 // What happens when the library is loaded.
 #include "pg/base/postgres.hpp"
 
-#include "pg/base/placeholders.hpp"
-#include "pg/base/registry_settings.hpp"
+#include "pg/base/changes.hpp"
 #include "pg/base/settings.hpp"
-#include "pg/functions/layout_type.hpp"
 #include "pg/functions/nextval.hpp"
+#include "pg/issue/issue.hpp"
 #include "pg/state/shared_memory.hpp"
 #include "pg/state/state_table.hpp"
 
@@ -18,11 +17,8 @@ PGDLLEXPORT void _PG_init();
 void _PG_init() {
     using namespace snowflake::pg;
 
-    define_over_placeholders([] {
-        define_layout_setting();
-        define_settings();
-        define_registry_settings();
-    });
+    change_listener = close_hot_path;
+    define_settings();
     watch_state_table();
     watch_discard();
     if (process_shared_preload_libraries_in_progress)

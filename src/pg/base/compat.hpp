@@ -35,7 +35,7 @@ inline void *attach_shared_memory(const char *name, size_t size, void (*initiali
 
 // Before 17, that memory comes from the server's spare space, which an overflowing lock table can
 // use up. So a preloaded library asks for its own, and has `Attach` take it as the server starts.
-template <size_t Size, void (*Attach)()>
+template <size_t (*Size)(), void (*Attach)()>
 void reserve_shared_memory() {
 #if PG_VERSION_NUM < 170000
     static const shmem_startup_hook_type next_startup = shmem_startup_hook;
@@ -49,10 +49,10 @@ void reserve_shared_memory() {
     shmem_request_hook = [] {
         if (next_request != nullptr)
             next_request();
-        RequestAddinShmemSpace(Size);
+        RequestAddinShmemSpace(Size());
     };
 #else
-    RequestAddinShmemSpace(Size);
+    RequestAddinShmemSpace(Size());
 #endif
 #endif
 }

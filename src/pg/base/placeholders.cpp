@@ -3,44 +3,27 @@
 
 #include "pg/base/compat.hpp"
 
+extern "C" {
+#include "utils/memutils.h"
+}
+
 namespace snowflake::pg {
 
 bool some_value_was_lost = false;
 
 namespace {
 
-// Where a placeholder's value came from.
-struct Origin {
-    GucSource source = PGC_S_DEFAULT;
-    GucContext context = PGC_INTERNAL;
+struct LostValue {
+    const config_generic *setting;
+    Origin origin;
+    const LostValue *next;
 
-    bool is_unprivileged() const { return context == PGC_USERSET || context == PGC_BACKEND; }
+    bool is_replaced() const { return setting->source >= origin.source; }
 };
 
-struct Placeholder {
-    const char *name;
-    Origin reset{};   // what the connection began with
-    Origin current{}; // the same, unless SET has changed it
-    const config_generic *setting = nullptr;
-    Origin lost{};
+const LostValue *lost_values = nullptr;
 
-    bool is_lost() const { return setting->source < lost.source; }
-};
-
-// Each of our settings must be listed here.
-std::array placeholders{
-    Placeholder{"snowflake.worker_id"},          Placeholder{"snowflake.layout"},
-    Placeholder{"snowflake.clock_tolerance"},    Placeholder{"snowflake.safety_margin"},
-    Placeholder{"snowflake.on_clock_rollback"},  Placeholder{"snowflake.max_clock_leap"},
-    Placeholder{"snowflake.worker_source"},      Placeholder{"snowflake.worker_range"},
-    Placeholder{"snowflake.etcd_endpoints"},     Placeholder{"snowflake.etcd_prefix"},
-    Placeholder{"snowflake.etcd_ca_file"},       Placeholder{"snowflake.etcd_cert_file"},
-    Placeholder{"snowflake.etcd_key_file"},      Placeholder{"snowflake.etcd_user"},
-    Placeholder{"snowflake.etcd_password_file"}, Placeholder{"snowflake.lease_ttl"},
-    Placeholder{"snowflake.cool_down"},          Placeholder{"snowflake.registry_grace"},
-};
-
-// If so, every connection inherits what the postmaster lost.
+// A preloaded library loses values in the postmaster, and every connection inherits that.
 bool preloaded = false;
 
 Origin find_lost_value(const Placeholder &before, const config_generic &after) {
@@ -51,9 +34,9 @@ Origin find_lost_value(const Placeholder &before, const config_generic &after) {
     return after.reset_source < before.reset.source ? before.reset : Origin{};
 }
 
-const Refusal *explain(const Placeholder &placeholder) {
-    const char *name = placeholder.name;
-    if (placeholder.lost.is_unprivileged())
+const Refusal *explain(const LostValue &lost) {
+    const char *name = lost.setting->name;
+    if (lost.origin.is_unprivileged())
         return make_refusal(
             {ERRCODE_INSUFFICIENT_PRIVILEGE,
              psprintf("cannot use snowflake in a connection that tried to set \"%s\"", name),
@@ -63,7 +46,7 @@ const Refusal *explain(const Placeholder &placeholder) {
         {ERRCODE_INVALID_PARAMETER_VALUE,
          psprintf("cannot use snowflake because the value of \"%s\" was rejected", name),
          psprintf("Its source was \"%s\". The value is invalid, or cannot be set there.",
-                  GucSource_Names[placeholder.lost.source]),
+                  GucSource_Names[lost.origin.source]),
          preloaded ? "Replace the value with a valid one, and reload. A warning in the log of the "
                      "server's start says what is wrong."
                    : "Correct or remove the value, then connect again. The warning that came when "
@@ -72,34 +55,35 @@ const Refusal *explain(const Placeholder &placeholder) {
 
 } // namespace
 
-void define_over_placeholders(void (*define)()) {
+Placeholder find_placeholder(const char *name) {
+    const config_generic *found = compat::find_setting(name);
+    if (found == nullptr)
+        return {name};
+    return {name, {found->reset_source, found->reset_scontext}, {found->source, found->scontext}};
+}
+
+void note_if_lost(const Placeholder &before) {
+    const config_generic *setting = compat::find_setting(before.name);
+    const Origin origin = find_lost_value(before, *setting);
+    if (origin.source == PGC_S_DEFAULT)
+        return;
+    lost_values = new (MemoryContextAlloc(TopMemoryContext, sizeof(LostValue)))
+        LostValue{setting, origin, lost_values};
+    some_value_was_lost = true;
     preloaded = process_shared_preload_libraries_in_progress;
-    for (Placeholder &placeholder : placeholders) {
-        if (const config_generic *found = compat::find_setting(placeholder.name)) {
-            placeholder.reset = {found->reset_source, found->reset_scontext};
-            placeholder.current = {found->source, found->scontext};
-        }
-    }
-    define();
-    for (Placeholder &placeholder : placeholders) {
-        placeholder.setting = compat::find_setting(placeholder.name);
-        placeholder.lost = find_lost_value(placeholder, *placeholder.setting);
-        some_value_was_lost |= placeholder.lost.source != PGC_S_DEFAULT;
-    }
-    compat::reserve_setting_prefix("snowflake");
 }
 
 const Refusal *check_placeholders() {
-    for (const Placeholder &placeholder : placeholders)
-        if (placeholder.is_lost())
-            return explain(placeholder);
+    for (const LostValue *lost = lost_values; lost != nullptr; lost = lost->next)
+        if (!lost->is_replaced())
+            return explain(*lost);
     return nullptr;
 }
 
 void raise_if_lost(std::string_view name) {
-    for (const Placeholder &placeholder : placeholders)
-        if (placeholder.name == name && placeholder.is_lost())
-            raise_refusal(*explain(placeholder));
+    for (const LostValue *lost = lost_values; lost != nullptr; lost = lost->next)
+        if (lost->setting->name == name && !lost->is_replaced())
+            raise_refusal(*explain(*lost));
 }
 
 } // namespace snowflake::pg

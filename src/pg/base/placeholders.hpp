@@ -9,10 +9,29 @@
 
 #include "pg/base/refusal.hpp"
 
+extern "C" {
+#include "utils/guc.h"
+}
+
 namespace snowflake::pg {
 
-// Calls `define`, which defines all our settings, and notes each value that did not survive.
-void define_over_placeholders(void (*define)());
+// Where a placeholder's value came from.
+struct Origin {
+    GucSource source = PGC_S_DEFAULT;
+    GucContext context = PGC_INTERNAL;
+
+    bool is_unprivileged() const { return context == PGC_USERSET || context == PGC_BACKEND; }
+};
+
+struct Placeholder {
+    const char *name;
+    Origin reset{};   // what the connection began with
+    Origin current{}; // the same, unless SET has changed it
+};
+
+// Call the first just before a setting is defined, and the second just after.
+Placeholder find_placeholder(const char *name);
+void note_if_lost(const Placeholder &before);
 
 // Null unless a value was lost, and has not been replaced since.
 const Refusal *check_placeholders();

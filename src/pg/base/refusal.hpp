@@ -4,8 +4,7 @@
 
 #include "pg/base/postgres.hpp"
 
-#include "core/generator/generator.hpp"
-#include "core/generator/horizon_file.hpp"
+#include <new>
 
 namespace snowflake::pg {
 
@@ -29,24 +28,14 @@ struct Refusal {
     Scope scope = Scope::caller;
 };
 
-// Who is asking for an ID.
-struct Caller {
-    const core::Layout &layout;
-    bool names_layout; // else the layout is the setting's
-    Oid function;      // one of the extension's, which tells us its schema
-};
+// Returns a palloc'd copy.
+inline const Refusal *make_refusal(const Refusal &refusal) {
+    return new (palloc(sizeof refusal)) Refusal(refusal);
+}
 
-// These all return a palloc'd refusal.
-const Refusal *make_refusal(const Refusal &refusal);
-const Refusal *explain_standby();
-const Refusal *explain_unset_worker_id(const core::Layout &layout);
-const Refusal *explain_large_worker_id(int32 worker_id, const core::Layout &layout);
-const Refusal *explain_not_issuable(const core::Layout &layout);
-const Refusal *explain_step(const core::Step &step, int32 worker_id, const Caller &caller);
-const Refusal *explain_file_error(const core::FileError &error, int32 worker_id,
-                                  const core::Layout &layout);
-const Refusal *explain_layout_change(const core::Layout &recorded, const core::Layout &setting);
-
-[[noreturn]] void raise_refusal(const Refusal &refusal);
+[[noreturn]] inline void raise_refusal(const Refusal &refusal) {
+    ereport(ERROR, errcode(refusal.sqlstate), errmsg("%s", refusal.message),
+            errdetail("%s", refusal.detail), errhint("%s", refusal.hint));
+}
 
 } // namespace snowflake::pg

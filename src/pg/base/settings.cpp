@@ -1,73 +1,164 @@
-// The settings that govern issuing.
+// Every snowflake.* setting: its name, its default, and the check of its value.
 #include "pg/base/settings.hpp"
 
-#include "pg/base/registry_settings.hpp"
-#include "pg/issue/issue.hpp"
-
-#include <climits>
-
-extern "C" {
-#include "utils/guc.h"
-}
+#include "core/generator/generator.hpp"
+#include "core/registry/claimant.hpp"
+#include "core/registry/etcd_options.hpp"
+#include "pg/base/compat.hpp"
+#include "pg/base/layouts.hpp"
+#include "pg/base/setting_types.hpp"
 
 namespace snowflake::pg {
 
-int worker_id_setting = unset_worker_id;
+Settings settings;
 
 namespace {
 
-constexpr core::Policy defaults;
+constexpr std::array worker_sources{choice("setting", WorkerSource::setting),
+                                    choice("hostname", WorkerSource::hostname),
+                                    choice("etcd", WorkerSource::etcd), config_enum_entry{}};
 
-enum RollbackResponse : int { refuse_rollback, continue_past_rollback };
+constexpr std::array rollback_responses{choice("refuse", RollbackResponse::refuse),
+                                        choice("continue", RollbackResponse::count_on),
+                                        config_enum_entry{}};
 
-constexpr std::array<config_enum_entry, 3> rollback_responses{{
-    {"refuse", refuse_rollback, false},
-    {"continue", continue_past_rollback, false},
-    {nullptr, 0, false},
-}};
+char *layout_text = nullptr;
 
-int clock_tolerance_ms = defaults.tolerance_ms;
-int safety_margin_ms = defaults.margin_ms;
-int max_clock_leap_ms = defaults.max_leap_ms;
-int on_clock_rollback = refuse_rollback;
+bool check_layout_text(char **text, void ** /*extra*/, GucSource /*source*/) {
+    const core::ParsedLayout parsed = parse_layout_text(*text);
+    const auto *error = std::get_if<core::LayoutError>(&parsed);
+    if (error == nullptr)
+        return true;
+    GUC_check_errdetail("%s", error->detail.c_str());
+    if (!error->hint.empty())
+        GUC_check_errhint("%s", error->hint.c_str());
+    return false;
+}
+
+// Parsing again is cheap and cannot fail, and spares us the version-dependent allocation of
+// `extra`.
+void assign_layout(const char *text, void * /*extra*/) {
+    const core::ParsedLayout parsed = parse_layout_text(text);
+    if (const auto *layout = std::get_if<core::Layout>(&parsed))
+        settings.layout = *layout;
+    announce_change();
+}
+
+bool check_range(char **value, void ** /*extra*/, GucSource /*source*/) {
+    if (core::parse_worker_range(*value))
+        return true;
+    GUC_check_errdetail("A range is \"all\", one worker id, or the first and the last, as in "
+                        "\"32-63\".");
+    return false;
+}
+
+const char *fault_in_endpoints(const char *text) noexcept {
+    try {
+        return core::parse_etcd_endpoints(text).error;
+    } catch (const std::bad_alloc &) {
+        return "There was no memory to check the value.";
+    }
+}
+
+bool check_endpoints(char **value, void ** /*extra*/, GucSource /*source*/) {
+    const char *fault = fault_in_endpoints(*value);
+    if (fault == nullptr)
+        return true;
+    // The usual message would quote the value, and with it any password.
+    GUC_check_errmsg("invalid value for parameter \"snowflake.etcd_endpoints\"");
+    GUC_check_errdetail("%s", fault);
+    GUC_check_errhint("Give URLs such as https://etcd1:2379, with commas between. To log in, set "
+                      "snowflake.etcd_user and snowflake.etcd_password_file.");
+    return false;
+}
+
+void define_id_settings() {
+    define_text({"snowflake.layout", "Sets the layout for functions that are called without one.",
+                 "A preset's name, key=value pairs, or a name followed by pairs.", PGC_SUSET},
+                layout_text, "default", check_layout_text, assign_layout);
+    // Whether the id fits depends on each call's layout, so that is checked in the call.
+    define_integer({"snowflake.worker_id",
+                    "Sets the number that tells this server's IDs from all others.",
+                    "No two servers may share one. -1 means that none has been chosen.", PGC_SUSET},
+                   settings.worker_id, unset_worker_id, unset_worker_id);
+    define_choice(
+        {"snowflake.worker_source", "Sets where the worker id comes from.",
+         "\"setting\" is snowflake.worker_id, \"hostname\" a hash of the host's name, and \"etcd\" "
+         "a registry that keeps servers from sharing an id."},
+        settings.worker_source, worker_sources.data());
+    define_text({"snowflake.worker_range",
+                 "Sets the worker ids from which the hash or the registry picks."},
+                settings.worker_range, "all", check_range);
+}
+
+void define_clock_settings() {
+    constexpr core::Policy defaults;
+    define_milliseconds({"snowflake.clock_tolerance",
+                         "Sets the longest step back of the clock that is waited out."},
+                        settings.clock_tolerance_ms, defaults.tolerance_ms, 0);
+    define_milliseconds(
+        {"snowflake.safety_margin", "Sets how far ahead of the clock last_ts is written.",
+         "The first ID after a restart waits at most this long, plus the clock tolerance."},
+        settings.safety_margin_ms, defaults.margin_ms, 1, core::max_lead_ms);
+    define_choice({"snowflake.on_clock_rollback",
+                   "Sets the response to a clock that is further behind than the tolerance.",
+                   "With \"continue\", IDs count on from the last one, and their times lie ahead "
+                   "of the clock."},
+                  settings.on_clock_rollback, rollback_responses.data());
+    define_milliseconds({"snowflake.max_clock_leap",
+                         "Sets the longest leap forward of the clock that is accepted.",
+                         "0 accepts any leap."},
+                        settings.max_clock_leap_ms, defaults.max_leap_ms, 0);
+}
+
+// Only a superuser or a member of pg_read_all_settings may read how a registry is reached.
+Setting hidden(const char *name, const char *summary) {
+    return {.name = name, .summary = summary, .flags = GUC_SUPERUSER_ONLY};
+}
+
+void define_registry_settings() {
+    constexpr core::RegistryTiming defaults;
+    define_milliseconds({"snowflake.lease_ttl", "Sets how long a silent server counts as alive."},
+                        settings.lease_ttl_ms, defaults.lease_ttl_ms, core::least_timing_ms);
+    define_milliseconds(
+        {"snowflake.cool_down", "Sets how long a worker id rests before another server takes it."},
+        settings.cool_down_ms, defaults.cool_down_ms, 0);
+    define_milliseconds(
+        {"snowflake.registry_grace",
+         "Sets how far ahead the registry grants, and so how long IDs flow without it."},
+        settings.registry_grace_ms, defaults.grace_ms, core::least_timing_ms);
+
+    define_text(hidden("snowflake.etcd_endpoints", "Sets the URLs of etcd, with commas between."),
+                settings.etcd_endpoints, "", check_endpoints);
+    define_text(hidden("snowflake.etcd_prefix", "Sets the prefix of the registry's keys in etcd."),
+                settings.etcd_prefix, core::default_registry_prefix);
+    define_text(hidden("snowflake.etcd_ca_file",
+                       "Sets the file of the authorities that may vouch for etcd."),
+                settings.etcd_ca_file);
+    define_text(hidden("snowflake.etcd_cert_file",
+                       "Sets the file of the certificate that is shown to etcd."),
+                settings.etcd_cert_file);
+    define_text(
+        hidden("snowflake.etcd_key_file", "Sets the file of that certificate's private key."),
+        settings.etcd_key_file);
+    define_text(hidden("snowflake.etcd_user", "Sets the user that logs in to etcd."),
+                settings.etcd_user);
+    define_text(hidden("snowflake.etcd_password_file",
+                       "Sets the file whose first line is the etcd user's password."),
+                settings.etcd_password_file);
+}
 
 } // namespace
 
 void define_settings() {
-    // Whether it fits depends on each call's layout, so it is checked there.
-    DefineCustomIntVariable(
-        "snowflake.worker_id", "Sets the number that tells this server's IDs from all others.",
-        "No two servers may share one. -1 means that none has been chosen.", &worker_id_setting,
-        unset_worker_id, unset_worker_id, INT_MAX, PGC_SUSET, 0, nullptr,
-        [](int /*value*/, void * /*extra*/) { close_hot_path(); }, nullptr);
-    DefineCustomIntVariable("snowflake.clock_tolerance",
-                            "Sets the longest step back of the clock that is waited out.", nullptr,
-                            &clock_tolerance_ms, defaults.tolerance_ms, 0, INT_MAX, PGC_SIGHUP,
-                            GUC_UNIT_MS, nullptr, nullptr, nullptr);
-    DefineCustomIntVariable(
-        "snowflake.safety_margin", "Sets how far ahead of the clock last_ts is written.",
-        "The first ID after a restart waits at most this long, plus the clock tolerance.",
-        &safety_margin_ms, defaults.margin_ms, 1, core::max_lead_ms, PGC_SIGHUP, GUC_UNIT_MS,
-        nullptr, nullptr, nullptr);
-    DefineCustomEnumVariable(
-        "snowflake.on_clock_rollback",
-        "Sets the response to a clock that is further behind than the tolerance.",
-        "With \"continue\", IDs count on from the last one, and their times lie ahead of the "
-        "clock.",
-        &on_clock_rollback, refuse_rollback, rollback_responses.data(), PGC_SIGHUP, 0, nullptr,
-        nullptr, nullptr);
-    DefineCustomIntVariable("snowflake.max_clock_leap",
-                            "Sets the longest leap forward of the clock that is accepted.",
-                            "0 accepts any leap.", &max_clock_leap_ms, defaults.max_leap_ms, 0,
-                            INT_MAX, PGC_SIGHUP, GUC_UNIT_MS, nullptr, nullptr, nullptr);
+    define_id_settings();
+    define_clock_settings();
+    define_registry_settings();
+    compat::reserve_setting_prefix("snowflake");
 }
 
-core::Policy current_policy() {
-    return {.tolerance_ms = clock_tolerance_ms,
-            .margin_ms = safety_margin_ms,
-            .max_leap_ms = max_clock_leap_ms,
-            .continue_on_rollback = on_clock_rollback == continue_past_rollback,
-            .needs_grant = worker_source() == WorkerSource::etcd};
+const char *worker_source_name() {
+    return worker_sources[static_cast<int>(settings.worker_source)].name;
 }
 
 } // namespace snowflake::pg

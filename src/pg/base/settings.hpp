@@ -1,19 +1,46 @@
-// The settings that govern issuing.
+// The current values of the snowflake.* settings. settings.cpp declares each of them, once.
 #pragma once
 
 #include "pg/base/postgres.hpp"
 
-#include "core/generator/generator.hpp"
+#include "core/layout/layout.hpp"
 
 namespace snowflake::pg {
 
 inline constexpr int unset_worker_id = -1;
 
-// The current value of snowflake.worker_id.
-extern int worker_id_setting;
+enum class WorkerSource : int { setting, hostname, etcd };
+enum class RollbackResponse : int { refuse, count_on };
+
+struct Settings {
+    core::Layout layout;
+
+    int worker_id;
+    WorkerSource worker_source;
+    char *worker_range;
+
+    int clock_tolerance_ms;
+    int safety_margin_ms;
+    int max_clock_leap_ms;
+    RollbackResponse on_clock_rollback;
+
+    int lease_ttl_ms;
+    int cool_down_ms;
+    int registry_grace_ms;
+
+    char *etcd_endpoints;
+    char *etcd_prefix;
+    char *etcd_ca_file;
+    char *etcd_cert_file;
+    char *etcd_key_file;
+    char *etcd_user;
+    char *etcd_password_file;
+};
+
+extern Settings settings;
 
 void define_settings();
 
-core::Policy current_policy();
+const char *worker_source_name();
 
 } // namespace snowflake::pg

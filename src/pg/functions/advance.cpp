@@ -2,11 +2,11 @@
 // with the caller's rights, and a rollback undoes it.
 #include "pg/base/postgres.hpp"
 
-#include "pg/base/settings.hpp"
+#include "pg/base/layouts.hpp"
 #include "pg/base/timestamps.hpp"
-#include "pg/functions/layout_type.hpp"
+#include "pg/issue/policy.hpp"
 #include "pg/issue/worker_id.hpp"
-#include "pg/state/shared_memory.hpp"
+#include "pg/state/slots.hpp"
 #include "pg/state/state_table.hpp"
 
 extern "C" {

@@ -4,8 +4,8 @@
 #include "core/layout/base62.hpp"
 #include "core/layout/layout_error.hpp"
 #include "core/layout/uuid.hpp"
+#include "pg/base/layouts.hpp"
 #include "pg/base/timestamps.hpp"
-#include "pg/functions/layout_type.hpp"
 
 extern "C" {
 #include "utils/builtins.h"

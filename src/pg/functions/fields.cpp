@@ -1,9 +1,9 @@
 // Taking an ID apart, putting one together, and what a layout has room for.
 #include "pg/base/postgres.hpp"
 
+#include "pg/base/layouts.hpp"
 #include "pg/base/result_row.hpp"
 #include "pg/base/timestamps.hpp"
-#include "pg/functions/layout_type.hpp"
 
 namespace snowflake::pg {
 namespace {

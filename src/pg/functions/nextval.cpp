@@ -2,7 +2,7 @@
 #include "pg/base/postgres.hpp"
 
 #include "pg/base/compat.hpp"
-#include "pg/functions/layout_type.hpp"
+#include "pg/base/layouts.hpp"
 #include "pg/functions/nextval.hpp"
 #include "pg/issue/issue.hpp"
 
@@ -109,7 +109,7 @@ void watch_discard() {
 }
 
 SQL_FUNCTION(snowflake_nextval) {
-    return next_id(fcinfo, layout_setting, false);
+    return next_id(fcinfo, settings.layout, false);
 }
 
 SQL_FUNCTION(snowflake_nextval_with_layout) {

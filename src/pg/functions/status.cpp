@@ -2,15 +2,16 @@
 // never waits, and changes nothing.
 #include "pg/base/postgres.hpp"
 
-#include "pg/base/registry_settings.hpp"
+#include "pg/base/layouts.hpp"
 #include "pg/base/result_row.hpp"
 #include "pg/base/settings.hpp"
 #include "pg/base/timestamps.hpp"
-#include "pg/functions/layout_type.hpp"
 #include "pg/issue/alerts.hpp"
+#include "pg/issue/explain.hpp"
 #include "pg/issue/issue.hpp"
+#include "pg/issue/policy.hpp"
 #include "pg/issue/worker_id.hpp"
-#include "pg/state/shared_memory.hpp"
+#include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
 #include "pg/state/state_table.hpp"
 
@@ -96,16 +97,15 @@ void inspect_worker(Status &status, core::Slot *live, const Caller &caller) {
     generator.attach(live == nullptr || live->position().is_sealed() ? unopened : *live,
                      status.worker_id);
     const TableReading table = read_state_table(generator, caller, false);
-    if (table.refusal != nullptr)
-        return status.set("refusing", *table.refusal);
+    if (table.other_layout)
+        return status.set("refusing", *explain_layout_change(*table.other_layout, caller.layout));
     if (table.locked)
         status.set("waiting", "Another transaction has locked snowflake_state.");
     generator.learn_table(table.view);
 
     core::SystemClock clock;
     describe_forecast(
-        status, generator.forecast(caller.layout, current_policy(), clock, shared_memory().leaps),
-        caller);
+        status, generator.forecast(caller.layout, current_policy(), clock, leap_watch()), caller);
 }
 
 void inspect(Status &status, const Caller &caller) {
@@ -121,10 +121,10 @@ void inspect(Status &status, const Caller &caller) {
                           *worker.refusal);
     if (worker.unclaimed)
         return describe_wait_for_registry(status, caller.layout);
-    if (const Refusal *refusal = check_free_slot(worker.id))
-        return status.set("refusing", *refusal);
+    if (!has_room_for_slot(worker.id))
+        return status.set("refusing", *explain_no_free_slot(worker.id));
     inspect_worker(status, slot, caller);
-    if (worker_source() == WorkerSource::etcd)
+    if (settings.worker_source == WorkerSource::etcd)
         describe_grant(status, caller.layout);
 }
 
@@ -216,7 +216,7 @@ Datum form_row(FunctionCallInfo fcinfo, const Status &status, const core::Layout
 } // namespace
 
 SQL_FUNCTION(snowflake_read_status) {
-    const core::Layout layout = layout_setting;
+    const core::Layout layout = settings.layout;
     // Not on the stack, where a longjmp could undo what the inspection has found.
     auto *status = new (palloc(sizeof(Status))) Status;
     inspect_catching_errors(*status, {layout, false, fcinfo->flinfo->fn_oid});

@@ -3,9 +3,9 @@
 
 #include "core/registry/record.hpp"
 #include "pg/base/placeholders.hpp"
-#include "pg/base/registry_settings.hpp"
 #include "pg/base/timestamps.hpp"
 #include "pg/registry/etcd_library.hpp"
+#include "pg/registry/options.hpp"
 
 #include <stdexcept>
 
@@ -55,7 +55,7 @@ Listing read_listing() noexcept {
     try {
         core::EtcdOptions options = etcd_options();
         options.cancelled = [] { return QueryCancelPending != 0 || ProcDiePending != 0; };
-        const auto reply = core::read_workers(*open_etcd(options), etcd_prefix(), {});
+        const auto reply = core::read_workers(*open_etcd(options), settings.etcd_prefix, {});
         if (reply.status != core::StoreStatus::ok)
             throw std::runtime_error(reply.error);
 
@@ -78,7 +78,7 @@ void start_listing(FuncCallContext &context) {
         ereport(ERROR, errcode(lost->sqlstate), errmsg("cannot read the snowflake registry"),
                 errdetail("A snowflake setting was overruled or rejected in this connection."),
                 errhint("%s", lost->hint));
-    if (!has_etcd_endpoints())
+    if (*settings.etcd_endpoints == '\0')
         return;
     if (const char *missing = check_etcd_library())
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

@@ -13,6 +13,28 @@ extern "C" {
 namespace snowflake::pg {
 namespace {
 
+// One worker id's refusal, in one database or in all.
+struct Alert {
+    int32 worker_id = 0;
+    Scope scope = Scope::caller; // Scope::caller marks an unused entry
+    Oid database = InvalidOid;   // where a call was last refused
+
+    bool active = false;
+    bool logged = false;
+    int sqlstate = 0;
+    int64 began_us = 0; // by the boot clock, as the next
+    int64 next_line_us = 0;
+    int64 refused_calls = 0;
+    std::array<char, 160> message{};
+};
+
+struct Alerts {
+    std::atomic<int> active = 0;
+    std::array<Alert, 32> entries;
+};
+
+SharedPart<Alerts> shared("snowflake alerts");
+
 // A refusal that comes and goes is logged three times at once, and then three times a minute.
 constexpr int64 line_interval_us = int64{20} * 1000 * 1000;
 constexpr int64 line_burst_us = 2 * line_interval_us;
@@ -51,18 +73,18 @@ bool is_ended_by(const Alert &alert, int32 worker_id) {
 }
 
 // Returns the alert as it was.
-std::optional<Alert> end_one_alert(SharedMemory &memory, int32 worker_id) {
+std::optional<Alert> end_one_alert(int32 worker_id) {
     std::optional<Alert> ended;
-    LWLockAcquire(&memory.lock, LW_EXCLUSIVE);
-    for (Alert &alert : memory.alerts.entries) {
-        if (is_ended_by(alert, worker_id)) {
-            ended = alert;
-            alert.active = false;
-            memory.alerts.active--;
-            break;
+    shared.with_lock(LW_EXCLUSIVE, [&](Alerts &alerts) {
+        for (Alert &alert : alerts.entries) {
+            if (is_ended_by(alert, worker_id)) {
+                ended = alert;
+                alert.active = false;
+                alerts.active--;
+                break;
+            }
         }
-    }
-    LWLockRelease(&memory.lock);
+    });
     return ended;
 }
 
@@ -77,27 +99,27 @@ bool is_write_failure(const Alert &alert) {
 void note_refusal(int32 worker_id, const Refusal &refusal) {
     if (refusal.scope == Scope::caller)
         return;
-    SharedMemory &memory = shared_memory();
     const int64 now_us = core::SystemClock().boot_us();
     const int kept_bytes = pg_mbcliplen(refusal.message, static_cast<int>(strlen(refusal.message)),
                                         sizeof(Alert::message) - 1);
 
-    LWLockAcquire(&memory.lock, LW_EXCLUSIVE);
-    Alert &alert = find_or_add(memory.alerts, worker_id, refusal.scope);
-    if (!alert.active) {
-        alert.active = true;
-        alert.logged = false;
-        alert.began_us = now_us;
-        alert.refused_calls = 0;
-        memory.alerts.active++;
-    }
-    alert.database = MyDatabaseId;
-    alert.sqlstate = refusal.sqlstate;
-    alert.refused_calls++;
-    strlcpy(alert.message.data(), refusal.message, kept_bytes + 1);
-    const bool log_now = !alert.logged && may_log(alert, now_us);
-    alert.logged |= log_now;
-    LWLockRelease(&memory.lock);
+    bool log_now = false;
+    shared.with_lock(LW_EXCLUSIVE, [&](Alerts &alerts) {
+        Alert &alert = find_or_add(alerts, worker_id, refusal.scope);
+        if (!alert.active) {
+            alert.active = true;
+            alert.logged = false;
+            alert.began_us = now_us;
+            alert.refused_calls = 0;
+            alerts.active++;
+        }
+        alert.database = MyDatabaseId;
+        alert.sqlstate = refusal.sqlstate;
+        alert.refused_calls++;
+        strlcpy(alert.message.data(), refusal.message, kept_bytes + 1);
+        log_now = !alert.logged && may_log(alert, now_us);
+        alert.logged |= log_now;
+    });
 
     if (log_now)
         ereport(LOG, errcode(refusal.sqlstate),
@@ -107,9 +129,8 @@ void note_refusal(int32 worker_id, const Refusal &refusal) {
 }
 
 void note_issuing(int32 worker_id) {
-    SharedMemory &memory = shared_memory();
-    while (memory.alerts.active > 0) {
-        const std::optional<Alert> ended = end_one_alert(memory, worker_id);
+    while (shared.unlocked().active > 0) {
+        const std::optional<Alert> ended = end_one_alert(worker_id);
         if (!ended)
             return;
         if (ended->logged)
@@ -125,13 +146,12 @@ void note_issuing(int32 worker_id) {
 }
 
 const Refusal *last_write_failure(int32 worker_id) {
-    SharedMemory &memory = shared_memory();
     Alert found;
-    LWLockAcquire(&memory.lock, LW_SHARED);
-    for (const Alert &alert : memory.alerts.entries)
-        if (alert.active && alert.worker_id == worker_id && is_write_failure(alert))
-            found = alert;
-    LWLockRelease(&memory.lock);
+    shared.with_lock(LW_SHARED, [&](Alerts &alerts) {
+        for (const Alert &alert : alerts.entries)
+            if (alert.active && alert.worker_id == worker_id && is_write_failure(alert))
+                found = alert;
+    });
     if (!found.active)
         return nullptr;
     return make_refusal({found.sqlstate, pstrdup(found.message.data()),

@@ -2,13 +2,14 @@
 #include "pg/issue/issue.hpp"
 
 #include "pg/base/compat.hpp"
+#include "pg/base/layouts.hpp"
 #include "pg/base/placeholders.hpp"
-#include "pg/base/settings.hpp"
 #include "pg/base/timestamps.hpp"
-#include "pg/functions/layout_type.hpp"
 #include "pg/issue/alerts.hpp"
+#include "pg/issue/explain.hpp"
+#include "pg/issue/policy.hpp"
 #include "pg/issue/worker_id.hpp"
-#include "pg/state/shared_memory.hpp"
+#include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
 #include "pg/state/state_rows.hpp"
 #include "pg/state/state_table.hpp"
@@ -42,8 +43,12 @@ bool attach_to_worker(core::Generator &generator, const core::Layout &layout) {
         refuse(worker.id, *worker.refusal);
     if (worker.unclaimed)
         return false;
-    if (generator.slot() == nullptr || generator.worker_id() != worker.id)
-        generator.attach(find_or_add_slot(worker.id), worker.id);
+    if (generator.slot() != nullptr && generator.worker_id() == worker.id)
+        return true;
+    core::Slot *slot = try_add_slot(worker.id);
+    if (slot == nullptr)
+        raise_refusal(*explain_no_free_slot(worker.id));
+    generator.attach(*slot, worker.id);
     return true;
 }
 
@@ -81,12 +86,15 @@ void log_leap(const core::Step &step) {
             errhidecontext(true));
 }
 
-const Refusal *learn(core::Generator &generator, const TableReading &reading) {
-    if (reading.refusal != nullptr)
+const Refusal *learn(core::Generator &generator, const TableReading &reading,
+                     const Caller &caller) {
+    if (reading.other_layout) {
         generator.forget_table();
-    else if (!reading.locked)
+        return explain_layout_change(*reading.other_layout, caller.layout);
+    }
+    if (!reading.locked)
         generator.learn_table(reading.view);
-    return reading.refusal;
+    return nullptr;
 }
 
 // Null if the generator should be asked again.
@@ -111,9 +119,9 @@ const Refusal *carry_out(const core::Step &step, core::Generator &generator, con
             log_leap(step);
         return check(raise_state_file(generator, step));
     case core::Action::read_table:
-        return learn(generator, read_state_table(generator, caller, step.urgent));
+        return learn(generator, read_state_table(generator, caller, step.urgent), caller);
     case core::Action::write_table:
-        return learn(generator, raise_state_table(generator, caller, step));
+        return learn(generator, raise_state_table(generator, caller, step), caller);
     case core::Action::await_grant:
     case core::Action::issue:
         break;
@@ -199,7 +207,7 @@ core::Block issue_slowly(const Caller &caller, int64 count) {
             wait_for_registry(registry_wait, caller.layout);
             continue;
         }
-        const core::Step step = generator.decide(attempt, policy, clock, shared_memory().leaps);
+        const core::Step step = generator.decide(attempt, policy, clock, leap_watch());
         if (step.action == core::Action::issue) {
             secure_table_horizon();
             note_issuing(generator.worker_id());

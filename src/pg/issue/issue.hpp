@@ -4,6 +4,7 @@
 #include "pg/base/postgres.hpp"
 
 #include "core/generator/generator.hpp"
+#include "pg/base/caller.hpp"
 #include "pg/base/refusal.hpp"
 
 namespace snowflake::pg {

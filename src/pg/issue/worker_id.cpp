@@ -2,15 +2,15 @@
 #include "pg/issue/worker_id.hpp"
 
 #include "pg/base/compat.hpp"
-#include "pg/base/registry_settings.hpp"
-#include "pg/functions/layout_type.hpp"
+#include "pg/base/layouts.hpp"
+#include "pg/issue/explain.hpp"
 #include "pg/registry/claims.hpp"
 #include "pg/registry/etcd_library.hpp"
-
-#include <unistd.h>
+#include "pg/registry/options.hpp"
 
 extern "C" {
 #include "postmaster/interrupt.h"
+#include "storage/latch.h"
 }
 
 namespace snowflake::pg {
@@ -48,7 +48,7 @@ const Refusal *check_registry_setup() {
     if (const char *missing = check_etcd_library())
         return make_refusal({errcode_no_worker_id, "cannot use snowflake.worker_source = etcd",
                              missing, etcd_library_hint});
-    if (!has_etcd_endpoints())
+    if (*settings.etcd_endpoints == '\0')
         return make_refusal({errcode_no_worker_id, "snowflake.etcd_endpoints is not set",
                              "With snowflake.worker_source = etcd, the worker id comes from there.",
                              "Set it to etcd's client URLs, with commas between, and reload."});
@@ -105,38 +105,30 @@ WorkerChoice choose_from_registry(const core::Layout &layout) {
         return {.refusal = explain_range(layout)};
     if (const int32 held_id = find_claim(*request).held_id; held_id != unset_worker_id)
         return {held_id};
-    return {worker_id_setting, check_registry_setup(), true};
+    return {settings.worker_id, check_registry_setup(), true};
 }
 
 // The range is cut to the setting's layout and not to the call's: the hot path carries one worker
 // id from call to call, and another layout's hash could be another host's id.
 WorkerChoice choose_by_host_name(const core::Layout &layout) {
-    const auto range = core::clip(worker_range(), layout_setting.max_worker_id());
+    const auto range = core::clip(worker_range(), settings.layout.max_worker_id());
     if (!range)
-        return {.refusal = explain_range(layout_setting)};
+        return {.refusal = explain_range(settings.layout)};
     const int32 id = core::worker_id_for_host(host_name().data(), *range);
     return {id, id > layout.max_worker_id() ? explain_large_hash(id, layout) : nullptr};
 }
 
 } // namespace
 
-std::optional<core::IdRequest> request_for(const core::Layout &layout) {
-    if (worker_id_setting != unset_worker_id)
-        return core::IdRequest::exactly(worker_id_setting);
-    if (const auto range = core::clip(worker_range(), layout.max_worker_id()))
-        return core::IdRequest{*range};
-    return std::nullopt;
-}
-
 WorkerChoice choose_worker_id(const core::Layout &layout) {
-    const int32 id = worker_id_setting;
+    const int32 id = settings.worker_id;
     if (id > layout.max_worker_id())
         return {id, explain_large_worker_id(id, layout)};
-    if (worker_source() == WorkerSource::etcd)
+    if (settings.worker_source == WorkerSource::etcd)
         return choose_from_registry(layout);
     if (id != unset_worker_id)
         return {id};
-    if (worker_source() == WorkerSource::hostname)
+    if (settings.worker_source == WorkerSource::hostname)
         return choose_by_host_name(layout);
     return {id, explain_unset_worker_id(layout)};
 }
@@ -165,13 +157,6 @@ RegistryState registry_state(const core::Layout &layout) {
     const std::optional<core::IdRequest> request = request_for(layout);
     const Claim claim = request ? find_claim(*request) : Claim{};
     return {claim.in_use, explain_claim(claim)};
-}
-
-std::array<char, 256> host_name() {
-    std::array<char, 256> name{};
-    if (gethostname(name.data(), name.size() - 1) != 0)
-        ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR), errmsg("could not get the host name: %m"));
-    return name;
 }
 
 } // namespace snowflake::pg

@@ -4,7 +4,6 @@
 #include "pg/base/postgres.hpp"
 
 #include "core/layout/layout.hpp"
-#include "core/registry/claimant.hpp"
 #include "pg/base/refusal.hpp"
 #include "pg/base/settings.hpp"
 
@@ -18,9 +17,6 @@ struct WorkerChoice {
 
 // Never waits, and changes nothing.
 WorkerChoice choose_worker_id(const core::Layout &layout);
-
-// What this process's settings ask of the registry. Nothing if no id of the range fits the layout.
-std::optional<core::IdRequest> request_for(const core::Layout &layout);
 
 // One call's wait for the registry: for a worker id, or for more of its milliseconds.
 class RegistryWait {
@@ -39,7 +35,5 @@ struct RegistryState {
 
 // Only for worker_source = etcd.
 RegistryState registry_state(const core::Layout &layout);
-
-std::array<char, 256> host_name();
 
 } // namespace snowflake::pg

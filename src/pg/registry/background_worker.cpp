@@ -4,12 +4,11 @@
 #include "pg/base/postgres.hpp"
 
 #include "pg/base/compat.hpp"
-#include "pg/base/registry_settings.hpp"
-#include "pg/functions/layout_type.hpp"
-#include "pg/issue/worker_id.hpp"
+#include "pg/base/layouts.hpp"
 #include "pg/registry/claims.hpp"
 #include "pg/registry/etcd_library.hpp"
-#include "pg/state/shared_memory.hpp"
+#include "pg/registry/options.hpp"
+#include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
 
 #include <tuple>
@@ -21,6 +20,7 @@ extern "C" {
 #include "postmaster/interrupt.h"
 #include "postmaster/postmaster.h"
 #include "storage/fd.h"
+#include "storage/latch.h"
 
 PGDLLEXPORT void snowflake_registry_main(Datum argument);
 }
@@ -66,14 +66,14 @@ std::string place_of_state_folder() {
 
 // If any of these changes, what we hold is no longer what is wanted.
 auto settings_behind_claims() {
-    return std::tuple{worker_source(), worker_id_setting, worker_range(),
-                      std::string{etcd_prefix()}};
+    return std::tuple{settings.worker_source, settings.worker_id, worker_range(),
+                      std::string{settings.etcd_prefix}};
 }
 
 // Only the server's own request is pursued while no one waits. Any other would load etcd and fill
 // the table for good, and snatch its id days later, as the holder restarts.
 bool is_abandoned(const Claim &claim) {
-    if (claim.held_id != unset_worker_id || claim.request == request_for(layout_setting))
+    if (claim.held_id != unset_worker_id || claim.request == request_for(settings.layout))
         return false;
     const int64 unasked_us = system_clock.boot_us() - claim.asked_us;
     return unasked_us > (has_room_for_claim() ? abandon_after_us : crowd_out_after_us);
@@ -203,7 +203,7 @@ private:
     }
 
     core::PosixDisk disk_ = state_folder();
-    core::ClaimantSettings settings_{etcd_prefix(), owner_name(), place_of_state_folder()};
+    core::ClaimantSettings settings_{settings.etcd_prefix, owner_name(), place_of_state_folder()};
     std::unique_ptr<core::RegistryStore> store_;
     std::array<std::optional<LoggedClaimant>, max_claims> claimants_;
 };
@@ -217,7 +217,7 @@ void snowflake_registry_main(Datum /*argument*/) {
     pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
     BackgroundWorkerUnblockSignals();
-    if (worker_source() != WorkerSource::etcd || !become_claimant())
+    if (settings.worker_source != WorkerSource::etcd || !become_claimant())
         return;
 
     std::array<char, 200> failure{};

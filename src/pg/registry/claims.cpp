@@ -6,6 +6,7 @@
 extern "C" {
 #include "postmaster/bgworker.h"
 #include "storage/ipc.h"
+#include "storage/latch.h"
 }
 
 namespace snowflake::pg {
@@ -14,14 +15,14 @@ namespace {
 // A worker that has not shown up after this long is started again. A spare one exits at once.
 constexpr int64 launch_interval_us = int64{1000} * 1000;
 
-// `action` must not raise an error.
-template <typename Action>
-void with_claims(LWLockMode mode, const Action &action) {
-    SharedMemory &memory = shared_memory();
-    LWLockAcquire(&memory.lock, mode);
-    action(memory.claims);
-    LWLockRelease(&memory.lock);
-}
+// Only the background worker takes a claim out of use.
+struct Claims {
+    std::array<Claim, max_claims> entries;
+    Latch *claimant_latch = nullptr; // set while the background worker runs
+    int64 next_launch_us = 0;
+};
+
+SharedPart<Claims> shared("snowflake claims");
 
 // Any id that this server holds is safe to use. But a fixed one belongs to the databases for which
 // it was set.
@@ -72,14 +73,14 @@ void note_failed_launch(Claims &claims) {
 }
 
 void resign(int /*code*/, Datum /*argument*/) {
-    with_claims(LW_EXCLUSIVE, [](Claims &claims) { claims = {}; });
+    shared.with_lock(LW_EXCLUSIVE, [](Claims &claims) { claims = {}; });
 }
 
 } // namespace
 
 Claim find_claim(const core::IdRequest &request) {
     Claim copy;
-    with_claims(LW_SHARED, [&](Claims &claims) {
+    shared.with_lock(LW_SHARED, [&](Claims &claims) {
         if (const Claim *claim = look_up(claims, request))
             copy = *claim;
     });
@@ -88,7 +89,7 @@ Claim find_claim(const core::IdRequest &request) {
 
 bool has_room_for_claim() {
     bool full = false;
-    with_claims(LW_SHARED, [&](Claims &claims) {
+    shared.with_lock(LW_SHARED, [&](Claims &claims) {
         full = std::ranges::all_of(claims.entries, &Claim::in_use);
     });
     return !full;
@@ -98,7 +99,7 @@ void ask_for(const core::IdRequest &request) {
     const int64 now_us = core::SystemClock().boot_us();
     bool launch = false;
     Latch *claimant_latch = nullptr;
-    with_claims(LW_EXCLUSIVE, [&](Claims &claims) {
+    shared.with_lock(LW_EXCLUSIVE, [&](Claims &claims) {
         if (Claim *claim = look_up_or_add(claims, request))
             claim->asked_us = now_us;
         claimant_latch = claims.claimant_latch;
@@ -110,12 +111,12 @@ void ask_for(const core::IdRequest &request) {
     if (claimant_latch != nullptr)
         SetLatch(claimant_latch);
     if (launch && !launch_claimant())
-        with_claims(LW_EXCLUSIVE, note_failed_launch);
+        shared.with_lock(LW_EXCLUSIVE, note_failed_launch);
 }
 
 bool become_claimant() {
     bool first = false;
-    with_claims(LW_EXCLUSIVE, [&](Claims &claims) {
+    shared.with_lock(LW_EXCLUSIVE, [&](Claims &claims) {
         first = claims.claimant_latch == nullptr;
         if (first)
             claims.claimant_latch = MyLatch;
@@ -127,7 +128,7 @@ bool become_claimant() {
 
 Claim read_claim(int index) {
     Claim copy;
-    with_claims(LW_SHARED, [&](Claims &claims) { copy = claims.entries[index]; });
+    shared.with_lock(LW_SHARED, [&](Claims &claims) { copy = claims.entries[index]; });
     return copy;
 }
 
@@ -136,7 +137,7 @@ void post_outcome(int index, int32 held_id, const core::ClaimFailure &failure) {
     std::string detail = core::printable(failure.detail, sizeof(Claim::detail) - sizeof "...");
     if (detail.size() < failure.detail.size())
         detail += "...";
-    with_claims(LW_EXCLUSIVE, [&](Claims &claims) {
+    shared.with_lock(LW_EXCLUSIVE, [&](Claims &claims) {
         Claim &claim = claims.entries[index];
         claim.no_process = false;
         claim.held_id = held_id;
@@ -146,7 +147,7 @@ void post_outcome(int index, int32 held_id, const core::ClaimFailure &failure) {
 }
 
 void drop_claim(int index) {
-    with_claims(LW_EXCLUSIVE, [&](Claims &claims) { claims.entries[index] = {}; });
+    shared.with_lock(LW_EXCLUSIVE, [&](Claims &claims) { claims.entries[index] = {}; });
 }
 
 } // namespace snowflake::pg

@@ -7,10 +7,6 @@
 #include "core/registry/claimant.hpp"
 #include "pg/base/settings.hpp"
 
-extern "C" {
-#include "storage/latch.h"
-}
-
 namespace snowflake::pg {
 
 // A server needs one, and one more for each worker id that is fixed for a database or a role, and
@@ -25,13 +21,6 @@ struct Claim {
     core::IdRequest request{};
     int64 asked_us = 0;             // when a backend last waited for it, by the boot clock
     std::array<char, 400> detail{}; // of the failure; ASCII
-};
-
-// Only the background worker takes a claim out of use.
-struct Claims {
-    std::array<Claim, max_claims> entries;
-    Latch *claimant_latch = nullptr; // set while the background worker runs
-    int64 next_launch_us = 0;
 };
 
 // For backends.

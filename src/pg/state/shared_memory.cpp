@@ -1,127 +1,110 @@
-// What all backends of a server share.
+// Memory that all backends of a server share.
 #include "pg/state/shared_memory.hpp"
 
 #include "pg/base/compat.hpp"
 
-#include <new>
-
-extern "C" {
-#include "storage/lock.h"
-}
-
 namespace snowflake::pg {
 namespace {
 
-static_assert(sizeof(SharedMemory) <= size_t{48} * 1024,
-              "before 17, it must fit in the server's spare 100 kB");
+// Its name and its size must stay as they are. 0.1.0 has no version: it keeps all its memory under
+// this name, and the server refuses to attach a name with a second size. That keeps 0.1.0 and any
+// later release apart, whichever comes first.
+constexpr const char *header_name = "snowflake";
+struct Header {
+    uint32 version;
+    int32 lock_tranche;
+    int64 run_id;
+};
 
-SharedMemory *shared = nullptr;
+const Header *header = nullptr;
+SharedPartBase *first_part = nullptr;
 
-// Drawn before the memory is made, since an error after that would leave it half filled.
+// Drawn before the header is made, since an error after that would leave it half filled.
 int64 new_run_id = 0;
 
-void initialize(void *memory) {
-    auto *made = new (memory) SharedMemory;
-    made->run_id = new_run_id;
-    LWLockInitialize(&made->lock, LWLockNewTrancheId());
+void initialize_header(void *address) {
+    new (address) Header{shared_memory_version, LWLockNewTrancheId(), new_run_id};
 }
 
-void hint_at_preloading(void * /*argument*/) {
-    if (geterrcode() == ERRCODE_OUT_OF_MEMORY)
+// Fills in the error that is being raised.
+int ask_for_restart() {
+    errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE);
+    errmsg("cannot use snowflake until the server is restarted");
+    errdetail("Its library was replaced while the server ran, and the shared memory belongs to "
+              "another release.");
+    return errhint("Restart the server.");
+}
+
+// The server reports a name that has another size as an internal error.
+void explain_failed_attach(void * /*argument*/) {
+    if (geterrcode() == ERRCODE_INTERNAL_ERROR)
+        ask_for_restart();
+    else if (geterrcode() == ERRCODE_OUT_OF_MEMORY)
         errhint("Add \"snowflake\" to shared_preload_libraries and restart the server, so that it "
                 "reserves its shared memory.");
 }
 
-void attach() {
+void *attach_by_name(const char *name, size_t size, void (*initialize)(void *)) {
+    ErrorContextCallback context{error_context_stack, explain_failed_attach, nullptr};
+    error_context_stack = &context;
+    void *address = compat::attach_shared_memory(name, size, initialize);
+    error_context_stack = context.previous;
+    return address;
+}
+
+void attach_header() {
+    if (header != nullptr)
+        return;
     if (!pg_strong_random(&new_run_id, sizeof new_run_id))
         ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR),
                 errmsg("could not generate a random run id"));
     new_run_id |= 1; // rows that users add have run_id 0
 
-    ErrorContextCallback context{error_context_stack, hint_at_preloading, nullptr};
-    error_context_stack = &context;
-    shared = static_cast<SharedMemory *>(
-        compat::attach_shared_memory("snowflake", sizeof(SharedMemory), initialize));
-    error_context_stack = context.previous;
-
-    LWLockRegisterTranche(shared->lock.tranche, "snowflake");
-}
-
-// The caller holds the lock.
-core::Slot *look_up(SharedMemory &memory, int32 worker_id) {
-    for (int i = 0; i < memory.slots_used; i++)
-        if (memory.worker_ids[i] == worker_id)
-            return &memory.slots[i];
-    return nullptr;
-}
-
-// A heavyweight lock, because its holder syncs a file: those who wait for it can be cancelled, and
-// show in pg_locks. SQL's advisory locks always name a database, so no user can take this one.
-LOCKTAG renewal_tag(int32 worker_id) {
-    constexpr uint32 snow = 0x534e4f57;
-    LOCKTAG tag;
-    SET_LOCKTAG_ADVISORY(tag, InvalidOid, snow, static_cast<uint32>(worker_id), 2);
-    return tag;
+    const auto *found =
+        static_cast<const Header *>(attach_by_name(header_name, sizeof(Header), initialize_header));
+    if (found->version != shared_memory_version)
+        ereport(ERROR, ask_for_restart());
+    LWLockRegisterTranche(found->lock_tranche, "snowflake");
+    header = found;
 }
 
 } // namespace
 
+int64 server_run_id() {
+    attach_header();
+    return header->run_id;
+}
+
 void reserve_shared_memory() {
-    compat::reserve_shared_memory<sizeof(SharedMemory), attach>();
+    compat::reserve_shared_memory<SharedPartBase::size_of_all, SharedPartBase::attach_all>();
 }
 
-SharedMemory &shared_memory() {
-    if (shared == nullptr)
-        attach();
-    return *shared;
+SharedPartBase::SharedPartBase(const char *name, size_t size, void (*initialize)(void *))
+    : name_(name), size_(size), initialize_(initialize), next_(first_part) {
+    first_part = this;
 }
 
-core::Slot *find_slot(int32 worker_id) {
-    SharedMemory &memory = shared_memory();
-    LWLockAcquire(&memory.lock, LW_SHARED);
-    core::Slot *slot = look_up(memory, worker_id);
-    LWLockRelease(&memory.lock);
-    return slot;
+size_t SharedPartBase::size_of_all() {
+    size_t size = CACHELINEALIGN(sizeof(Header));
+    for (const SharedPartBase *part = first_part; part != nullptr; part = part->next_)
+        size += CACHELINEALIGN(part->size_);
+    return size;
 }
 
-core::Slot *try_add_slot(int32 worker_id) {
-    SharedMemory &memory = shared_memory();
-    LWLockAcquire(&memory.lock, LW_EXCLUSIVE);
-    core::Slot *slot = look_up(memory, worker_id);
-    if (slot == nullptr && memory.slots_used < max_slots) {
-        memory.worker_ids[memory.slots_used] = worker_id;
-        slot = &memory.slots[memory.slots_used++];
-    }
-    LWLockRelease(&memory.lock);
-    return slot;
+void SharedPartBase::attach_all() {
+    // After a crash the postmaster makes its memory anew, and our old addresses mean nothing.
+    header = nullptr;
+    for (SharedPartBase *part = first_part; part != nullptr; part = part->next_)
+        part->attach();
 }
 
-core::Slot &find_or_add_slot(int32 worker_id) {
-    core::Slot *slot = try_add_slot(worker_id);
-    if (slot == nullptr)
-        raise_refusal(*check_free_slot(worker_id));
-    return *slot;
+void SharedPartBase::initialize_lock(LWLock &lock) {
+    LWLockInitialize(&lock, header->lock_tranche);
 }
 
-const Refusal *check_free_slot(int32 worker_id) {
-    if (shared_memory().slots_used < max_slots || find_slot(worker_id) != nullptr)
-        return nullptr;
-    return make_refusal(
-        {ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
-         psprintf("cannot use snowflake worker id %d", worker_id),
-         psprintf("This server has used %d worker ids since it started, which is the limit.",
-                  max_slots),
-         "Use one of those, or restart the server. All databases of a server can share one."});
-}
-
-bool lock_renewal(int32 worker_id, bool wait) {
-    const LOCKTAG tag = renewal_tag(worker_id);
-    return LockAcquire(&tag, ExclusiveLock, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
-}
-
-void unlock_renewal(int32 worker_id) {
-    const LOCKTAG tag = renewal_tag(worker_id);
-    LockRelease(&tag, ExclusiveLock, false);
+void *SharedPartBase::attach() {
+    attach_header();
+    return address_ = attach_by_name(name_, size_, initialize_);
 }
 
 } // namespace snowflake::pg

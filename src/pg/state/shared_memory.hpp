@@ -1,12 +1,13 @@
-// What all backends of a server share. It is taken on first use, so no preload is needed.
+// Memory that all backends of a server share. It is taken on first use, so no preload is needed.
+//
+// A package upgrade replaces the library under a running server, and two releases that each kept
+// their own memory would issue the same IDs. So a header, under a name that never changes, says
+// which release's memory the server has. Any other release refuses until the server restarts.
 #pragma once
 
 #include "pg/base/postgres.hpp"
 
-#include "core/generator/leap_watch.hpp"
-#include "core/generator/slot.hpp"
-#include "pg/issue/alerts.hpp"
-#include "pg/registry/claims.hpp"
+#include <new>
 
 extern "C" {
 #include "storage/lwlock.h"
@@ -14,44 +15,67 @@ extern "C" {
 
 namespace snowflake::pg {
 
-inline constexpr int max_slots = 256;
+// Raise it in any release that changes the content or the meaning of a SharedPart.
+inline constexpr uint32 shared_memory_version = 2;
 
-struct SharedMemory {
-    // A slot is never given back: it is the only record of its worker's last ID.
-    std::array<core::Slot, max_slots> slots;
-    std::array<int32, max_slots> worker_ids{};
-    std::atomic<int> slots_used = 0;
+// Drawn at random when the memory is made, and never 0. It tells the state rows that this run of
+// the server wrote from all others.
+int64 server_run_id();
 
-    // Drawn at random. It tells the state rows that this run wrote from all others.
-    int64 run_id = 0;
-    core::LeapWatch leaps;
-    Alerts alerts;
-    Claims claims;
-
-    // Protects worker_ids, slots_used, alerts and claims. Nothing waits while it is held.
-    LWLock lock{};
-};
-
-// Called when the library is preloaded.
+// To be called when the library is preloaded.
 void reserve_shared_memory();
 
-SharedMemory &shared_memory();
+// What all instances of SharedPart have in common. They form a list, so that a preloaded library
+// can reserve room for them all.
+class SharedPartBase {
+public:
+    static size_t size_of_all();
+    static void attach_all();
 
-// Null if the worker id has not been used since the server started.
-core::Slot *find_slot(int32 worker_id);
+protected:
+    SharedPartBase(const char *name, size_t size, void (*initialize)(void *));
 
-// Null if the worker id has no slot, and all are taken.
-core::Slot *try_add_slot(int32 worker_id);
+    static void initialize_lock(LWLock &lock);
 
-// Raises check_free_slot()'s refusal if there is one.
-core::Slot &find_or_add_slot(int32 worker_id);
+    void *address() { return address_ != nullptr ? address_ : attach(); }
 
-// Null unless the worker id needs a slot, and all are taken.
-const Refusal *check_free_slot(int32 worker_id);
+private:
+    void *attach();
 
-// The renewal lock orders all writes of one worker id's horizons, to its file and to its rows.
-// Returns false if it is busy and `wait` is not set. An abort releases it.
-bool lock_renewal(int32 worker_id, bool wait);
-void unlock_renewal(int32 worker_id);
+    const char *name_;
+    size_t size_;
+    void (*initialize_)(void *);
+    void *address_ = nullptr;
+    SharedPartBase *next_;
+};
+
+// One module's piece of shared memory, with a lock of its own. Define it at namespace scope.
+template <typename Content>
+class SharedPart : private SharedPartBase {
+public:
+    explicit SharedPart(const char *name) : SharedPartBase(name, sizeof(Memory), initialize) {}
+
+    // For members that are atomic or never change.
+    Content &unlocked() { return memory().content; }
+
+    // Calls action(content) under the lock. The action must neither wait nor raise an error.
+    template <typename Action>
+    void with_lock(LWLockMode mode, const Action &action) {
+        Memory &shared = memory();
+        LWLockAcquire(&shared.lock, mode);
+        action(shared.content);
+        LWLockRelease(&shared.lock);
+    }
+
+private:
+    struct Memory {
+        Content content;
+        LWLock lock;
+    };
+
+    static void initialize(void *address) { initialize_lock((new (address) Memory{})->lock); }
+
+    Memory &memory() { return *static_cast<Memory *>(address()); }
+};
 
 } // namespace snowflake::pg

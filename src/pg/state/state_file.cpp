@@ -3,6 +3,7 @@
 
 #include "pg/base/compat.hpp"
 #include "pg/state/shared_memory.hpp"
+#include "pg/state/slots.hpp"
 
 extern "C" {
 #include "common/file_perm.h"
@@ -22,6 +23,19 @@ const char *state_file_path(int32 worker_id) {
 core::FileContents read_state_file(int32 worker_id) {
     core::PosixDisk disk = state_folder();
     return core::HorizonFile(disk, worker_id).read();
+}
+
+int32 suggest_worker_id(int64 highest) {
+    const auto ids = static_cast<uint64>(highest) + 1;
+    const auto start = static_cast<uint64>(server_run_id()) >> 1;
+    int32 worker_id = 0;
+    for (uint64 tried = 0; tried < std::min<uint64>(ids, max_slots); tried++) {
+        worker_id = static_cast<int32>((start + tried) % ids);
+        if (find_slot(worker_id) == nullptr &&
+            read_state_file(worker_id).horizon.last_ms == core::no_time)
+            break;
+    }
+    return worker_id;
 }
 
 core::FileError open_state_file(const core::Generator &generator) {

@@ -20,6 +20,10 @@ const char *state_file_path(int32 worker_id);
 
 core::FileContents read_state_file(int32 worker_id);
 
+// A worker id up to `highest` that this server has no record of. People paste it from a hint, so it
+// differs from server to server: otherwise a whole fleet would end up sharing one.
+int32 suggest_worker_id(int64 highest);
+
 // These carry out Action::read_file and Action::write_file.
 core::FileError open_state_file(const core::Generator &generator);
 core::FileError raise_state_file(const core::Generator &generator, const core::Step &step);

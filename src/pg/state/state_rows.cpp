@@ -4,7 +4,7 @@
 // so whichever copy has that row has the horizon too, with no flush of ours.
 #include "pg/state/state_rows.hpp"
 
-#include "pg/functions/layout_type.hpp"
+#include "pg/base/layouts.hpp"
 
 extern "C" {
 #include "access/generic_xlog.h"

@@ -1,8 +1,9 @@
 // What the table snowflake_state means to the generator.
 #include "pg/state/state_table.hpp"
 
-#include "pg/issue/issue.hpp"
+#include "pg/base/changes.hpp"
 #include "pg/state/shared_memory.hpp"
+#include "pg/state/slots.hpp"
 #include "pg/state/state_rows.hpp"
 
 extern "C" {
@@ -76,7 +77,7 @@ void add_to_survey(Survey &survey, const StoredRow &row, const core::Generator &
         return;
 
     // This run never writes a row above its file. Such a row was edited, and is meant as a floor.
-    const bool own_run = own_worker && values.run_id == shared_memory().run_id &&
+    const bool own_run = own_worker && values.run_id == server_run_id() &&
                          values.last_ms <= generator.slot()->file_horizon().last_ms;
     if (!own_run)
         survey.view.floor = core::highest(survey.view.floor,
@@ -101,7 +102,7 @@ Survey survey_table(Relation table, const core::Generator &generator, const Call
 bool raise_row(Relation table, const std::optional<StoredRow> &old, int32 worker_id,
                const Caller &caller, const core::Horizon &horizon) {
     StateRow row = old ? old->values : StateRow{.worker_id = worker_id};
-    row.run_id = shared_memory().run_id;
+    row.run_id = server_run_id();
     if (horizon.last_ms > row.last_ms) {
         row.last_ms = horizon.last_ms;
         row.lead_ms = static_cast<int32>(std::min(horizon.lead_ms(), core::max_lead_ms));
@@ -117,20 +118,13 @@ bool raise_row(Relation table, const std::optional<StoredRow> &old, int32 worker
     return true;
 }
 
-TableReading to_reading(const Survey &survey, const Caller &caller) {
-    return {.view = survey.view,
-            .refusal = survey.other_layout
-                           ? explain_layout_change(*survey.other_layout, caller.layout)
-                           : nullptr};
-}
-
 } // namespace
 
 void watch_state_table() {
     CacheRegisterRelcacheCallback(
         [](Datum /*argument*/, Oid table_id) {
             if (table_id == InvalidOid || table_id == watched_table)
-                close_hot_path();
+                announce_change();
         },
         0);
 }
@@ -163,7 +157,7 @@ TableReading read_state_table(const core::Generator &generator, const Caller &ca
         return {.locked = true};
     const Survey survey = survey_table(table, generator, caller);
     close_table(table);
-    return to_reading(survey, caller);
+    return {.view = survey.view, .other_layout = survey.other_layout};
 }
 
 // The table's lock comes first. Whoever holds the renewal lock then waits for no transaction, so
@@ -186,7 +180,7 @@ TableReading raise_state_table(const core::Generator &generator, const Caller &c
 
     unlock_renewal(worker_id);
     close_table(table);
-    return to_reading(survey, caller);
+    return {.view = survey.view, .other_layout = survey.other_layout};
 }
 
 // Fires after each change to the table through SQL or logical replication.

@@ -4,7 +4,7 @@
 #include "pg/base/postgres.hpp"
 
 #include "core/generator/generator.hpp"
-#include "pg/base/refusal.hpp"
+#include "pg/base/caller.hpp"
 
 namespace snowflake::pg {
 
@@ -14,10 +14,10 @@ inline constexpr int32 every_worker = -1;
 struct TableReading {
     bool locked = false; // we would have had to wait, so nothing else is known
     core::TableView view{};
-    const Refusal *refusal = nullptr; // the database has issued IDs with another layout
+    std::optional<core::Layout> other_layout{}; // set if the database has issued IDs with another
 };
 
-// Has every change to the table close this backend's hot path.
+// From now on, this backend calls announce_change() whenever the table has changed.
 void watch_state_table();
 
 // Qualified, quoted and palloc'd. The table is in the schema of the extension's `function`.

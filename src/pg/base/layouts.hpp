@@ -1,10 +1,12 @@
-// The SQL type snowflake_layout, and the setting snowflake.layout.
+// Layouts as arguments, as values and in messages.
 #pragma once
 
 #include "pg/base/postgres.hpp"
 
 #include "core/layout/layout.hpp"
+#include "core/layout/layout_text.hpp"
 #include "pg/base/placeholders.hpp"
+#include "pg/base/settings.hpp"
 
 extern "C" {
 #include "datatype/timestamp.h"
@@ -12,10 +14,10 @@ extern "C" {
 
 namespace snowflake::pg {
 
-// The current value of snowflake.layout.
-extern core::Layout layout_setting;
-
-void define_layout_setting();
+// Looks at no more of the text than the parser needs to refuse it as too long.
+inline core::ParsedLayout parse_layout_text(const char *text) {
+    return core::parse_layout({text, strnlen(text, core::max_layout_text_bytes + 1)});
+}
 
 inline const core::Layout &datum_to_layout(Datum datum) {
     return *reinterpret_cast<const core::Layout *>(DatumGetPointer(datum));
@@ -30,7 +32,7 @@ inline const core::Layout &layout_argument(FunctionCallInfo fcinfo, int position
         return datum_to_layout(PG_GETARG_DATUM(position));
     if (unlikely(some_value_was_lost))
         raise_if_lost("snowflake.layout");
-    return layout_setting;
+    return settings.layout;
 }
 
 // The type's output, palloc'd.

@@ -1,11 +1,11 @@
-// The words for each refusal.
-#include "pg/base/refusal.hpp"
+// Puts each reason for refusing an ID into words.
+#include "pg/issue/explain.hpp"
 
 #include "pg/base/compat.hpp"
-#include "pg/base/settings.hpp"
+#include "pg/base/layouts.hpp"
 #include "pg/base/timestamps.hpp"
-#include "pg/functions/layout_type.hpp"
-#include "pg/state/shared_memory.hpp"
+#include "pg/issue/policy.hpp"
+#include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
 #include "pg/state/state_table.hpp"
 
@@ -42,18 +42,9 @@ const char *sql_to_set(const char *name, const char *value) {
     return psprintf("ALTER %s SET %s = %s;", target, name, value);
 }
 
-// Hints get pasted. If ours all named one number, a whole fleet would end up sharing it.
 const char *sql_to_choose_worker_id(const core::Layout &layout) {
-    const auto ids = static_cast<uint64>(layout.max_worker_id()) + 1;
-    const auto start = static_cast<uint64>(shared_memory().run_id) >> 1;
-    int32 worker_id = 0;
-    for (uint64 tried = 0; tried < std::min<uint64>(ids, max_slots); tried++) {
-        worker_id = static_cast<int32>((start + tried) % ids);
-        if (find_slot(worker_id) == nullptr &&
-            read_state_file(worker_id).horizon.last_ms == core::no_time)
-            break;
-    }
-    return sql_to_set("snowflake.worker_id", psprintf("%d", worker_id));
+    return sql_to_set("snowflake.worker_id",
+                      psprintf("%d", suggest_worker_id(layout.max_worker_id())));
 }
 
 const char *hint_at_worker_id(const core::Layout &layout) {
@@ -155,8 +146,13 @@ int sqlstate_for_errno(int error_number) {
 
 } // namespace
 
-const Refusal *make_refusal(const Refusal &refusal) {
-    return new (palloc(sizeof refusal)) Refusal(refusal);
+const Refusal *explain_no_free_slot(int32 worker_id) {
+    return make_refusal(
+        {ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
+         psprintf("cannot use snowflake worker id %d", worker_id),
+         psprintf("This server has used %d worker ids since it started, which is the limit.",
+                  max_slots),
+         "Use one of those, or restart the server. All databases of a server can share one."});
 }
 
 const Refusal *explain_standby() {
@@ -253,11 +249,6 @@ const Refusal *explain_layout_change(const core::Layout &recorded, const core::L
              "again:\n%s",
              sql_to_set("snowflake.layout", quote_literal_cstr(recorded_text))),
          Scope::database});
-}
-
-void raise_refusal(const Refusal &refusal) {
-    ereport(ERROR, errcode(refusal.sqlstate), errmsg("%s", refusal.message),
-            errdetail("%s", refusal.detail), errhint("%s", refusal.hint));
 }
 
 } // namespace snowflake::pg

@@ -1,0 +1,19 @@
+// The settings that govern issuing, in the generator's terms.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+#include "core/generator/generator.hpp"
+#include "pg/base/settings.hpp"
+
+namespace snowflake::pg {
+
+inline core::Policy current_policy() {
+    return {.tolerance_ms = settings.clock_tolerance_ms,
+            .margin_ms = settings.safety_margin_ms,
+            .max_leap_ms = settings.max_clock_leap_ms,
+            .continue_on_rollback = settings.on_clock_rollback == RollbackResponse::count_on,
+            .needs_grant = settings.worker_source == WorkerSource::etcd};
+}
+
+} // namespace snowflake::pg
