@@ -43,4 +43,8 @@ void define_settings();
 
 const char *worker_source_name();
 
+inline bool uses_registry() {
+    return settings.worker_source == WorkerSource::etcd;
+}
+
 } // namespace snowflake::pg

@@ -124,7 +124,7 @@ void inspect(Status &status, const Caller &caller) {
     if (!has_room_for_slot(worker.id))
         return status.set("refusing", *explain_no_free_slot(worker.id));
     inspect_worker(status, slot, caller);
-    if (settings.worker_source == WorkerSource::etcd)
+    if (uses_registry())
         describe_grant(status, caller.layout);
 }
 

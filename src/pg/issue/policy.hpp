@@ -13,7 +13,7 @@ inline core::Policy current_policy() {
             .margin_ms = settings.safety_margin_ms,
             .max_leap_ms = settings.max_clock_leap_ms,
             .continue_on_rollback = settings.on_clock_rollback == RollbackResponse::count_on,
-            .needs_grant = settings.worker_source == WorkerSource::etcd};
+            .needs_grant = uses_registry()};
 }
 
 } // namespace snowflake::pg

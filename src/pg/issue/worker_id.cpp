@@ -1,111 +1,17 @@
 // The one place where a backend learns its worker id.
 #include "pg/issue/worker_id.hpp"
 
-#include "pg/base/compat.hpp"
-#include "pg/base/layouts.hpp"
 #include "pg/issue/explain.hpp"
-#include "pg/registry/claims.hpp"
-#include "pg/registry/etcd_library.hpp"
 #include "pg/registry/options.hpp"
-
-extern "C" {
-#include "postmaster/interrupt.h"
-#include "storage/latch.h"
-}
 
 namespace snowflake::pg {
 namespace {
-
-// Just short of 5 s, so that the client has its error by then.
-constexpr int64 longest_wait_us = int64{4900} * 1000;
-constexpr int poll_ms = 10;
-
-const Refusal *not_granted(const char *detail, const char *hint) {
-    return make_refusal({errcode_no_worker_id,
-                         "could not get a snowflake worker id from the registry", detail, hint,
-                         Scope::worker});
-}
-
-const Refusal *explain_range(const core::Layout &layout) {
-    return make_refusal(
-        {errcode_no_worker_id,
-         psprintf("snowflake.worker_range has no worker id that fits layout \"%s\"",
-                  layout_to_cstring(layout)),
-         psprintf("The range begins at %d, and the layout's highest worker id is %lld.",
-                  worker_range().first, static_cast<long long>(layout.max_worker_id())),
-         "Choose a range within the layout's worker ids, and reload."});
-}
 
 const Refusal *explain_large_hash(int32 worker_id, const core::Layout &layout) {
     Refusal refusal = *explain_large_worker_id(worker_id, layout);
     refusal.hint = "It is the hash of the host's name. On every server, narrow "
                    "snowflake.worker_range to the ids that all your layouts have.";
     return make_refusal(refusal);
-}
-
-// Faults for which no wait will help.
-const Refusal *check_registry_setup() {
-    if (const char *missing = check_etcd_library())
-        return make_refusal({errcode_no_worker_id, "cannot use snowflake.worker_source = etcd",
-                             missing, etcd_library_hint});
-    if (*settings.etcd_endpoints == '\0')
-        return make_refusal({errcode_no_worker_id, "snowflake.etcd_endpoints is not set",
-                             "With snowflake.worker_source = etcd, the worker id comes from there.",
-                             "Set it to etcd's client URLs, with commas between, and reload."});
-    return nullptr;
-}
-
-const char *hint_at(core::FailureKind kind) {
-    switch (kind) {
-    case core::FailureKind::range_used_up:
-        return "Widen snowflake.worker_range, or stop a server that holds an id. The view "
-               "snowflake_workers shows the holders.";
-    case core::FailureKind::id_taken:
-        return "Stop the other server, or unset snowflake.worker_id so that the registry picks a "
-               "free id.";
-    case core::FailureKind::foreign_record:
-        return "Give the whole fleet a snowflake.etcd_prefix that nothing else uses.";
-    case core::FailureKind::disk:
-        return "Check the data directory's file system.";
-    case core::FailureKind::none:
-    case core::FailureKind::store:
-        break;
-    }
-    return "Check etcd, and the snowflake.etcd_* settings. IDs flow again as soon as it answers.";
-}
-
-const Refusal *explain_claim(const Claim &claim) {
-    if (claim.no_process)
-        return not_granted(
-            psprintf("No background worker could be started, and max_worker_processes is %d.",
-                     max_worker_processes),
-            "Raise max_worker_processes, and restart the server.");
-    if (!claim.in_use && !has_room_for_claim())
-        return not_granted(
-            psprintf("This server already claims %d worker ids, which is the limit.", max_claims),
-            "Use one of those, or restart the server. All databases of a server can share one.");
-    if (claim.failure_kind != core::FailureKind::none)
-        return not_granted(pstrdup(claim.detail.data()), hint_at(claim.failure_kind));
-    return nullptr;
-}
-
-// A statement keeps the settings with which it began. If a reload has switched the registry off
-// since, no background worker answers.
-const Refusal *explain_silence() {
-    if (ConfigReloadPending != 0)
-        return not_granted("No answer came within 5 s, and the settings were reloaded while this "
-                           "statement ran.",
-                           "Run the statement again.");
-    return not_granted("No answer came within 5 s.", hint_at(core::FailureKind::store));
-}
-
-WorkerChoice choose_from_registry(const core::Layout &layout) {
-    const std::optional<core::IdRequest> request = request_for(layout);
-    if (!request)
-        return {.refusal = explain_range(layout)};
-    if (const int32 held_id = find_claim(*request).held_id; held_id != unset_worker_id)
-        return {held_id};
-    return {settings.worker_id, check_registry_setup(), true};
 }
 
 // The range is cut to the setting's layout and not to the call's: the hot path carries one worker
@@ -124,39 +30,16 @@ WorkerChoice choose_worker_id(const core::Layout &layout) {
     const int32 id = settings.worker_id;
     if (id > layout.max_worker_id())
         return {id, explain_large_worker_id(id, layout)};
-    if (settings.worker_source == WorkerSource::etcd)
-        return choose_from_registry(layout);
+    if (uses_registry()) {
+        const RegistryChoice choice = choose_from_registry(layout);
+        const bool unclaimed = choice.id == unset_worker_id;
+        return {unclaimed ? id : choice.id, choice.refusal, unclaimed};
+    }
     if (id != unset_worker_id)
         return {id};
     if (settings.worker_source == WorkerSource::hostname)
         return choose_by_host_name(layout);
     return {id, explain_unset_worker_id(layout)};
-}
-
-const Refusal *RegistryWait::take_turn(const core::Layout &layout) {
-    const std::optional<core::IdRequest> request = request_for(layout);
-    if (!request)
-        return explain_range(layout);
-
-    ask_for(*request);
-    const int64 now_us = core::SystemClock().boot_us();
-    if (deadline_us_ == 0)
-        deadline_us_ = now_us + longest_wait_us;
-    if (now_us >= deadline_us_) {
-        const Refusal *failure = explain_claim(find_claim(*request));
-        return failure != nullptr ? failure : explain_silence();
-    }
-
-    (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, poll_ms,
-                    compat::wait_event("SnowflakeRegistry"));
-    ResetLatch(MyLatch);
-    return nullptr;
-}
-
-RegistryState registry_state(const core::Layout &layout) {
-    const std::optional<core::IdRequest> request = request_for(layout);
-    const Claim claim = request ? find_claim(*request) : Claim{};
-    return {claim.in_use, explain_claim(claim)};
 }
 
 } // namespace snowflake::pg

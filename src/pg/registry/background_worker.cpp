@@ -70,8 +70,9 @@ auto settings_behind_claims() {
                       std::string{settings.etcd_prefix}};
 }
 
-// Only the server's own request is pursued while no one waits. Any other would load etcd and fill
-// the table for good, and snatch its id days later, as the holder restarts.
+// Only the server's own request is pursued while no one waits for it. Any other would keep the
+// store busy and its claim in use for ever, and could snatch its id days later, as the holder
+// restarts.
 bool is_abandoned(const Claim &claim) {
     if (claim.held_id != unset_worker_id || claim.request == request_for(settings.layout))
         return false;
@@ -115,7 +116,7 @@ public:
     void retime(const core::RegistryTiming &timing) { claimant_.retime(timing); }
 
 private:
-    // A line when failure begins or ends, and one a minute while it lasts.
+    // Logs a line when a failure begins or ends, and one a minute while it lasts.
     void log_failure() {
         const core::ClaimFailure &failure = claimant_.failure();
         const int64 now_us = system_clock.boot_us();
@@ -156,7 +157,7 @@ public:
             ConfigReloadPending = 0;
             ProcessConfigFile(PGC_SIGHUP);
             if (settings_behind_claims() != settings_at_start)
-                break; // the next call starts another of us, and says what it wants now
+                break; // the next call starts a new worker, with the new request
             apply_settings();
         }
 
@@ -167,7 +168,7 @@ public:
     }
 
 private:
-    // New connections each time, so that a reload also takes in renewed certificates.
+    // The store is opened anew each time, so that a reload also takes in renewed certificates.
     void apply_settings() {
         core::EtcdOptions options = etcd_options();
         options.cancelled = is_cancelled;
@@ -217,7 +218,7 @@ void snowflake_registry_main(Datum /*argument*/) {
     pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
     BackgroundWorkerUnblockSignals();
-    if (settings.worker_source != WorkerSource::etcd || !become_claimant())
+    if (!uses_registry() || !become_registry_worker())
         return;
 
     std::array<char, 200> failure{};

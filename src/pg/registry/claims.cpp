@@ -18,7 +18,7 @@ constexpr int64 launch_interval_us = int64{1000} * 1000;
 // Only the background worker takes a claim out of use.
 struct Claims {
     std::array<Claim, max_claims> entries;
-    Latch *claimant_latch = nullptr; // set while the background worker runs
+    Latch *worker_latch = nullptr; // set while the background worker runs
     int64 next_launch_us = 0;
 };
 
@@ -54,8 +54,9 @@ Claim *look_up_or_add(Claims &claims, const core::IdRequest &request) {
     return nullptr;
 }
 
-// With no database connection, it blocks no DROP DATABASE. It is started again on demand.
-bool launch_claimant() {
+// The worker connects to no database, so it blocks no DROP DATABASE. If it exits, the next call
+// that needs it starts another.
+bool launch_worker() {
     BackgroundWorker worker{};
     worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
     worker.bgw_start_time = BgWorkerStart_RecoveryFinished;
@@ -69,10 +70,10 @@ bool launch_claimant() {
 
 void note_failed_launch(Claims &claims) {
     for (Claim &claim : claims.entries)
-        claim.no_process = claim.in_use && claims.claimant_latch == nullptr;
+        claim.no_process = claim.in_use && claims.worker_latch == nullptr;
 }
 
-void resign(int /*code*/, Datum /*argument*/) {
+void drop_all_claims(int /*code*/, Datum /*argument*/) {
     shared.with_lock(LW_EXCLUSIVE, [](Claims &claims) { claims = {}; });
 }
 
@@ -98,31 +99,31 @@ bool has_room_for_claim() {
 void ask_for(const core::IdRequest &request) {
     const int64 now_us = core::SystemClock().boot_us();
     bool launch = false;
-    Latch *claimant_latch = nullptr;
+    Latch *worker_latch = nullptr;
     shared.with_lock(LW_EXCLUSIVE, [&](Claims &claims) {
         if (Claim *claim = look_up_or_add(claims, request))
             claim->asked_us = now_us;
-        claimant_latch = claims.claimant_latch;
-        launch = claimant_latch == nullptr && now_us >= claims.next_launch_us;
+        worker_latch = claims.worker_latch;
+        launch = worker_latch == nullptr && now_us >= claims.next_launch_us;
         if (launch)
             claims.next_launch_us = now_us + launch_interval_us;
     });
 
-    if (claimant_latch != nullptr)
-        SetLatch(claimant_latch);
-    if (launch && !launch_claimant())
+    if (worker_latch != nullptr)
+        SetLatch(worker_latch);
+    if (launch && !launch_worker())
         shared.with_lock(LW_EXCLUSIVE, note_failed_launch);
 }
 
-bool become_claimant() {
+bool become_registry_worker() {
     bool first = false;
     shared.with_lock(LW_EXCLUSIVE, [&](Claims &claims) {
-        first = claims.claimant_latch == nullptr;
+        first = claims.worker_latch == nullptr;
         if (first)
-            claims.claimant_latch = MyLatch;
+            claims.worker_latch = MyLatch;
     });
     if (first)
-        before_shmem_exit(resign, 0);
+        before_shmem_exit(drop_all_claims, 0);
     return first;
 }
 

@@ -36,8 +36,8 @@ void ask_for(const core::IdRequest &request);
 
 // For the background worker.
 
-// False if another is running. When this process exits, all claims are dropped.
-bool become_claimant();
+// Returns false if another is running. When this process exits, all claims are dropped.
+bool become_registry_worker();
 Claim read_claim(int index);
 void post_outcome(int index, int32 held_id, const core::ClaimFailure &failure);
 void drop_claim(int index);
