@@ -1,21 +1,58 @@
-// The slow path: waiting, and the state file.
+// The library's slow path: it waits, and reads and writes the state file.
 #include "lib/issuer.hpp"
 
+#include "core/generator/host.hpp"
 #include "lib/errors.hpp"
 
 #include <thread>
 
 namespace snowflake::lib {
-namespace {
 
-// In slices, since the clock may be corrected while we sleep.
-void wait(const core::Step &step) {
-    const int64_t slice_us = step.reason == core::Reason::sequence_spent ? 1000 : 50'000;
-    const int64_t left_us = core::SystemClock::us_until(step.until_ms);
-    std::this_thread::sleep_for(std::chrono::microseconds{std::min(left_us, slice_us)});
-}
+// One call on the slow path. Whatever ends it without an ID is thrown.
+class Issuer::Call final : public core::Host {
+public:
+    Call(Issuer &issuer, const Options &options) : issuer_(issuer), options_(options) {}
 
-} // namespace
+    Worker &worker() const { return *worker_; }
+
+private:
+    core::Generator *generator() override {
+        worker_ = &issuer_.current(since_);
+        return &worker_->generator;
+    }
+
+    void wait_for_sequence(int64_t until_ms) override {
+        std::this_thread::sleep_for(
+            std::chrono::microseconds{core::SystemClock::us_until(until_ms)});
+    }
+
+    void wait_for_clock(int64_t duration_ms) override {
+        std::this_thread::sleep_for(Milliseconds{duration_ms});
+    }
+
+    bool wait_for_grant() override {
+        issuer_.await_grant(since_);
+        return true;
+    }
+
+    bool use_file(core::Generator & /*generator*/, const core::Step &step) override {
+        issuer_.use_file(*worker_, step);
+        return true;
+    }
+
+    bool use_table(core::Generator & /*generator*/, const core::Step & /*step*/) override {
+        throw std::logic_error("the library has no state table");
+    }
+
+    void refuse(const core::Generator &generator, const core::Step &step) override {
+        throw refusal(step, generator.worker_id(), options_);
+    }
+
+    Issuer &issuer_;
+    const Options &options_;
+    Worker *worker_ = nullptr;
+    WaitingSince since_;
+};
 
 LockedFolder LockedFolder::for_worker(const std::string &path, int32_t worker_id) {
     const std::string lock_path = path + "/" + std::to_string(worker_id) + ".lock";
@@ -51,30 +88,11 @@ core::Block Issuer::take_slowly(const Options &options, int64_t count) {
                               .continue_on_rollback = options.continue_on_clock_rollback,
                               .needs_grant = needs_grant()};
     core::SystemClock clock;
-    WaitingSince since;
-    for (core::Attempt attempt{LayoutAccess::unwrap(options.layout), count};;) {
-        Worker &worker = current(since);
-        const core::Step step = worker.generator.decide(attempt, policy, clock, leaps_);
-        switch (step.action) {
-        case core::Action::issue:
-            check_lock_once(worker, step.id_ms);
-            return step.block;
-        case core::Action::wait:
-            wait(step);
-            break;
-        case core::Action::await_grant:
-            await_grant(since);
-            break;
-        case core::Action::read_file:
-        case core::Action::write_file:
-            use_file(worker, step);
-            break;
-        case core::Action::refuse:
-        case core::Action::read_table:
-        case core::Action::write_table:
-            throw refusal(step, worker.generator.worker_id(), options);
-        }
-    }
+    Call call(*this, options);
+    const core::Step issued =
+        core::issue(call, {LayoutAccess::unwrap(options.layout), count}, policy, clock, leaps_);
+    check_lock_once(call.worker(), issued.id_ms);
+    return issued.block;
 }
 
 Issuer::Worker &Issuer::current(WaitingSince &since) {
@@ -86,7 +104,8 @@ Issuer::Worker &Issuer::current(WaitingSince &since) {
     }
 }
 
-// This comes before any mutex is taken: in a child, a thread that is gone may hold it.
+// This must come before any mutex is taken. In a forked child, the mutex may be held for ever by a
+// thread that exists only in the parent.
 void Issuer::check_process() const {
     if (!process_.is_current())
         throw forked();
@@ -148,7 +167,8 @@ void Issuer::serve(std::optional<int32_t> worker_id) {
     current_ = worker_id ? &worker(*worker_id) : nullptr;
 }
 
-// No generator is left. If a write fails the horizon stays ahead, which costs the next run a wait.
+// Called when no generator is left. A write that fails is ignored: the horizon then stays ahead of
+// the last ID, which only makes the next run wait.
 void Issuer::settle() {
     if (!holds_lock())
         return;

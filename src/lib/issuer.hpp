@@ -1,5 +1,5 @@
-// Issues IDs in an application: the generator decides, and this acts. It is to the generators that
-// share it what a server's shared memory is to its backends.
+// Issues IDs in an application. Every snowflake::Generator of one worker id and state folder shares
+// one Issuer, much as the backends of a server share its memory.
 #pragma once
 
 #include "core/generator/generator.hpp"
@@ -69,13 +69,16 @@ protected:
     void settle();
 
 private:
+    class Call;
+
     // On the hot path, an ID's time is the clock's last reading.
     struct NotingClock {
         int64_t read_ms = core::no_time;
         int64_t wall_ms() { return read_ms = core::SystemClock().wall_ms(); }
     };
 
-    // Between taking an ID and handing it out, once for each millisecond: see FileLock.
+    // Called between taking an ID and handing it out. FileLock explains why one check for each
+    // millisecond is enough.
     void check_lock_once(Worker &worker, int64_t id_ms) const {
         if (id_ms > worker.locked_ms.load()) [[unlikely]] {
             check_lock();

@@ -1,13 +1,14 @@
-// A connection that asks for IDs. It drives the generator as src/pg/issue/issue.cpp does, or where
-// there is no database as src/lib does, and judges each answer.
+// A connection that asks for IDs, and judges each answer. It hosts the generator as a backend does,
+// or, where there is no database, as the embedded library does.
 #pragma once
 
 #include "core/generator/horizon_file.hpp"
+#include "core/generator/host.hpp"
 #include "sim/server.hpp"
 
 namespace snowflake::sim {
 
-class Backend final : private core::Clock {
+class Backend final : private core::Clock, private core::Host {
 public:
     explicit Backend(Server &server)
         : server_(server), world_(server.world), shared_(*server.shared) {
@@ -31,7 +32,6 @@ public:
 
 private:
     static constexpr int max_steps = 2000;
-    static constexpr int64_t longest_sleep_ms = 50;
     static constexpr int64_t grant_wait_ms = 250;
     static constexpr int max_grant_waits = 20;
 
@@ -65,24 +65,16 @@ private:
         return true;
     }
 
-    core::Block issue_slowly(core::Attempt attempt) {
-        grant_waits_ = 0;
-        for (int steps = 0; steps < max_steps; steps++) {
-            const core::Step step =
-                attach() ? generator_.decide(attempt, world_.scenario.policy, *this, shared_.leaps)
-                         : core::Step{.action = core::Action::await_grant};
-            if (step.action == core::Action::issue)
-                return step.block;
-            world_.trace("action", static_cast<int64_t>(step.action));
-            server_.yield();
-            if (!carry_out(step))
-                return {};
-        }
-        world_.fail("liveness: a call neither got an ID nor was refused");
-        return {};
+    core::Block issue_slowly(const core::Attempt &attempt) {
+        steps_ = grant_waits_ = 0;
+        return core::issue(*this, attempt, world_.scenario.policy, *this, shared_.leaps).block;
     }
 
-    bool attach() {
+    core::Generator *generator() override {
+        if (++steps_ > max_steps) {
+            world_.fail("liveness: a call neither got an ID nor was refused");
+            server_.sleep(Scheduler::forever_us);
+        }
         const std::optional<int32_t> worker_id =
             world_.scenario.policy.needs_grant ? shared_.granted_id : set_worker_id_;
         if (worker_id && (worker_ == nullptr || generator_.worker_id() != *worker_id)) {
@@ -91,33 +83,32 @@ private:
             if (database_ == nullptr)
                 generator_.learn_table(core::TableView::none());
         }
-        return worker_id.has_value();
+        return worker_id ? &generator_ : nullptr;
     }
 
-    // False if the call ends in an error.
-    bool carry_out(const core::Step &step) {
-        switch (step.action) {
-        case core::Action::wait:
-            world_.note(step.reason == core::Reason::sequence_spent ? "spent sequence" : "wait");
-            server_.sleep(std::min(step.until_ms - step.now_ms, longest_sleep_ms) * 1000);
-            return true;
-        case core::Action::await_grant:
-            server_.wake_claimant();
-            server_.sleep(grant_wait_ms * 1000);
-            return ++grant_waits_ < max_grant_waits;
-        case core::Action::read_file:
-        case core::Action::write_file:
-            return use_file(step);
-        case core::Action::read_table:
-        case core::Action::write_table:
-            use_table(step);
-            return true;
-        case core::Action::refuse:
-        case core::Action::issue:
-            break;
-        }
-        judge_refusal(step);
-        return false;
+    void wait_for_sequence(int64_t /*until_ms*/) override {
+        world_.note("spent sequence");
+        server_.yield();
+        server_.sleep(1000);
+    }
+
+    void wait_for_clock(int64_t duration_ms) override {
+        world_.note("wait");
+        server_.yield();
+        server_.sleep(duration_ms * 1000);
+    }
+
+    bool wait_for_grant() override {
+        server_.yield();
+        server_.wake_claimant();
+        server_.sleep(grant_wait_ms * 1000);
+        return ++grant_waits_ < max_grant_waits;
+    }
+
+    // A process may be descheduled between a decision and acting on it.
+    void begin(const core::Step &step) {
+        world_.trace("action", static_cast<int64_t>(step.action));
+        server_.yield();
     }
 
     bool lock_renewal(bool wait) {
@@ -140,7 +131,8 @@ private:
         return late ? core::Horizon{step.id_ms, step.id_ms} : step.horizon;
     }
 
-    bool use_file(const core::Step &step) {
+    bool use_file(core::Generator & /*generator*/, const core::Step &step) override {
+        begin(step);
         if (!lock_renewal(step.urgent))
             return true;
         core::HorizonFile file(server_.disk, generator_.worker_id());
@@ -149,7 +141,7 @@ private:
                 ? file.open(worker_->slot)
                 : file.raise(worker_->slot, step.seen_ms, to_store(step), *this);
         if (!error && to_store(step) != step.horizon && step.action == core::Action::write_file)
-            worker_->slot.publish_file_horizon(step.horizon);
+            worker_->slot.publish_file_horizon(highest(step.horizon, worker_->slot.file_horizon()));
         unlock_renewal();
 
         if (error && error.fault != core::FileFault::io)
@@ -157,12 +149,13 @@ private:
         return !error;
     }
 
-    void use_table(const core::Step &step) {
+    bool use_table(core::Generator & /*generator*/, const core::Step &step) override {
+        begin(step);
         const bool writes = step.action == core::Action::write_table;
         const bool table_is_locked = !world_.calm && !step.urgent && world_.random.one_in(8);
         accept_invalidations();
         if (table_is_locked || (writes && !lock_renewal(step.urgent)))
-            return;
+            return true;
 
         Database::Survey survey = database_->survey(generator_, shared_.run_id);
         if (writes && generator_.may_raise(survey.view, step.horizon)) {
@@ -174,6 +167,7 @@ private:
         if (writes)
             unlock_renewal();
         generator_.learn_table(survey.view);
+        return true;
     }
 
     void accept_invalidations() {
@@ -208,7 +202,7 @@ private:
 
     // A refusal needs its cause. So no restart or slow backend raises an alarm, and one database's
     // floor stops no other.
-    void judge_refusal(const core::Step &step) {
+    void refuse(const core::Generator & /*generator*/, const core::Step &step) override {
         const Scenario &scenario = world_.scenario;
         const bool foreign_floor = database_ != nullptr && database_->has_foreign_floor;
         bool has_cause = false;
@@ -240,6 +234,7 @@ private:
     int32_t set_worker_id_ = 0;
     int64_t seen_version_ = 0;
     int64_t last_reading_ms_ = 0;
+    int steps_ = 0;
     int grant_waits_ = 0;
 };
 

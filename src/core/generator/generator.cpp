@@ -13,7 +13,7 @@ Step with(Step step, Action action, Reason reason = Reason::none) {
     return step;
 }
 
-// Half-way to a horizon, so that one caller renews it while the others carry on.
+// A horizon is renewed half a margin early, so that one caller writes while the others carry on.
 int64_t renewal_time(int64_t horizon_ms, const Policy &policy) {
     return horizon_ms - policy.margin_ms / 2;
 }
@@ -52,6 +52,8 @@ Step Generator::decide(Attempt &attempt, const Policy &policy, Clock &clock, Lea
             // From here on it would open above the file's horizon, and so above our ID.
             if (policy.needs_grant && !slot_->granted().contains(step.id_ms))
                 continue;
+            SNOWFLAKE_ASSERT(step.id_ms > table_->floor.last_ms &&
+                             step.id_ms <= table_->horizon_ms);
             step.block = take(from, step.id_ms, attempt.layout, attempt.count);
             if (!step.block)
                 continue;
@@ -107,13 +109,14 @@ Step Generator::choose_time(Position from, const Attempt &attempt, const Policy 
     return check(step.id_ms > grant.until_ms ? with(step, Action::await_grant) : step);
 }
 
-// The rules for a clock that is behind.
+// Compares the clock with the highest of the floors: the word's, the grant's and the table's.
 Step Generator::check_floors(Position from, const Grant &grant, int64_t now_ms,
                              const Attempt &attempt, const Policy &policy) const {
     const Horizon file = slot_->file_horizon();
     const int64_t reading_ms = from.used() > 0 ? from.unix_ms() : from.last_ms() - file.lead_ms();
     Horizon floor{from.unix_ms() - 1, reading_ms};
-    // A grant has no reading. If it begins at our own horizon, the file's reading must stand.
+    // A grant records no clock reading, so its start stands in for one. But where it begins at our
+    // own horizon we keep the file's reading, or a restart would look like a rollback.
     if (grant.after_ms > floor.last_ms)
         floor = {grant.after_ms, grant.after_ms};
 
@@ -169,13 +172,15 @@ Step Generator::plan_renewal(Step step, const Attempt &attempt, const Policy &po
     return step;
 }
 
-// Every leap past the horizon comes through here before anything is stored.
+// A leap that passes the horizon forces a write of the file, so it is seen here before it is
+// stored.
 Step Generator::check_leap(Step step, const Policy &policy, Clock &clock, LeapWatch &leaps) {
     const LeapWatch::Reading reading = leaps.measure(clock, step.now_ms);
     if (is_refused(reading, policy))
         return refuse_leap(step, reading);
 
-    // A clock that we count on past is wrong, and setting it right must not look like a leap.
+    // While we count on past a rollback, the old baseline stays. Otherwise setting the clock right
+    // would look like a leap.
     if (step.id_ms != step.now_ms && reading.leap_ms <= 0)
         return step;
     if (leaps.accept(reading) && reading.exceeds(reported_leap_ms)) {
@@ -185,8 +190,8 @@ Step Generator::check_leap(Step step, const Policy &policy, Clock &clock, LeapWa
     return step;
 }
 
-// Only now, when our next ID lies above it anyway, may a table's floor go into the shared word.
-// Any sooner, one bad restore in a scratch database would stop the whole server.
+// Moves the shared word above the table's floor. This is done only when our next ID lies above that
+// floor anyway. Any sooner, one bad restore in a scratch database would stop the whole server.
 void Generator::pass_table_floor() {
     const int64_t floor_ms = table_->floor.last_ms;
     for (;;) {

@@ -1,9 +1,5 @@
 // Decides whether an ID may be issued, and takes it. The generator never blocks and touches no
-// store: it tells its caller what to do next, and is asked again.
-//
-//     if (Block block = generator.try_take(layout, count, clock)) return block;
-//     for (Attempt attempt{layout, count};;)
-//         switch (Step step = generator.decide(attempt, policy, clock, leaps); step.action) ...
+// store. It tells its caller what to do next, and is then asked again: see host.hpp for that loop.
 #pragma once
 
 #include "core/generator/horizon.hpp"
@@ -93,12 +89,13 @@ struct Attempt {
     bool waited_for_clock = false;
 };
 
-// One for each backend. Threads may share one with no lock, while none changes its slot or table.
+// Each backend has its own generator. Threads may share one without a lock, as long as none of them
+// changes its slot or its table.
 class Generator {
 public:
     constexpr Generator() = default;
 
-    // Starts afresh on a slot. Not while another thread is in try_take().
+    // Starts afresh on a slot. No other thread may be using the generator.
     void attach(Slot &slot, int32_t worker_id) {
         forget_table();
         slot_ = &slot;
@@ -115,7 +112,8 @@ public:
         if (limit_ms == no_time) [[unlikely]]
             return {};
         for (;;) {
-            // In the other order, a descheduled caller would see a rollback that never happened.
+            // The word is loaded before the clock is read. In the other order, a caller that was
+            // descheduled between the two would see a rollback that never happened.
             const Position from = slot_->position();
             const int64_t now_ms = clock.wall_ms();
             const Layout shape = layout; // a copy, which the compiler may keep over the swap
@@ -165,7 +163,7 @@ private:
         return layout.covers(id_ms) ? Reason::none : Reason::outside_life;
     }
 
-    // Empty if another caller came first.
+    // Returns an empty block if another caller has moved the word since `from`.
     [[gnu::always_inline]] Block take(Position from, int64_t id_ms, const Layout &layout,
                                       int64_t count) {
         const int64_t first = from.unix_ms() == id_ms ? from.used() : 0;

@@ -1,4 +1,4 @@
-// last_ts, written ahead. An ID for millisecond t is issued only when every store already says
+// The stored last_ts is written ahead: an ID for millisecond t is issued only when every store says
 // last_ms >= t. To the run that wrote it, that value is a horizon: IDs stay at or below it. To
 // every later run and every copy it is a floor: IDs begin above it.
 #pragma once
@@ -24,13 +24,14 @@ struct Horizon {
 
     bool operator==(const Horizon &) const = default;
 
-    // From numbers that a user may have typed. The result is safe to compute with.
+    // Makes a horizon from numbers that a user may have typed, so that no sum with it can overflow.
     static constexpr Horizon clamped(int64_t last_ms, int64_t lead_ms) {
         last_ms = std::clamp(last_ms, no_time, INT64_MAX / 2000);
         return {last_ms, last_ms - std::clamp<int64_t>(lead_ms, 0, max_lead_ms)};
     }
 
     constexpr int64_t lead_ms() const { return last_ms - clock_ms; }
+    constexpr bool is_valid() const { return lead_ms() >= 0 && lead_ms() <= max_lead_ms; }
 };
 
 // The floor that holds when both do.

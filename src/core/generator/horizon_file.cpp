@@ -55,6 +55,7 @@ uint32_t checksum(std::span<const uint8_t> record) {
 }
 
 Record format_record(const Horizon &horizon) {
+    SNOWFLAKE_ASSERT(horizon.is_valid());
     Record record{};
     put(record, magic_field, magic);
     put(record, version_field, format_version);

@@ -42,7 +42,7 @@ struct FileContents {
 std::array<uint8_t, horizon_file_size> format_horizon_file(const Horizon &horizon);
 FileContents parse_horizon_file(std::span<const uint8_t> bytes);
 
-// But for read(), the caller holds the renewal lock: the one that orders all writers of this file.
+// Except for read(), the caller must hold the renewal lock, which orders all writers of this file.
 class HorizonFile {
 public:
     HorizonFile(Disk &disk, int32_t worker_id);

@@ -1,4 +1,5 @@
-// Notices a wall clock that has leapt forward, by its distance from the boot clock.
+// Notices that the wall clock has leapt forward. The boot clock never steps, so a leap shows as a
+// change in the offset between the two.
 #pragma once
 
 #include "core/support/clock.hpp"
@@ -8,7 +9,7 @@
 
 namespace snowflake::core {
 
-// One for all worker ids of a server or a process. It can lie in shared memory.
+// All worker ids of a server or a process share one watch. It can lie in shared memory.
 class LeapWatch {
 public:
     struct Reading {
@@ -16,7 +17,7 @@ public:
         int64_t previous_offset_ms = 0;
         int64_t offset_ms = 0;
 
-        // Both clocks were cut to whole milliseconds, twice.
+        // Each of the two offsets may be out by a millisecond, since the clocks are rounded down.
         bool exceeds(int64_t limit_ms) const { return leap_ms - 2 > limit_ms; }
     };
 
@@ -33,7 +34,8 @@ public:
                 wall_ms - boot_before_ms};
     }
 
-    // Of those who measured one leap, only the first gets true.
+    // Makes the reading the new baseline. If several callers measured the same leap, only the first
+    // gets true, so that it is reported once.
     bool accept(Reading reading) {
         return offset_ms_.compare_exchange_strong(reading.previous_offset_ms, reading.offset_ms);
     }

@@ -1,13 +1,16 @@
-// What all users of one worker id share. It holds no pointer, so it can lie in shared memory.
+// A slot is the state that all users of one worker id share. It holds no pointer, so it can lie in
+// shared memory. Its heart is one atomic word, which says where the next ID may begin.
 //
-// Every access is sequentially consistent. The hot path is one load and one compare-and-swap, for
-// which a weaker order would buy nothing worth the proof.
+// Every access is sequentially consistent. The hot path is one load and one compare-and-swap, which
+// a weaker memory order would make harder to reason about and hardly any faster.
 #pragma once
 
 #include "core/generator/horizon.hpp"
 #include "core/layout/layout.hpp"
+#include "core/support/assert.hpp"
 
 #include <atomic>
+#include <compare>
 #include <cstdint>
 
 namespace snowflake::core {
@@ -17,9 +20,14 @@ namespace snowflake::core {
 class Position {
 public:
     constexpr Position(int64_t unix_ms, int64_t used)
-        : word_(static_cast<uint64_t>(unix_ms) << used_bits | static_cast<uint64_t>(used)) {}
+        : word_(static_cast<uint64_t>(unix_ms) << used_bits | static_cast<uint64_t>(used)) {
+        SNOWFLAKE_ASSERT(this->unix_ms() == unix_ms && this->used() == used);
+    }
 
-    // Later than any clock that we accept, so the hot path needs no test for it.
+    auto operator<=>(const Position &) const = default;
+
+    // A sealed slot issues nothing until it is opened from its state file. The position is later
+    // than any time that we accept, so the hot path needs no separate test for it.
     static constexpr Position sealed() { return {mask(64 - used_bits), mask(used_bits)}; }
     static constexpr Position above(int64_t floor_ms) { return {floor_ms + 1, 0}; }
 
@@ -65,6 +73,8 @@ public:
 
     // The one step by which IDs are taken. It fails if anyone has moved the word since `from`.
     bool advance(Position from, Position to) {
+        SNOWFLAKE_ASSERT(from < to && !to.is_sealed());
+        SNOWFLAKE_ASSERT(to.used() == 0 || to.unix_ms() <= file_last_ms_.load());
         if (!word_.compare_exchange_strong(from, to))
             return false;
         if (to.unix_ms() != from.unix_ms()) [[unlikely]]
@@ -72,7 +82,8 @@ public:
         return true;
     }
 
-    // Counted when a millisecond turns over, so a reader may briefly miss the last one's IDs.
+    // A millisecond's IDs are added to the total just after the word has left it, so a reader may
+    // briefly miss them.
     int64_t ids_issued() const {
         const int64_t earlier = earlier_ids_.load();
         const Position now = position();
@@ -87,6 +98,7 @@ public:
 
     // The caller holds the renewal lock, and has synced the file.
     void publish_file_horizon(const Horizon &horizon) {
+        SNOWFLAKE_ASSERT(horizon.is_valid() && horizon.last_ms >= file_last_ms_.load());
         file_lead_ms_ = static_cast<int32_t>(horizon.lead_ms());
         file_last_ms_ = horizon.last_ms;
     }
@@ -103,9 +115,10 @@ public:
         word_ = Position::above(file_last_ms_.load());
     }
 
-    // after_ms never falls. It is written first and read last, so a reader that races with a new
-    // grant sees part of one grant, and never the gap between two.
+    // after_ms is written first and read last. Because it never falls, a reader that races with a
+    // new grant sees part of one grant, and never the gap between two.
     void grant(int64_t after_ms, int64_t until_ms) {
+        SNOWFLAKE_ASSERT(after_ms >= granted_after_ms_.load());
         granted_after_ms_ = after_ms;
         granted_until_ms_ = until_ms;
     }
@@ -137,7 +150,7 @@ private:
     std::atomic<int32_t> file_lead_ms_ = 0;
 
 public:
-    // Which of the file's records was synced last, if that is known. Under the renewal lock.
+    // Which of the file's records was synced last, if that is known. The renewal lock protects it.
     static constexpr int8_t unknown_record = -1;
     int8_t synced_record = unknown_record;
 

@@ -1,6 +1,7 @@
-// The clock is handed in, so that a seed can replay any fault.
+// The core reads the time only through this interface, so that tests can give it a faulty clock.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <ctime>
 
@@ -32,9 +33,10 @@ public:
 #endif
     }
 
-    // How long to sleep for a millisecond to begin. Not positive once it has.
+    // How long to sleep for the next millisecond, `unix_ms`, to begin. The answer is at most 1 ms,
+    // even if the clock has just stepped back.
     static int64_t us_until(int64_t unix_ms) {
-        return unix_ms * 1000 - to_us(read(CLOCK_REALTIME));
+        return std::clamp<int64_t>(unix_ms * 1000 - to_us(read(CLOCK_REALTIME)), 0, 1000);
     }
 
 private:

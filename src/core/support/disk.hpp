@@ -1,4 +1,5 @@
-// A state folder. It is handed in, so that a simulated one can lose and tear writes.
+// The core reaches the state folder only through this interface, so that the simulation can give it
+// a disk that loses and tears writes.
 #pragma once
 
 #include <cstddef>
