@@ -1,4 +1,4 @@
-// The words for each refusal.
+// Makes the library's errors.
 #pragma once
 
 #include "core/generator/generator.hpp"

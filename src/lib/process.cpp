@@ -22,15 +22,16 @@ namespace {
 
 // Nothing here is ever destroyed, so a generator may be a global variable.
 
-// A flock() lasts while any process has the descriptor. So a child closes these, or it would keep
-// its parent from restarting. The mutex is all that a fork waits for, and covers no sync.
+// A flock() lasts while any process has the descriptor. So a forked child closes these, or it would
+// keep its parent from restarting. A fork waits only for this mutex, which is never held over a
+// sync.
 constinit std::mutex descriptors_mutex;
 constinit std::vector<int> *lock_descriptors = nullptr;
 
 constinit std::atomic<Process *> newest_process = nullptr;
 
-// Where the kernel can, it zeroes this in every child: even in one made by _Fork() or clone(),
-// which run no handler.
+// Returns a pointer's worth of memory that the kernel, if it is able to, zeroes in every child.
+// That also catches a child made by _Fork() or clone(), which run no atfork handler.
 std::atomic<Process *> *map_wiped_on_fork() {
     constinit static std::atomic<Process *> unwiped = nullptr;
 #ifdef MADV_WIPEONFORK
@@ -105,14 +106,14 @@ std::unique_ptr<FileLock> FileLock::try_lock(const std::string &path) {
             throw system_error("lock file", path, errno);
         return nullptr;
     }
-    // Only a message depends on this. It is padded to cover a longer number.
+    // The process id is only for error messages. Spaces overwrite the end of a longer, older one.
     const std::string text = std::to_string(getpid()).append(10, ' ');
     [[maybe_unused]] const ssize_t written = pwrite(lock->descriptor_, text.data(), text.size(), 0);
     std::this_thread::sleep_for(std::chrono::milliseconds{1});
     return lock;
 }
 
-// The descriptor is asked each time, for a daemon may have closed all that it had.
+// The descriptor is examined each time, because a daemon may have closed all its descriptors.
 bool FileLock::is_in_place() const {
     struct stat held {};
     struct stat named {};

@@ -1,4 +1,4 @@
-// The public API, but for the constructor that needs libcurl.
+// The public API, except for the constructor that needs the registry's client.
 #include "lib/snowflake.hpp"
 
 #include "core/layout/base62.hpp"

@@ -139,9 +139,9 @@ private:
         const core::FileError error =
             step.action == core::Action::read_file
                 ? file.open(worker_->slot)
-                : file.raise(worker_->slot, step.seen_ms, to_store(step), *this);
-        if (!error && to_store(step) != step.horizon && step.action == core::Action::write_file)
-            worker_->slot.publish_file_horizon(highest(step.horizon, worker_->slot.file_horizon()));
+                : file.raise(worker_->slot, step.seen_ms, step.horizon, *this);
+        if (step.action == core::Action::write_file && to_store(step) != step.horizon)
+            server_.disk.replace(file.name(), core::format_horizon_file(to_store(step)));
         unlock_renewal();
 
         if (error && error.fault != core::FileFault::io)

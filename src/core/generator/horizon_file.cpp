@@ -55,7 +55,6 @@ uint32_t checksum(std::span<const uint8_t> record) {
 }
 
 Record format_record(const Horizon &horizon) {
-    SNOWFLAKE_ASSERT(horizon.is_valid());
     Record record{};
     put(record, magic_field, magic);
     put(record, version_field, format_version);
@@ -148,6 +147,7 @@ FileError HorizonFile::raise(Slot &slot, int64_t seen_ms, const Horizon &horizon
     const bool in_place = synced != Slot::unknown_record && found.intact && found.horizon == known;
     const int record = synced == 0 ? 1 : 0;
     const Horizon raised = highest(horizon, found.horizon);
+    SNOWFLAKE_ASSERT(raised.is_valid() && raised.last_ms > known.last_ms);
     const DiskError error =
         in_place ? overwrite(record, raised) : disk_.replace(name(), format_horizon_file(raised));
     if (error)

@@ -1,6 +1,7 @@
-// Issues IDs in this backend: the generator decides, and this acts.
+// Issues IDs in this backend, by carrying out the steps that the generator decides on.
 #include "pg/issue/issue.hpp"
 
+#include "core/generator/host.hpp"
 #include "pg/base/compat.hpp"
 #include "pg/base/layouts.hpp"
 #include "pg/base/placeholders.hpp"
@@ -30,50 +31,10 @@ constinit std::array<core::Generator, 2> generators;
 
 namespace {
 
-[[noreturn]] void refuse(int32 worker_id, const Refusal &refusal) {
+[[noreturn]] void refuse_call(int32 worker_id, const Refusal &refusal) {
     note_refusal(worker_id, refusal);
     close_hot_path(); // only the slow path logs a refusal's end
     raise_refusal(refusal);
-}
-
-// False if the registry has yet to grant a worker id.
-bool attach_to_worker(core::Generator &generator, const core::Layout &layout) {
-    const WorkerChoice worker = choose_worker_id(layout);
-    if (worker.refusal != nullptr)
-        refuse(worker.id, *worker.refusal);
-    if (worker.unclaimed)
-        return false;
-    if (generator.slot() != nullptr && generator.worker_id() == worker.id)
-        return true;
-    core::Slot *slot = try_add_slot(worker.id);
-    if (slot == nullptr)
-        raise_refusal(*explain_no_free_slot(worker.id));
-    generator.attach(*slot, worker.id);
-    return true;
-}
-
-void wait_for_registry(RegistryWait &wait, const core::Layout &layout) {
-    if (const Refusal *refusal = wait.take_turn(layout))
-        refuse(choose_worker_id(layout).id, *refusal);
-}
-
-// A latch counts in whole milliseconds, and would often sleep through the one that we want.
-void wait_for_sequence(int64 until_ms) {
-    static uint32 wait_event = 0;
-    if (wait_event == 0)
-        wait_event = compat::wait_event("SnowflakeSequence");
-    pgstat_report_wait_start(wait_event);
-    pg_usleep(std::clamp<int64>(core::SystemClock::us_until(until_ms), 0, usecs_per_ms));
-    pgstat_report_wait_end();
-}
-
-// In slices, since the clock may be corrected or a floor removed while we sleep.
-void wait_for_clock(int64 duration_ms) {
-    constexpr int64 slice_ms = 50;
-    (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-                    std::min(duration_ms, slice_ms), compat::wait_event("SnowflakeClock"));
-    ResetLatch(MyLatch);
-    AcceptInvalidationMessages();
 }
 
 void log_leap(const core::Step &step) {
@@ -86,64 +47,97 @@ void log_leap(const core::Step &step) {
             errhidecontext(true));
 }
 
-const Refusal *learn(core::Generator &generator, const TableReading &reading,
-                     const Caller &caller) {
-    if (reading.other_layout) {
-        generator.forget_table();
-        return explain_layout_change(*reading.other_layout, caller.layout);
-    }
-    if (!reading.locked)
-        generator.learn_table(reading.view);
-    return nullptr;
-}
-
-// Null if the generator should be asked again.
-const Refusal *carry_out(const core::Step &step, core::Generator &generator, const Caller &caller) {
-    const auto check = [&](const core::FileError &error) {
-        return error ? explain_file_error(error, generator.worker_id(), caller.layout) : nullptr;
-    };
-
-    switch (step.action) {
-    case core::Action::wait:
-        if (step.reason == core::Reason::sequence_spent)
-            wait_for_sequence(step.until_ms);
-        else
-            wait_for_clock(step.until_ms - step.now_ms);
-        return nullptr;
-    case core::Action::refuse:
-        return explain_step(step, generator.worker_id(), caller);
-    case core::Action::read_file:
-        return check(open_state_file(generator));
-    case core::Action::write_file:
-        if (step.leap_ms > 0)
-            log_leap(step);
-        return check(raise_state_file(generator, step));
-    case core::Action::read_table:
-        return learn(generator, read_state_table(generator, caller, step.urgent), caller);
-    case core::Action::write_table:
-        return learn(generator, raise_state_table(generator, caller, step), caller);
-    case core::Action::await_grant:
-    case core::Action::issue:
-        break;
-    }
-    elog(ERROR, "unexpected action of the generator: %d", static_cast<int>(step.action));
-}
-
-// What a step allocates must not pile up in the caller's context, which may last for the query.
-MemoryContext step_context() {
+MemoryContext emptied_step_context() {
     static MemoryContext context = nullptr;
     if (context == nullptr)
         context = AllocSetContextCreate(TopMemoryContext, "snowflake step", ALLOCSET_DEFAULT_SIZES);
+    MemoryContextReset(context);
     return context;
 }
 
-void take_step(const core::Step &step, core::Generator &generator, const Caller &caller) {
-    MemoryContext outer = MemoryContextSwitchTo(step_context());
-    MemoryContextReset(step_context());
-    if (const Refusal *refusal = carry_out(step, generator, caller))
-        refuse(generator.worker_id(), *refusal);
-    MemoryContextSwitchTo(outer);
-}
+// One call on the slow path. Whatever ends it without an ID is raised as an error.
+class Call final : public core::Host {
+public:
+    explicit Call(const Caller &caller) : caller_(caller) {}
+
+private:
+    core::Generator *generator() override {
+        CHECK_FOR_INTERRUPTS();
+        const WorkerChoice worker = choose_worker_id(caller_.layout);
+        if (worker.refusal != nullptr)
+            refuse_call(worker.id, *worker.refusal);
+        if (worker.unclaimed)
+            return nullptr;
+
+        core::Generator &generator = generators[caller_.names_layout];
+        if (generator.slot() == nullptr || generator.worker_id() != worker.id) {
+            core::Slot *slot = try_add_slot(worker.id);
+            if (slot == nullptr)
+                raise_refusal(*explain_no_free_slot(worker.id));
+            generator.attach(*slot, worker.id);
+        }
+        return &generator;
+    }
+
+    // A latch counts in whole milliseconds, and would often sleep through the one that we want.
+    void wait_for_sequence(int64_t until_ms) override {
+        static uint32 wait_event = 0;
+        if (wait_event == 0)
+            wait_event = compat::wait_event("SnowflakeSequence");
+        pgstat_report_wait_start(wait_event);
+        pg_usleep(core::SystemClock::us_until(until_ms));
+        pgstat_report_wait_end();
+    }
+
+    void wait_for_clock(int64_t duration_ms) override {
+        (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, duration_ms,
+                        compat::wait_event("SnowflakeClock"));
+        ResetLatch(MyLatch);
+        AcceptInvalidationMessages();
+    }
+
+    bool wait_for_grant() override {
+        if (const Refusal *refusal = registry_wait_.take_turn(caller_.layout))
+            refuse_call(choose_worker_id(caller_.layout).id, *refusal);
+        return true;
+    }
+
+    bool use_file(core::Generator &generator, const core::Step &step) override {
+        if (step.leap_ms > 0)
+            log_leap(step);
+        const core::FileError error = step.action == core::Action::read_file
+                                          ? open_state_file(generator)
+                                          : raise_state_file(generator, step);
+        if (error)
+            refuse_call(generator.worker_id(),
+                        *explain_file_error(error, generator.worker_id(), caller_.layout));
+        return true;
+    }
+
+    bool use_table(core::Generator &generator, const core::Step &step) override {
+        // What a scan allocates must not pile up in the caller's context, which may last for the
+        // whole query.
+        MemoryContext outer = MemoryContextSwitchTo(emptied_step_context());
+        const TableReading reading = step.action == core::Action::read_table
+                                         ? read_state_table(generator, caller_, step.urgent)
+                                         : raise_state_table(generator, caller_, step);
+        MemoryContextSwitchTo(outer);
+
+        if (reading.other_layout)
+            refuse_call(generator.worker_id(),
+                        *explain_layout_change(*reading.other_layout, caller_.layout));
+        if (!reading.locked)
+            generator.learn_table(reading.view);
+        return true;
+    }
+
+    void refuse(const core::Generator &generator, const core::Step &step) override {
+        refuse_call(generator.worker_id(), *explain_step(step, generator.worker_id(), caller_));
+    }
+
+    const Caller &caller_;
+    RegistryWait registry_wait_;
+};
 
 // A client may keep an ID over a crash, and store it afterwards. So the table's horizon must be on
 // disk before the ID leaves. An INSERT is spared that sync: its rows follow the horizon in the WAL.
@@ -152,7 +146,7 @@ void secure_table_horizon() {
         flush_rows();
 }
 
-// Once a connection, unless it then uses a layout that ends sooner still.
+// Warns once in each connection, and again if it then uses a layout that ends sooner still.
 void warn_of_layout_end(const core::Layout &layout) {
     constexpr int64 five_years_ms = int64{1826} * SECS_PER_DAY * 1000;
     static int64 warned_of_ms = INT64_MAX;
@@ -197,27 +191,13 @@ core::Block issue_slowly(const Caller &caller, int64 count) {
     if (const Refusal *refusal = check_backend(caller.layout))
         raise_refusal(*refusal);
 
-    core::Generator &generator = generators[caller.names_layout];
-    const core::Policy policy = current_policy();
+    Call call(caller);
     core::SystemClock clock;
-    RegistryWait registry_wait;
-    for (core::Attempt attempt{caller.layout, count};;) {
-        CHECK_FOR_INTERRUPTS();
-        if (!attach_to_worker(generator, caller.layout)) {
-            wait_for_registry(registry_wait, caller.layout);
-            continue;
-        }
-        const core::Step step = generator.decide(attempt, policy, clock, leap_watch());
-        if (step.action == core::Action::issue) {
-            secure_table_horizon();
-            note_issuing(generator.worker_id());
-            return step.block;
-        }
-        if (step.action == core::Action::await_grant)
-            wait_for_registry(registry_wait, caller.layout);
-        else
-            take_step(step, generator, caller);
-    }
+    const core::Step issued =
+        core::issue(call, {caller.layout, count}, current_policy(), clock, leap_watch());
+    secure_table_horizon();
+    note_issuing(generators[caller.names_layout].worker_id());
+    return issued.block;
 }
 
 } // namespace snowflake::pg

@@ -1,4 +1,4 @@
-// Issues IDs in this backend: the generator decides, and this acts.
+// Issues IDs in this backend.
 #pragma once
 
 #include "pg/base/postgres.hpp"
