@@ -4,7 +4,19 @@ from typing import Callable
 
 from ..lab import Lab
 from ..report import Result
-from . import adopt, bulk, calls, ceiling, idle, latency, library, memory, registry, single
+from . import (
+    adopt,
+    bulk,
+    calls,
+    ceiling,
+    idle,
+    latency,
+    library,
+    memory,
+    previous,
+    registry,
+    single,
+)
 
 SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "calls": calls.measure_calls,
@@ -20,4 +32,5 @@ SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "registry": registry.measure,
     "library": library.measure,
     "adopt": adopt.measure,
+    "previous": previous.measure,
 }

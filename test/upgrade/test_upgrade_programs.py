@@ -1,0 +1,114 @@
+"""What was written for the release still runs: its own SQL tests, and its C++ programs."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from harness import CHECKOUT, Clock, code_block, make, release, run, scratch_directory
+from harness.cache import digest, locked
+from harness.ledger import worker_of
+from steps import HOUR
+from upgrading import restart_with, update
+
+pytestmark = pytest.mark.slow
+
+# By the release's file: each result or message that has been corrected since, and what it is now.
+CORRECTED = {}
+
+
+@pytest.fixture
+def old_tests(tmp_path):
+    """The release's tree, with the corrections made."""
+    tree = shutil.copytree(
+        release.released_source(), tmp_path / "tree", ignore=shutil.ignore_patterns("build")
+    )
+    for name, corrections in CORRECTED.items():
+        text = (tree / name).read_text()
+        for old, new in corrections.items():
+            assert old in text
+            text = text.replace(old, new)
+        (tree / name).write_text(text)
+    return tree
+
+
+@pytest.mark.parametrize("updated", [False, True], ids=["before the update", "after the update"])
+def test_its_regression_tests_pass(old_tests, new_server, installation, updated):
+    server = new_server(installation=release.released_installation())
+    databases = [
+        server.create_database("contrib_regression", worker_id=None),
+        pgtap := server.create_database("shop", worker_id=42),
+    ]
+    restart_with(installation, server)
+    for database in databases if updated else []:
+        update(database)
+
+    options = ("installcheck", "EXTRA_REGRESS_OPTS=--use-existing")
+    result = server.run("make", *options, cwd=old_tests, check=False)
+    differences = "".join(path.read_text() for path in old_tests.glob("regression.diffs"))
+    assert result.returncode == 0, result.stdout + result.stderr + differences
+    assert len(list(old_tests.glob("results/*.out"))) == 2
+
+    pgtap.sql("CREATE EXTENSION pgtap")
+    files = sorted(old_tests.glob("test/pgtap/*.sql"))
+    assert "Result: PASS" in pgtap.run("pg_prove", *files).stdout
+
+
+@pytest.fixture(scope="module")
+def libraries():
+    """Where the "old" and the "new" C++ library are installed."""
+    old, new = release.released_library(), scratch_directory()
+    with locked(f"library-{digest(CHECKOUT)}"):
+        make("install-lib", f"PREFIX={new}", cwd=CHECKOUT)
+    return {"old": old, "new": new}
+
+
+def pkg_config_env(prefix):
+    return {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+
+
+@pytest.mark.parametrize("heading", ["An example", "Worker ids from the registry"])
+def test_its_examples_build_unchanged(libraries, etcd, tmp_path, heading):
+    page = str(release.released_source() / "docs/library.md")
+    source = re.sub(r'"http://.*"', f'"{etcd.endpoints}"', code_block(page, heading, "cpp"))
+    (tmp_path / "example.cpp").write_text(source)
+    commands = code_block(page, heading, "sh")
+    printed = run("sh", "-ec", commands, cwd=tmp_path, env=pkg_config_env(libraries["new"])).stdout
+    id, worker = map(int, re.match(r"(\d+) was made by worker (\d+)", printed).groups())
+    assert worker_of(id) == worker
+
+
+@pytest.fixture(scope="module")
+def applications(libraries):
+    """The release's test application, which uses every option, as built with each library."""
+    source = release.released_source() / "test/lib/application.cpp"
+    programs = {}
+    for age, prefix in libraries.items():
+        folder = scratch_directory()
+        (folder / "lib").symlink_to(prefix / "include")  # it includes "lib/snowflake.hpp"
+        flags = run("pkg-config", "--libs", "snowflake-etcd", env=pkg_config_env(prefix)).stdout
+        programs[age] = folder / "application"
+        run("g++", "-std=c++17", f"-I{folder}", "-o", programs[age], source, *shlex.split(flags))
+    return programs
+
+
+def test_its_librarys_state_folder_opens(applications, tmp_path):
+    clock = Clock()
+
+    def answer(age):
+        options = ("worker_id=7", f"folder={tmp_path / 'ids'}")
+        return run(applications[age], *options, input="next 1\n", env=clock.env).stdout
+
+    last = int(answer("old"))
+    clock.set(-HOUR)
+    assert "the clock moved backwards" in answer("new")
+    clock.set(0)
+    assert int(answer("new")) > last
+
+
+def test_its_librarys_saved_grant_resumes_without_etcd(applications, etcd, tmp_path):
+    options = (f"endpoints={etcd.endpoints}", "worker_range=5-9", f"folder={tmp_path / 'ids'}")
+    last = int(run(applications["old"], *options, input="next 1\nabandon\n").stdout)
+    etcd.kill()
+    resumed = int(run(applications["new"], *options, input="next 1\nabandon\n").stdout)
+    assert worker_of(resumed) == worker_of(last) == 5 and resumed > last
