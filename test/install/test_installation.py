@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import CHECKOUT, raises_sqlstate, run
+from harness import CHECKOUT, raises_sqlstate, release, run
 from psycopg.sql import SQL, Identifier, Literal
 
 pytestmark = pytest.mark.every_version
@@ -204,3 +204,25 @@ def test_installing_needs_no_schema_name_and_leaves_no_schema(db):
     schemas = db.sql("SELECT nspname FROM pg_namespace ORDER BY 1")
     db.sql("CREATE EXTENSION snowflake")
     assert db.sql("SELECT nspname FROM pg_namespace ORDER BY 1") == schemas
+
+
+@pytest.mark.slow
+def test_an_update_springs_no_trap_breaks_no_event_trigger_and_waits_for_no_dump(
+    new_server, installation
+):
+    server = new_server(installation=release.released_installation())
+    db = server.create_database()
+    install(db, "ids", traps=True).close()
+    server.stop()
+    server.installation = installation
+    server.start()
+    db.sql(f"SET search_path = ids; {AUDIT} GRANT INSERT ON audit TO PUBLIC")
+
+    with db.connect(f"owner_of_{db.name}") as connection:
+        with db.connect() as dump, dump.transaction():
+            dump.execute("LOCK ids.snowflake_state IN ACCESS SHARE MODE")
+            connection.execute("SET lock_timeout = '10s'; SET search_path = ids")
+            connection.execute("ALTER EXTENSION snowflake UPDATE; RESET search_path")
+        assert db.sql("SELECT FROM ids.audit WHERE object = 'ids.snowflake_nextval()'")
+        db.sql("SET search_path = ids; DROP EVENT TRIGGER at_start, at_end, at_drop")
+        assert use_everything(connection, db, "ids")
