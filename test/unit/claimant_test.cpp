@@ -43,6 +43,7 @@ struct Host final : Clock, Disk {
     void issue(int32_t id, int64_t id_ms) {
         replace(std::to_string(id).c_str(), format_horizon_file({id_ms + 1000, id_ms}));
         slots[id].open({});
+        slots[id].publish_file_horizon({id_ms + 1000, id_ms});
         ASSERT_TRUE(slots[id].advance(slots[id].position(), {id_ms, 1}));
     }
 
