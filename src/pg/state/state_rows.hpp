@@ -5,7 +5,7 @@
 
 #include "pg/base/postgres.hpp"
 
-#include "core/layout/layout.hpp"
+#include "core/generator/table_rules.hpp"
 
 extern "C" {
 #include "access/heapam.h"
@@ -13,23 +13,9 @@ extern "C" {
 
 namespace snowflake::pg {
 
-struct StateRow {
-    int32 worker_id = 0;
-    int64 last_ms = 0;
-    int32 lead_ms = 0;
-    int64 run_id = 0;
-    bool layout_recorded = false;
-    core::Layout layout{};
-
-    bool operator==(const StateRow &) const = default;
-};
-
-struct StoredRow {
-    StateRow values;
-    ItemPointerData location;
-    // Frozen, and no one is deleting or locking it: whatever commits or aborts, it stays.
-    bool permanent;
-};
+using core::StateRow;
+// A row is permanent if it is frozen, and no one is deleting or locking it.
+using StoredRow = core::StoredRow<ItemPointerData>;
 
 // Raises an error unless the table is as the install script made it.
 void check_state_table(Relation table);

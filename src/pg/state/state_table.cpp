@@ -60,58 +60,23 @@ void for_each_row(Oid function, bool wait, Visitor visit) {
     close_table(table);
 }
 
-struct Survey {
-    core::TableView view;
-    std::optional<StoredRow> row_to_raise;
-    std::optional<core::Layout> other_layout;
-};
+using Survey = core::TableSurvey<ItemPointerData>;
 
-void add_to_survey(Survey &survey, const StoredRow &row, const core::Generator &generator,
-                   const Caller &caller) {
-    const StateRow &values = row.values;
-    if (!caller.names_layout && values.layout_recorded && values.layout != caller.layout)
-        survey.other_layout = values.layout;
-
-    const bool own_worker = values.worker_id == generator.worker_id();
-    if (!own_worker && values.worker_id != every_worker)
-        return;
-
-    // This run never writes a row above its file. Such a row was edited, and is meant as a floor.
-    const bool own_run = own_worker && values.run_id == server_run_id() &&
-                         values.last_ms <= generator.slot()->file_horizon().last_ms;
-    if (!own_run)
-        survey.view.floor = core::highest(survey.view.floor,
-                                          core::Horizon::clamped(values.last_ms, values.lead_ms));
-    else if (row.permanent && (values.layout_recorded || caller.names_layout))
-        survey.view.horizon_ms = std::max<int64_t>(survey.view.horizon_ms, values.last_ms);
-
-    if (own_worker && row.permanent &&
-        (!survey.row_to_raise || values.last_ms > survey.row_to_raise->values.last_ms))
-        survey.row_to_raise = row;
+core::TableUser user_of(const core::Generator &generator, const Caller &caller) {
+    return {generator.worker_id(), server_run_id(),
+            caller.names_layout ? std::nullopt : std::optional(caller.layout)};
 }
 
-Survey survey_table(Relation table, const core::Generator &generator, const Caller &caller) {
+Survey survey_table(Relation table, const core::TableUser &user, const core::Slot &slot) {
     Survey survey;
     RowScan scan(table);
     while (const std::optional<StoredRow> row = scan.next())
-        add_to_survey(survey, *row, generator, caller);
+        survey.add(*row, user, slot);
     return survey;
 }
 
 // Returns false if the row changed under us. The generator will then ask again.
-bool raise_row(Relation table, const std::optional<StoredRow> &old, int32 worker_id,
-               const Caller &caller, const core::Horizon &horizon) {
-    StateRow row = old ? old->values : StateRow{.worker_id = worker_id};
-    row.run_id = server_run_id();
-    if (horizon.last_ms > row.last_ms) {
-        row.last_ms = horizon.last_ms;
-        row.lead_ms = static_cast<int32>(std::min(horizon.lead_ms(), core::max_lead_ms));
-    }
-    if (!caller.names_layout) {
-        row.layout_recorded = true;
-        row.layout = caller.layout;
-    }
-
+bool write_row(Relation table, const std::optional<StoredRow> &old, const StateRow &row) {
     if (old)
         return overwrite_row(table, *old, row);
     insert_row(table, row);
@@ -155,7 +120,7 @@ TableReading read_state_table(const core::Generator &generator, const Caller &ca
     Relation table = open_table(caller.function, wait);
     if (table == nullptr)
         return {.locked = true};
-    const Survey survey = survey_table(table, generator, caller);
+    const Survey survey = survey_table(table, user_of(generator, caller), *generator.slot());
     close_table(table);
     return {.view = survey.view, .other_layout = survey.other_layout};
 }
@@ -164,21 +129,21 @@ TableReading read_state_table(const core::Generator &generator, const Caller &ca
 // one database's locked table cannot stop the others.
 TableReading raise_state_table(const core::Generator &generator, const Caller &caller,
                                const core::Step &step) {
-    const int32 worker_id = generator.worker_id();
+    const core::TableUser user = user_of(generator, caller);
     Relation table = open_table(caller.function, step.urgent);
     if (table == nullptr)
         return {.locked = true};
-    if (!lock_renewal(worker_id, step.urgent)) {
+    if (!lock_renewal(user.worker_id, step.urgent)) {
         close_table(table);
         return {.locked = true};
     }
 
-    Survey survey = survey_table(table, generator, caller);
+    Survey survey = survey_table(table, user, *generator.slot());
     if (!survey.other_layout && generator.may_raise(survey.view, step.horizon) &&
-        raise_row(table, survey.row_to_raise, worker_id, caller, step.horizon))
+        write_row(table, survey.row_to_raise, survey.raised(user, step.horizon)))
         survey.view.horizon_ms = step.horizon.last_ms;
 
-    unlock_renewal(worker_id);
+    unlock_renewal(user.worker_id);
     close_table(table);
     return {.view = survey.view, .other_layout = survey.other_layout};
 }

@@ -3,13 +3,12 @@
 
 #include "pg/base/postgres.hpp"
 
-#include "core/generator/generator.hpp"
+#include "core/generator/table_rules.hpp"
 #include "pg/base/caller.hpp"
 
 namespace snowflake::pg {
 
-// The worker_id of a floor that holds for all.
-inline constexpr int32 every_worker = -1;
+using core::every_worker;
 
 struct TableReading {
     bool locked = false; // we would have had to wait, so nothing else is known
