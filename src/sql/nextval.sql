@@ -31,3 +31,13 @@ COMMENT ON FUNCTION snowflake_reserve(bigint) IS
     'blocks of consecutive IDs, n in all, for a client to use on its own';
 COMMENT ON FUNCTION snowflake_reserve(bigint, snowflake_layout) IS
     'blocks of consecutive IDs in the given layout, n in all, for a client to use on its own';
+
+-- The same under another name. Rails takes any default that contains "nextval" for a sequence.
+CREATE FUNCTION snowflake_id() RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_nextval' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+CREATE FUNCTION snowflake_id(layout snowflake_layout) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_nextval_with_layout' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+
+COMMENT ON FUNCTION snowflake_id() IS 'the next ID, under a name that suggests no sequence';
+COMMENT ON FUNCTION snowflake_id(snowflake_layout) IS
+    'the next ID in the given layout, under a name that suggests no sequence';
