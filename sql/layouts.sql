@@ -16,7 +16,7 @@ SELECT 'twiter'::snowflake_layout;
 SELECT 'epoch=01/02/2024'::snowflake_layout;
 SELECT 'epoch=1704067200'::snowflake_layout;
 SELECT 'timestamp_bits=41 worker_bits=16'::snowflake_layout;
-SET snowflake.layout = 'sequence_bits=21';
+SET snowflake.layout = 'sequence_bits=32';
 SELECT snowflake_decode(-1);
 SELECT snowflake_timestamp(175928847299117063, 'js53');
 SELECT snowflake_make('2019-12-31', 0, 0);

@@ -36,9 +36,10 @@ inline int32_t checked_worker_id(int64_t worker_id, const Layout &layout) {
 
 inline const Options &checked(const Options &options) {
     if (!LayoutAccess::unwrap(options.layout).issuable())
-        throw Error(Cause::bad_argument,
-                    "cannot issue IDs with layout \"" + options.layout.to_string() +
-                        "\". Use a layout with tick_ms=1 and sequence_first=false.");
+        throw Error(Cause::bad_argument, "cannot issue IDs with layout \"" +
+                                             options.layout.to_string() +
+                                             "\". Use a layout with tick_ms=1, "
+                                             "sequence_first=false and at most 20 sequence_bits.");
     in_range("clock_tolerance", options.clock_tolerance, 0);
     in_range("safety_margin", options.safety_margin, 1, core::max_lead_ms);
     in_range("max_clock_leap", options.max_clock_leap, 0);

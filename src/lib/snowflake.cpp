@@ -1,7 +1,7 @@
 // The public API, except for the constructor that needs the registry's client.
 #include "lib/snowflake.hpp"
 
-#include "core/layout/base62.hpp"
+#include "core/layout/id_text.hpp"
 #include "core/layout/layout_text.hpp"
 #include "core/layout/time_bounds.hpp"
 #include "lib/arguments.hpp"
@@ -23,6 +23,20 @@ core::Layout parse(std::string_view text) {
     return std::get<core::Layout>(parsed);
 }
 
+core::Timestamp to_timestamp(Time whole, Microseconds rest) {
+    const core::Timestamp time = core::to_timestamptz(whole.time_since_epoch().count());
+    return time == INT64_MIN || time == INT64_MAX ? time : time + rest.count();
+}
+
+int64_t checked_id(int64_t id, int64_t highest) {
+    if (id < 0)
+        throw Error(Cause::bad_argument,
+                    "ID " + std::to_string(id) + " is negative. It may be the unsigned ID " +
+                        std::to_string(static_cast<uint64_t>(id)) +
+                        ", which turns negative when it is stored in a signed integer.");
+    return in_range("ID", id, 0, highest);
+}
+
 } // namespace
 
 Layout::Layout() : words_(std::bit_cast<decltype(words_)>(core::Layout{})) {}
@@ -35,8 +49,9 @@ std::string Layout::to_string() const {
 
 Fields Layout::decode(int64_t id) const {
     const core::Layout layout = LayoutAccess::unwrap(*this);
-    const core::Fields parts = layout.unpack(in_range("ID", id, 0, layout.last_id()));
+    const core::Fields parts = layout.unpack(checked_id(id, layout.last_id()));
     Fields fields{Time{Milliseconds{parts.unix_ms}}, parts.worker_id, parts.sequence};
+    fields.fraction = Microseconds{core::us_past_ms(layout.time_of(id))};
     if (layout.datacenter_bits > 0) {
         fields.datacenter_id = layout.datacenter_id(parts.worker_id);
         fields.worker_in_dc = layout.worker_in_dc(parts.worker_id);
@@ -45,35 +60,62 @@ Fields Layout::decode(int64_t id) const {
 }
 
 int64_t Layout::make(Time time, int64_t worker_id, int64_t sequence) const {
+    return make(Instant{time}, worker_id, sequence);
+}
+
+int64_t Layout::make(Instant time, int64_t worker_id, int64_t sequence) const {
     const core::Layout layout = LayoutAccess::unwrap(*this);
-    const int64_t unix_ms = time.time_since_epoch().count();
-    if (!layout.covers(unix_ms))
-        throw lib::outside_life(unix_ms, layout);
+    const core::Timestamp timestamp = to_timestamp(time.whole, time.rest);
+    if (!layout.covers_time(timestamp))
+        throw lib::outside_life(time.whole.time_since_epoch().count(), layout);
     in_range("sequence", sequence, 0, layout.max_sequence());
-    return layout.pack(
-        {unix_ms, lib::checked_worker_id(worker_id, *this), static_cast<int32_t>(sequence)});
+    return layout.make(timestamp, lib::checked_worker_id(worker_id, *this),
+                       static_cast<int32_t>(sequence));
 }
 
 int64_t Layout::min_id(Time time) const {
-    return core::min_id(LayoutAccess::unwrap(*this), time.time_since_epoch().count());
+    return min_id(Instant{time});
+}
+
+int64_t Layout::min_id(Instant time) const {
+    return core::min_id(LayoutAccess::unwrap(*this), to_timestamp(time.whole, time.rest));
 }
 
 int64_t Layout::max_id(Time time) const {
-    return core::max_id(LayoutAccess::unwrap(*this), time.time_since_epoch().count());
+    return max_id(Instant{time});
+}
+
+int64_t Layout::max_id(Instant time) const {
+    return core::max_id(LayoutAccess::unwrap(*this), to_timestamp(time.whole, time.rest));
 }
 
 std::string to_base62(int64_t id) {
-    const auto digits = core::to_base62(in_range("ID", id, 0, INT64_MAX));
+    const auto digits = core::to_base62(checked_id(id, INT64_MAX));
     return {digits.begin(), digits.end()};
 }
 
 int64_t from_base62(std::string_view text) {
-    const auto parsed = core::from_base62(text);
+    const core::ParsedId parsed = core::from_base62(text);
     if (const int64_t *id = std::get_if<int64_t>(&parsed))
         return *id;
     throw Error(Cause::bad_argument, "invalid base62 ID " + lib::to_text(core::quoted(text)) +
                                          ". It must be 1 to 11 letters and digits, up to " +
                                          to_base62(INT64_MAX) + ".");
+}
+
+std::string to_base32(int64_t id) {
+    const auto digits = core::to_base32(checked_id(id, INT64_MAX));
+    return {digits.begin(), digits.end()};
+}
+
+int64_t from_base32(std::string_view text) {
+    const core::ParsedId parsed = core::from_base32(text);
+    if (const int64_t *id = std::get_if<int64_t>(&parsed))
+        return *id;
+    throw Error(Cause::bad_argument,
+                "invalid base32 ID " + lib::to_text(core::quoted(text)) +
+                    ". It must be 1 to 13 letters and digits other than U, up to " +
+                    to_base32(INT64_MAX) + ".");
 }
 
 Generator::Generator(int64_t worker_id, const std::string &state_folder, const Options &options)

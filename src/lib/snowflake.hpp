@@ -24,6 +24,7 @@ struct LayoutAccess;
 } // namespace lib
 
 using Milliseconds = std::chrono::milliseconds;
+using Microseconds = std::chrono::microseconds;
 template <typename Unit>
 using TimeIn = std::chrono::time_point<std::chrono::system_clock, Unit>;
 using Time = TimeIn<Milliseconds>;
@@ -58,6 +59,10 @@ struct Fields {
     // These two split the worker field, where the layout has datacenter bits.
     std::optional<int32_t> datacenter_id{};
     std::optional<int32_t> worker_in_dc{};
+    // What `time` leaves out, where the layout's tick is in microseconds.
+    Microseconds fraction{0};
+
+    TimeIn<Microseconds> exact_time() const { return time + fraction; }
 };
 
 // How an ID divides into time, worker and sequence.
@@ -78,24 +83,47 @@ public:
     int64_t min_id(Time time) const;
     int64_t max_id(Time time) const;
 
-    // The same three for times in other units, such as system_clock::now().
+    // The same three for times in any other unit, such as system_clock::now(). They are exact.
     template <typename Unit>
     int64_t make(TimeIn<Unit> time, int64_t worker_id, int64_t sequence) const {
-        return make(std::chrono::floor<Milliseconds>(time), worker_id, sequence);
+        return make(to_instant(time, Round::down), worker_id, sequence);
     }
     template <typename Unit>
     int64_t min_id(TimeIn<Unit> time) const {
-        return min_id(std::chrono::ceil<Milliseconds>(time));
+        return min_id(to_instant(time, Round::up));
     }
     template <typename Unit>
     int64_t max_id(TimeIn<Unit> time) const {
-        return max_id(std::chrono::floor<Milliseconds>(time));
+        return max_id(to_instant(time, Round::down));
     }
 
     bool operator==(const Layout &other) const { return words_ == other.words_; }
     bool operator!=(const Layout &other) const { return words_ != other.words_; }
 
 private:
+    // A time in two parts, because not every Time fits in 64 bits of microseconds.
+    struct Instant {
+        Time whole;
+        Microseconds rest{0}; // at most a millisecond, either way
+    };
+    enum class Round { down, up };
+
+    template <typename Unit>
+    static Instant to_instant(TimeIn<Unit> time, Round round) {
+        // Times beyond every layout's life are clamped first, since converting them can overflow.
+        constexpr double far_seconds = 1e13;
+        const double seconds = std::chrono::duration<double>(time.time_since_epoch()).count();
+        if (!(seconds > -far_seconds && seconds < far_seconds))
+            return {seconds < 0 ? Time::min() : Time::max()};
+        const Time whole = std::chrono::time_point_cast<Milliseconds>(time);
+        return {whole, round == Round::up ? std::chrono::ceil<Microseconds>(time - whole)
+                                          : std::chrono::floor<Microseconds>(time - whole)};
+    }
+
+    int64_t make(Instant time, int64_t worker_id, int64_t sequence) const;
+    int64_t min_id(Instant time) const;
+    int64_t max_id(Instant time) const;
+
     friend lib::LayoutAccess;
     std::array<uint64_t, 2> words_;
 };
@@ -103,6 +131,10 @@ private:
 // 11 letters and digits that sort as the IDs do, and back.
 std::string to_base62(int64_t id);
 int64_t from_base62(std::string_view text);
+
+// 13 characters of Crockford's alphabet, as in a TSID, and back. Letter case does not matter.
+std::string to_base32(int64_t id);
+int64_t from_base32(std::string_view text);
 
 struct Options {
     Layout layout{};

@@ -1,4 +1,4 @@
--- IDs as UUIDs and as base62 text.
+-- IDs as UUIDs and as text.
 
 CREATE FUNCTION snowflake_to_uuid(id bigint) RETURNS uuid
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
@@ -28,3 +28,12 @@ COMMENT ON FUNCTION snowflake_to_base62(bigint) IS
 CREATE FUNCTION snowflake_from_base62(base62 text) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION snowflake_from_base62(text) IS 'the inverse of snowflake_to_base62';
+
+CREATE FUNCTION snowflake_to_base32(id bigint) RETURNS text
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_to_base32(bigint) IS
+    '13 characters of Crockford''s alphabet, as in a TSID, that sort as the IDs do';
+
+CREATE FUNCTION snowflake_from_base32(base32 text) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_from_base32(text) IS 'the inverse of snowflake_to_base32';

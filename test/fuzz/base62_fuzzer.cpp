@@ -1,5 +1,5 @@
 // Any text is either refused, or is the base62 form of the ID that it gives, less some padding.
-#include "core/layout/base62.hpp"
+#include "core/layout/id_text.hpp"
 #include "core/support/ascii.hpp"
 #include "fuzz/require.hpp"
 

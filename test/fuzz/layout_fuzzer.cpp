@@ -20,8 +20,9 @@ void check_accepted(const Layout &layout) {
     require(std::holds_alternative<Layout>(again) && *std::get_if<Layout>(&again) == layout);
 
     const int64_t last_id = layout.last_id();
-    require(layout.last_ms() + 1 < timestamptz_end_ms);
-    require(layout.pack(layout.unpack(last_id)) == last_id);
+    require(floor_unix_ms(layout.last_time() + 1) < timestamptz_end_ms);
+    require(layout.make(layout.last_time(), layout.worker_of(last_id),
+                        layout.sequence_of(last_id)) == last_id);
     require(min_id(layout, INT64_MIN) == 0 && min_id(layout, INT64_MAX) == last_id);
     require(id_range(layout, INT64_MIN, INT64_MAX).contains(last_id));
 }

@@ -48,9 +48,11 @@ def test_binary_form(db):
             {"timestamp_bits": 0},
             {"timestamp_bits": 255},
             {"timestamp_bits": 1, "worker_bits": 32},
-            {"timestamp_bits": 1, "sequence_bits": 21},
+            {"timestamp_bits": 1, "sequence_bits": 32},
             {"datacenter_bits": 17},
             {"sequence_first": 2},
+            {"sequence_first": 0x30},
+            {"sequence_first": 0x10, "tick_ms": 1000},
         ):
             with raises_sqlstate("22P03"):
                 receive(connection, binary_layout(**changes))
@@ -62,7 +64,21 @@ def test_binary_form(db):
     assert rows == [("sonyflake",)]
 
 
-@pytest.mark.parametrize("heading", ["Capacity", "Other systems' IDs", "UUIDv7", "Base62"])
+@pytest.mark.parametrize(
+    "tick, count, flags", [("tick_us=10", 10, 0x11), ("tick_ms=86400000", 1440, 0x21)]
+)
+def test_binary_form_of_other_units(db, tick, count, flags):
+    layout = f"sonyflake timestamp_bits=20 {tick}"
+    sent = binary_layout(timestamp_bits=20, tick_ms=count, sequence_first=flags)
+    assert db.value("SELECT snowflake_layout_send(%s)", [layout]) == sent
+    with db.connect() as connection:
+        receive(connection, sent)
+        assert connection.execute("SELECT layout = %s FROM received", [layout]).fetchone()[0]
+
+
+@pytest.mark.parametrize(
+    "heading", ["Capacity", "Other systems' IDs", "UUIDv7", "Base62", "Base32"]
+)
 def test_examples_print_what_the_page_shows(db, heading):
     query = code_block(LAYOUTS, heading)
     printed = db.run("psql", "--no-psqlrc", input=query, env={"PGTZ": "UTC"}).stdout
@@ -73,7 +89,7 @@ def test_examples_print_what_the_page_shows(db, heading):
 def test_tables_of_layouts_are_true(db):
     page = (CHECKOUT / LAYOUTS).read_text()
     rows = re.findall(r"^\| `([^`]+)` \| ([\d,]+) \| ([\d,]+) \| (\d{4}-\S+) \|", page, re.M)
-    assert len(rows) == 14
+    assert len(rows) == 17
     for layout, workers, ids_per_second, last_day in rows:
         capacity = db.sql(
             "SELECT workers, ids_per_second, (ends_at AT TIME ZONE 'UTC')::date::text"

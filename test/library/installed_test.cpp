@@ -125,6 +125,41 @@ TEST_F(Library, ALayoutDecodesMakesAndBounds) {
     EXPECT_TRUE(Layout(twitter.to_string()) == twitter && Layout("default") == Layout());
 }
 
+TEST_F(Library, TimesAreExactToTheMicrosecond) {
+    constexpr int64_t row = 568469873039769601;
+    const Layout cockroach("cockroachdb");
+    const auto time = cockroach.decode(row).exact_time();
+    EXPECT_EQ(time.time_since_epoch().count(), 1593553637622000);
+    EXPECT_EQ(cockroach.decode(row + (1 << 15)).exact_time(), time + 10us);
+    EXPECT_EQ(cockroach.make(time + 19999ns, 1, 0), row + (1 << 15));
+    EXPECT_EQ(cockroach.min_id(time), row - 1);
+    EXPECT_EQ(cockroach.min_id(time + 1ns), row - 1 + (1 << 15));
+    EXPECT_EQ(cockroach.max_id(time - 1ns), row - 2);
+    EXPECT_EQ(Layout("bluesky epoch=1969-12-31").max_id(Time{} - 1ns) >> 10, 86'399'999'999);
+    EXPECT_EQ(from_base32("1226no640j7q"), 38358284406638839);
+    EXPECT_EQ(to_base32(38358284406638839), "01226N0640J7Q");
+    fails(Cause::bad_argument, "base32", [] { from_base32("U"); });
+    fails(Cause::bad_argument, "unsigned ID 18446744073709551615", [] { Layout().decode(-1); });
+}
+
+TEST_F(Library, TheExtremeTimesOfEveryUnitClamp) {
+    const auto clamps = [](auto unit) {
+        using Point = TimeIn<decltype(unit)>;
+        const Layout layout;
+        for (const Point time : {Point::min(), Point::max()}) {
+            const int64_t end = time == Point::min() ? 0 : INT64_MAX;
+            EXPECT_TRUE(layout.min_id(time) == end && layout.max_id(time) == end);
+            fails(Cause::outside_life, "outside", [&] { layout.make(time, 0, 0); });
+        }
+    };
+    clamps(1ns);
+    clamps(1us);
+    clamps(1ms);
+    clamps(1s);
+    clamps(1h);
+    clamps(1.0s);
+}
+
 TEST_F(Library, ABadArgumentIsNamedAndMakesNoFolder) {
     const auto bad = [](const char *words, const std::function<void()> &call) {
         fails(Cause::bad_argument, words, call);

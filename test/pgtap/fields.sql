@@ -21,6 +21,31 @@ SELECT is(pg_temp.unix_ms(snowflake_timestamp(103196583826321184, 'mastodon')) /
 SELECT is(pg_temp.unix_ms(snowflake_timestamp(136169504773242881, 'pgedge')),
     1704996539845, 'pgedge');
 
+SELECT is((date_trunc('millisecond', ts), worker_id)::text, '("2020-06-30 21:47:17.622+00",1)',
+    'cockroachdb')
+FROM snowflake_decode(568469873039769601, 'cockroachdb');
+SELECT is(date_trunc('second', snowflake_timestamp(7204436857747984384, 'clickhouse')),
+    '2024-06-06 10:59:58', 'clickhouse');
+SELECT is((extract(epoch FROM ts), worker_id)::text, '(1724171495.793000,512)', 'bluesky')
+FROM snowflake_decode(snowflake_from_base32(translate('3l25zusnsfck2',
+    '234567abcdefghijklmnopqrstuvwxyz', '0123456789ABCDEFGHJKMNPQRSTVWXYZ')), 'bluesky');
+SELECT is((pg_temp.unix_ms(ts), sequence)::text, '(1396671731598,3570873)', 'simpleflake')
+FROM snowflake_decode(3774763974302006457,
+    'epoch=2000-01-01 timestamp_bits=41 worker_bits=0 sequence_bits=23');
+
+SELECT is(snowflake_timestamp(snowflake_make('2024-05-06 07:08:09.123456', 1, 0, layout), layout),
+    rounded::timestamptz, 'make and decode keep whole ticks: ' || layout)
+FROM (VALUES ('bluesky', '2024-05-06 07:08:09.123456'), ('cockroachdb', '2024-05-06 07:08:09.12345'),
+             ('timestamp_bits=16 tick_ms=86400000', '2024-05-06')) AS ticks(layout, rounded);
+SELECT is((snowflake_min_id(ts, 'cockroachdb'), snowflake_max_id(ts, 'cockroachdb'))::text,
+    (2 << 15, (2 << 15) - 1)::text, 'bounds between two ticks of 10 microseconds')
+FROM CAST('2015-01-01 00:00:00.000011' AS timestamptz) AS ts;
+SELECT is((ids_per_second, ends_at, issuable)::text, '(1000000,"2255-06-05 23:47:34.740991+00",f)',
+    'a life that ends within a millisecond')
+FROM snowflake_capacity('bluesky');
+SELECT throws_like(format('SELECT snowflake_nextval(%L)', layout), 'cannot issue%', layout)
+FROM unnest(ARRAY['bluesky', 'worker_bits=0 sequence_bits=22']) AS layout;
+
 CREATE TEMP TABLE presets (layout snowflake_layout, epoch_ms bigint, tick_ms int, bits int,
                            worker_bits int, sequence_bits int);
 INSERT INTO presets VALUES

@@ -20,7 +20,7 @@ RESET TimeZone;
 SELECT throws_ok(format('SELECT %L::snowflake_layout', layout), code, NULL, left(layout, 40))
 FROM (VALUES ('', '22P02'), ('twiter', '22P02'), ('worker_bits=x', '22P02'), ('%s%n', '22P02'),
              ('epoch=01/02/2024', '22P02'), (rpad('default', 1025), '22P02'),
-             ('sequence_bits=21', '22023'), ('epoch=1704067200', '22023'),
+             ('sequence_bits=32', '22023'), ('epoch=1704067200', '22023'),
              ('timestamp_bits=43', '22023'), ('tick_ms=65535', '22023')) AS bad(layout, code);
 
 SELECT ok('default'::snowflake_layout = 'epoch=1577836800000', 'equality is by value');
@@ -56,7 +56,7 @@ SELECT throws_ok($$SET snowflake.layout = 'js53'$$, '42501', NULL, 'only a super
 RESET ROLE;
 
 SELECT is(format('%s %s %s', provolatile, proparallel, proisstrict),
-    CASE WHEN proname ~ 'base62' OR 'snowflake_layout'::regtype = ANY (proargtypes)
+    CASE WHEN proname ~ 'base[36]2' OR 'snowflake_layout'::regtype = ANY (proargtypes)
          THEN 'i s t' ELSE 's s t' END,
     oid::regprocedure || ' is strict, parallel safe, and immutable unless it reads the setting')
 FROM pg_proc

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "core/layout/base62.hpp"
+#include "core/layout/id_text.hpp"
 #include "core/layout/iso_time.hpp"
 #include "core/layout/layout_check.hpp"
 #include "core/layout/layout_presets.hpp"
@@ -29,10 +29,12 @@ int64_t pick(int64_t min, int64_t max) {
 Layout any_layout() {
     Layout layout;
     layout.epoch_ms = pick(first_iso_ms, last_iso_ms);
-    layout.tick_ms = pick(0, 1) == 0 ? 1 : pick(1, UINT16_MAX);
-    layout.worker_bits = pick(0, max_worker_bits);
+    const std::array ticks_us{us_per_ms, pick(1, UINT16_MAX), pick(1, UINT16_MAX) * us_per_ms,
+                              pick(1, 1440) * 60'000 * us_per_ms};
+    RC_ASSERT(!set_tick(layout, ticks_us.at(pick(0, 3))));
+    layout.worker_bits = pick(0, max_field_bits);
     layout.datacenter_bits = pick(0, layout.worker_bits);
-    layout.sequence_bits = pick(0, max_sequence_bits);
+    layout.sequence_bits = pick(0, max_field_bits);
     layout.sequence_first = pick(0, 1) == 1;
     layout.timestamp_bits = pick(1, id_bits - layout.time_shift());
     while (layout.timestamp_bits > 1 && check_layout(layout))
@@ -41,9 +43,9 @@ Layout any_layout() {
 }
 
 // A time close to that of `id`, or to either end of the layout's life.
-int64_t time_near(const Layout &layout, int64_t id) {
-    const std::array times{layout.unpack(id).unix_ms, layout.epoch_ms, layout.last_ms()};
-    return times.at(pick(0, 2)) + pick(-1, 1) * layout.tick_ms + pick(-1, 1);
+Timestamp time_near(const Layout &layout, int64_t id) {
+    const std::array times{layout.time_of(id), layout.first_time(), layout.last_time()};
+    return times.at(pick(0, 2)) + pick(-1, 1) * layout.tick_us() + pick(-1, 1);
 }
 
 // The layout's output, or why it was refused.
@@ -135,9 +137,9 @@ TEST(LayoutText, RefusesAnEpochThatItWouldHaveToGuess) {
 TEST(LayoutText, NamesTheBadPart) {
     expect_refusal(" , ", Kind::unreadable, "empty");
     expect_refusal("twiter", Kind::unreadable, "\"twiter\" is neither");
-    expect_refusal("twiter", Kind::unreadable, "pgedge, snowid. The keys are epoch,");
+    expect_refusal("twiter", Kind::unreadable, "clickhouse, bluesky. The keys are epoch,");
     expect_refusal("workers=8", Kind::unreadable, "\"workers\" is not a key");
-    expect_refusal("workers=8", Kind::unreadable, "tick_ms, sequence_first.");
+    expect_refusal("workers=8", Kind::unreadable, "tick_ms, tick_us, sequence_first.");
     expect_refusal("twitter=1", Kind::unreadable, "\"twitter\" is not a key");
     expect_refusal("=8", Kind::unreadable, "no key before \"=8\"");
     expect_refusal("worker_bits 8", Kind::unreadable, "\"worker_bits\" must be followed");
@@ -165,16 +167,38 @@ TEST(LayoutText, RefusesWhatCannotExist) {
     expect_refusal("epoch=1704067200000000", Kind::out_of_range, "years 1 to 9999");
     expect_refusal("epoch=-99999999999999999999", Kind::out_of_range, "years 1 to 9999");
     expect_refusal("epoch=0000-12-31", Kind::out_of_range, "years 1 to 9999");
-    expect_refusal("sequence_bits=21", Kind::out_of_range, "from 0 to 20");
+    expect_refusal("sequence_bits=32", Kind::out_of_range, "from 0 to 31");
+    expect_refusal("js53 worker_bits=31 sequence_bits=31", Kind::out_of_range, "No bit is left");
     expect_refusal("worker_bits=32", Kind::out_of_range, "from 0 to 31");
     expect_refusal("worker_bits=264", Kind::out_of_range, "from 0 to 31");
     expect_refusal("worker_bits=-1", Kind::out_of_range, "from 0 to 31");
-    expect_refusal("tick_ms=0", Kind::out_of_range, "from 1 to 65535");
+    expect_refusal("tick_ms=0", Kind::out_of_range, "from 1 to 86400000");
+    expect_refusal("tick_ms=90000", Kind::out_of_range, "whole minutes");
+    expect_refusal("tick_ms=86460000", Kind::out_of_range, "from 1 to 86400000");
+    expect_refusal("tick_us=65536", Kind::out_of_range, "65535 microseconds");
+    expect_refusal("tick_us=10 tick_ms=10", Kind::unreadable, "Only one of");
     expect_refusal("twitter worker_bits=4", Kind::out_of_range, "datacenter_bits is 5");
     expect_refusal("timestamp_bits=43", Kind::out_of_range, "add up to 65");
     expect_refusal("worker_bits=0 sequence_bits=0", Kind::out_of_range, "timestamp_bits=53 or");
     expect_refusal("tick_ms=65535", Kind::out_of_range, "timestamp_bits=37 or");
     EXPECT_THAT(read("tick_ms=65535 timestamp_bits=37"), testing::StartsWith("epoch="));
+}
+
+TEST(LayoutText, ATickHasOneForm) {
+    EXPECT_EQ(read("tick_us=1000"), "default");
+    EXPECT_EQ(read("sonyflake tick_us=10000"), "sonyflake");
+    EXPECT_THAT(read("cockroachdb tick_ms=1"), testing::EndsWith("sequence_bits=0"));
+    EXPECT_THAT(read("tick_us=1500"), testing::EndsWith("tick_us=1500"));
+    EXPECT_THAT(read("timestamp_bits=20 tick_us=86400000000"),
+                testing::EndsWith("tick_ms=86400000"));
+    EXPECT_TRUE(check_layout({.tick = 1000, .tick_unit = TickUnit::microsecond}));
+    EXPECT_TRUE(check_layout({.timestamp_bits = 20, .tick_unit = TickUnit::minute}));
+}
+
+TEST(Layout, OnlyMillisecondsAndNarrowSequencesCanBeIssued) {
+    EXPECT_TRUE(Layout{.sequence_bits = 20}.issuable());
+    EXPECT_FALSE(Layout{.sequence_bits = 21}.issuable());
+    EXPECT_FALSE(Layout{.tick_unit = TickUnit::microsecond}.issuable());
 }
 
 RC_GTEST_PROP(LayoutText, OutputReadsBack, ()) {
@@ -183,24 +207,27 @@ RC_GTEST_PROP(LayoutText, OutputReadsBack, ()) {
     RC_ASSERT(std::holds_alternative<Layout>(parsed) && std::get<Layout>(parsed) == layout);
 }
 
-RC_GTEST_PROP(Layout, PackUndoesUnpack, ()) {
+RC_GTEST_PROP(Layout, MakeUndoesDecoding, ()) {
     const Layout layout = any_layout();
     const int64_t id = pick(0, layout.last_id());
     const Fields fields = layout.unpack(id);
-    RC_ASSERT(layout.covers(fields.unix_ms) && fields.worker_id >= 0);
-    RC_ASSERT(layout.last_ms() + 1 < timestamptz_end_ms);
-    RC_ASSERT(layout.pack(fields) == id);
+    RC_ASSERT(layout.covers_time(layout.time_of(id)) && fields.worker_id >= 0);
+    RC_ASSERT(floor_unix_ms(layout.last_time() + 1) < timestamptz_end_ms);
+    const Timestamp in_its_tick = layout.time_of(id) + pick(0, layout.tick_us() - 1);
+    RC_ASSERT(layout.make(in_its_tick, fields.worker_id, fields.sequence) == id);
+    if (layout.issuable())
+        RC_ASSERT(layout.covers(fields.unix_ms) && layout.pack(fields) == id);
 }
 
 RC_GTEST_PROP(TimeBounds, ARangeHoldsExactlyTheIdsOfItsTime, ()) {
     const Layout layout = any_layout();
     for (int round = 0; round < 10; round++) {
         const int64_t id = pick(0, layout.last_id());
-        const int64_t id_ms = layout.unpack(id).unix_ms;
-        const int64_t since_ms = time_near(layout, id);
-        const int64_t until_ms = time_near(layout, id);
-        RC_ASSERT(id_range(layout, since_ms, until_ms).contains(id) ==
-                  (since_ms <= id_ms && id_ms < until_ms));
+        const Timestamp id_time = layout.time_of(id);
+        const Timestamp since = time_near(layout, id);
+        const Timestamp until = time_near(layout, id);
+        RC_ASSERT(id_range(layout, since, until).contains(id) ==
+                  (since <= id_time && id_time < until));
     }
 }
 
@@ -208,10 +235,10 @@ RC_GTEST_PROP(TimeBounds, ARangeHoldsExactlyTheIdsOfItsTime, ()) {
 RC_GTEST_PROP(TimeBounds, MinAndMaxSplitTheIdsAtTheirTime, ()) {
     const Layout layout = any_layout();
     const int64_t id = pick(0, layout.last_id());
-    const int64_t id_ms = layout.unpack(id).unix_ms;
-    const int64_t unix_ms = time_near(layout, id);
-    RC_ASSERT((id >= min_id(layout, unix_ms)) == (id_ms >= unix_ms || id == layout.last_id()));
-    RC_ASSERT((id <= max_id(layout, unix_ms)) == (id_ms <= unix_ms || id == 0));
+    const Timestamp id_time = layout.time_of(id);
+    const Timestamp time = time_near(layout, id);
+    RC_ASSERT((id >= min_id(layout, time)) == (id_time >= time || id == layout.last_id()));
+    RC_ASSERT((id <= max_id(layout, time)) == (id_time <= time || id == 0));
 }
 
 RC_GTEST_PROP(Base62, KeepsValueAndOrder, ()) {
@@ -220,6 +247,14 @@ RC_GTEST_PROP(Base62, KeepsValueAndOrder, ()) {
     const auto text = to_base62(other);
     RC_ASSERT(std::get<int64_t>(from_base62({text.data(), text.size()})) == other);
     RC_ASSERT((to_base62(one) < text) == (one < other));
+}
+
+RC_GTEST_PROP(Base32, KeepsValueAndOrder, ()) {
+    const int64_t one = pick(0, INT64_MAX);
+    const int64_t other = pick(0, INT64_MAX) >> pick(0, 62);
+    const auto text = to_base32(other);
+    RC_ASSERT(std::get<int64_t>(from_base32({text.data(), text.size()})) == other);
+    RC_ASSERT((to_base32(one) < text) == (one < other));
 }
 
 RC_GTEST_PROP(Uuid, KeepsValueTimeAndOrder, ()) {
@@ -231,7 +266,7 @@ RC_GTEST_PROP(Uuid, KeepsValueTimeAndOrder, ()) {
     RC_ASSERT(uuid.has_value() == (one_ms >= 0 && one_ms <= mask(48)));
     if (!uuid)
         return;
-    RC_ASSERT(uuid_unix_ms(*uuid) == one_ms);
+    RC_ASSERT(uuid_time(*uuid) == layout.time_of(one));
     RC_ASSERT(std::get<int64_t>(from_uuid(*uuid, layout)) == one);
     if (const std::optional<Uuid> other_uuid = to_uuid(other, layout))
         RC_ASSERT((*uuid < *other_uuid) == (one < other));

@@ -14,7 +14,21 @@ from upgrading import restart_with, update
 pytestmark = pytest.mark.slow
 
 # By the release's file: each result or message that has been corrected since, and what it is now.
-CORRECTED = {}
+CORRECTED = {
+    "sql/layouts.sql": {"sequence_bits=21": "sequence_bits=32"},
+    "test/pgtap/layout_type.sql": {
+        "sequence_bits=21": "sequence_bits=32",
+        "proname ~ 'base62'": "proname ~ 'base[36]2'",
+    },
+    "expected/layouts.out": {
+        "sequence_bits=21": "sequence_bits=32",
+        'from 0 to 20, not "21"': 'from 0 to 31, not "32"',
+        "pgedge, snowid.": "pgedge, snowid, cockroachdb, clickhouse, bluesky.",
+        "tick_ms, sequence_first": "tick_ms, tick_us, sequence_first",
+        "The ID is -1.\n": "The ID is -1.\nHINT:  It may be the unsigned ID 18446744073709551615,"
+        " which turns negative when it is stored as a bigint.\n",
+    },
+}
 
 
 @pytest.fixture

@@ -132,21 +132,23 @@ std::optional<int64_t> parse_iso_time(std::string_view text) {
     return time.time_since_epoch().count();
 }
 
-ShortText format_iso_time(int64_t unix_ms) {
+ShortText format_iso_time(int64_t unix_ms, int extra_us) {
     const chrono::sys_time<chrono::milliseconds> time{chrono::milliseconds(unix_ms)};
     const chrono::sys_days midnight = chrono::floor<chrono::days>(time);
     const chrono::year_month_day date(midnight);
     ShortText text = ShortText::of(padded(static_cast<int>(date.year()), 4), "-",
                                    padded(static_cast<unsigned>(date.month()), 2), "-",
                                    padded(static_cast<unsigned>(date.day()), 2));
-    if (time == midnight)
+    if (time == midnight && extra_us == 0)
         return text;
 
     const chrono::hh_mm_ss clock(time - midnight);
     text << "T" << padded(clock.hours().count(), 2) << ":" << padded(clock.minutes().count(), 2)
          << ":" << padded(clock.seconds().count(), 2);
-    if (clock.subseconds() != 0ms)
+    if (clock.subseconds() != 0ms || extra_us != 0)
         text << "." << padded(clock.subseconds().count(), 3);
+    if (extra_us != 0)
+        text << padded(extra_us, 3);
     return text << "Z";
 }
 

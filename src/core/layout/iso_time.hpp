@@ -19,6 +19,7 @@ inline constexpr int64_t last_iso_ms = 253402300799999;
 std::optional<int64_t> parse_iso_time(std::string_view text);
 
 // Writes a time from first_iso_ms to last_iso_ms in UTC, as a bare date if it is midnight.
-ShortText format_iso_time(int64_t unix_ms);
+// `extra_us`, from 0 to 999, is added to it.
+ShortText format_iso_time(int64_t unix_ms, int extra_us = 0);
 
 } // namespace snowflake::core

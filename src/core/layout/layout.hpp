@@ -4,13 +4,26 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/layout/timestamp.hpp"
+
 namespace snowflake::core {
 
+// The widest sequence that can be issued. A wider one can still be decoded and made.
 inline constexpr int max_sequence_bits = 20;
 
 // The largest number that fits in `bits` bits, for 0 to 63 bits.
 constexpr int64_t mask(int bits) {
     return static_cast<int64_t>((uint64_t{1} << bits) - 1);
+}
+
+// These numbers are stored. Each length of tick is kept in the first of these units that can
+// express it, so that equal layouts have equal bytes.
+enum class TickUnit : uint8_t { millisecond = 0, microsecond = 1, minute = 2 };
+
+constexpr int64_t microseconds_in(TickUnit unit) {
+    if (unit == TickUnit::millisecond)
+        return us_per_ms;
+    return unit == TickUnit::microsecond ? 1 : 60'000 * us_per_ms;
 }
 
 struct Fields {
@@ -26,13 +39,13 @@ struct Fields {
 // that check_layout accepts, and parse_layout returns no other.
 struct Layout {
     int64_t epoch_ms = 1577836800000;
-    uint16_t tick_ms = 1;
+    uint16_t tick = 1; // the unit of the time field, as a number of tick_units
     uint8_t timestamp_bits = 41;
     uint8_t worker_bits = 10;
     uint8_t datacenter_bits = 0; // the top of the worker field
     uint8_t sequence_bits = 12;
     bool sequence_first = false; // the sequence lies above the worker field
-    uint8_t reserved = 0;
+    TickUnit tick_unit = TickUnit::millisecond;
 
     bool operator==(const Layout &) const = default;
 
@@ -55,31 +68,61 @@ struct Layout {
         return mask(std::min<int>(timestamp_bits, 63 - time_shift()));
     }
 
-    // The last millisecond of the layout's life.
-    constexpr int64_t last_ms() const { return epoch_ms + (max_tick() + 1) * tick_ms - 1; }
-    constexpr bool covers(int64_t unix_ms) const {
-        return unix_ms >= epoch_ms && unix_ms <= last_ms();
-    }
-
     constexpr int64_t last_id() const { return max_tick() << time_shift() | mask(time_shift()); }
     constexpr bool holds(int64_t id) const { return id >= 0 && id <= last_id(); }
 
-    // The generator counts in milliseconds, and hands out runs of consecutive IDs, which needs the
-    // sequence in the lowest bits. Other layouts can only be decoded and made.
-    constexpr bool issuable() const { return tick_ms == 1 && !sequence_first; }
+    constexpr int64_t tick_us() const { return tick * microseconds_in(tick_unit); }
 
-    // The caller has checked that each field fits.
-    constexpr int64_t pack(const Fields &fields) const {
-        return ((fields.unix_ms - epoch_ms) / tick_ms) << time_shift() |
-               int64_t{fields.worker_id} << worker_shift() |
-               int64_t{fields.sequence} << sequence_shift();
+    // The first and the last microsecond of the layout's life.
+    constexpr Timestamp first_time() const { return (epoch_ms - timestamptz_epoch_ms) * us_per_ms; }
+    constexpr Timestamp last_time() const { return time_of(last_id()) + tick_us() - 1; }
+    constexpr bool covers_time(Timestamp time) const {
+        return time >= first_time() && time <= last_time();
     }
 
-    // The caller has checked that the ID fits.
+    // An ID's fields. The caller has checked that the layout holds the ID.
+    constexpr Timestamp time_of(int64_t id) const {
+        const auto ticks = static_cast<uint64_t>(id >> time_shift());
+        return static_cast<Timestamp>(static_cast<uint64_t>(first_time()) +
+                                      ticks * static_cast<uint64_t>(tick_us()));
+    }
+    constexpr int32_t worker_of(int64_t id) const {
+        return static_cast<int32_t>((id >> worker_shift()) & max_worker_id());
+    }
+    constexpr int32_t sequence_of(int64_t id) const {
+        return static_cast<int32_t>((id >> sequence_shift()) & max_sequence());
+    }
+
+    // The inverse, which rounds the time down to a tick. The caller has checked that each field
+    // fits.
+    constexpr int64_t make(Timestamp time, int32_t worker_id, int32_t sequence) const {
+        const uint64_t ticks = us_between(first_time(), time) / static_cast<uint64_t>(tick_us());
+        return join(static_cast<int64_t>(ticks), worker_id, sequence);
+    }
+
+    // The generator counts in milliseconds, and hands out runs of consecutive IDs, which needs the
+    // sequence in the lowest bits. Other layouts can only be decoded and made.
+    constexpr bool issuable() const {
+        return tick == 1 && tick_unit == TickUnit::millisecond && !sequence_first &&
+               sequence_bits <= max_sequence_bits;
+    }
+
+    // The rest is the generator's view, in Unix milliseconds. It calls covers() and pack() for
+    // every ID, so those two assume an issuable layout, and neither multiply nor divide.
+    constexpr bool covers(int64_t unix_ms) const {
+        return unix_ms >= epoch_ms && unix_ms <= epoch_ms + max_tick();
+    }
+    constexpr int64_t pack(const Fields &fields) const {
+        return join(fields.unix_ms - epoch_ms, fields.worker_id, fields.sequence);
+    }
     constexpr Fields unpack(int64_t id) const {
-        return {epoch_ms + (id >> time_shift()) * tick_ms,
-                static_cast<int32_t>((id >> worker_shift()) & max_worker_id()),
-                static_cast<int32_t>((id >> sequence_shift()) & max_sequence())};
+        return {floor_unix_ms(time_of(id)), worker_of(id), sequence_of(id)};
+    }
+    constexpr int64_t last_ms() const { return floor_unix_ms(last_time()); }
+
+private:
+    constexpr int64_t join(int64_t ticks, int64_t worker_id, int64_t sequence) const {
+        return ticks << time_shift() | worker_id << worker_shift() | sequence << sequence_shift();
     }
 };
 

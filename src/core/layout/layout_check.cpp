@@ -13,12 +13,13 @@ LayoutError refuse(const ShortText &detail, const ShortText &hint = {}) {
 }
 
 std::optional<LayoutError> check_widths(const Layout &layout) {
-    if (layout.worker_bits > max_worker_bits)
-        return refuse(ShortText::of("worker_bits must be at most ", max_worker_bits, "."));
-    if (layout.sequence_bits > max_sequence_bits)
-        return refuse(ShortText::of("sequence_bits must be at most ", max_sequence_bits, "."));
+    if (layout.worker_bits > max_field_bits)
+        return refuse(ShortText::of("worker_bits must be at most ", max_field_bits, "."));
+    if (layout.sequence_bits > max_field_bits)
+        return refuse(ShortText::of("sequence_bits must be at most ", max_field_bits, "."));
     if (layout.timestamp_bits == 0)
-        return refuse(ShortText::of("timestamp_bits must be at least 1."));
+        return refuse(ShortText::of("No bit is left for the time."),
+                      ShortText::of("Give timestamp_bits, or narrow the other fields."));
     if (layout.datacenter_bits > layout.worker_bits)
         return refuse(ShortText::of("datacenter_bits is ", layout.datacenter_bits,
                                     ", but worker_bits is only ", layout.worker_bits, "."),
@@ -34,18 +35,27 @@ std::optional<LayoutError> check_widths(const Layout &layout) {
     return std::nullopt;
 }
 
+std::optional<LayoutError> check_tick(const Layout &layout) {
+    Layout expected = layout;
+    if (auto error = set_tick(expected, layout.tick_us()))
+        return error;
+    if (expected != layout)
+        return refuse(ShortText::of("The tick is not stored in the proper unit."));
+    return std::nullopt;
+}
+
 std::optional<LayoutError> check_life(const Layout &layout) {
-    if (layout.tick_ms == 0)
-        return refuse(ShortText::of("tick_ms must be at least 1."));
     if (layout.epoch_ms < first_iso_ms || layout.epoch_ms > last_iso_ms)
         return refuse(ShortText::of("The epoch, Unix millisecond ", layout.epoch_ms,
                                     ", is not in the years 1 to 9999."),
                       ShortText::of("Give a date, or milliseconds rather than a finer unit."));
 
-    // Compare numbers of ticks, because last_ms() may overflow for a layout that fails this test.
-    const int64_t ticks_left = (timestamptz_end_ms - 1 - layout.epoch_ms) / layout.tick_ms;
-    if (layout.max_tick() >= ticks_left) {
-        const auto widest = static_cast<int>(std::bit_width(static_cast<uint64_t>(ticks_left))) - 1;
+    // Compare numbers of ticks, because last_time() may overflow for a layout that fails this test.
+    constexpr Timestamp last_timestamp = to_timestamptz(timestamptz_end_ms - 1) + us_per_ms - 1;
+    const uint64_t ticks_left =
+        us_between(layout.first_time(), last_timestamp) / static_cast<uint64_t>(layout.tick_us());
+    if (static_cast<uint64_t>(layout.max_tick()) >= ticks_left) {
+        const auto widest = static_cast<int>(std::bit_width(ticks_left)) - 1;
         return refuse(ShortText::of("With timestamp_bits=", layout.timestamp_bits,
                                     " the layout would outlast timestamps, which end in the year "
                                     "294276."),
@@ -56,8 +66,24 @@ std::optional<LayoutError> check_life(const Layout &layout) {
 
 } // namespace
 
+std::optional<LayoutError> set_tick(Layout &layout, int64_t tick_us) {
+    if (tick_us >= 1 && tick_us <= longest_tick_ms * us_per_ms)
+        for (const auto unit : {TickUnit::millisecond, TickUnit::microsecond, TickUnit::minute}) {
+            const int64_t count = tick_us / microseconds_in(unit);
+            if (count * microseconds_in(unit) == tick_us && count <= UINT16_MAX) {
+                layout.tick = static_cast<uint16_t>(count);
+                layout.tick_unit = unit;
+                return std::nullopt;
+            }
+        }
+    return refuse(ShortText::of("A tick must be 1 to 65535 microseconds, 1 to 65535 milliseconds, "
+                                "or whole minutes up to a day."));
+}
+
 std::optional<LayoutError> check_layout(const Layout &layout) {
     if (auto error = check_widths(layout))
+        return error;
+    if (auto error = check_tick(layout))
         return error;
     return check_life(layout);
 }

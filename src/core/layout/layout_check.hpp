@@ -10,13 +10,14 @@
 namespace snowflake::core {
 
 inline constexpr int id_bits = 64;
-inline constexpr int max_worker_bits = 31; // a worker id is an int
+inline constexpr int max_field_bits = 31; // a worker id and a sequence number are ints
+inline constexpr int64_t longest_tick_ms = 86'400'000;
 
-// The first Unix millisecond that PostgreSQL's timestamptz cannot hold: 294277-01-01.
-inline constexpr int64_t timestamptz_end_ms = 9224318016000000;
+// Gives a layout a tick of this length. Fails if no unit can express it.
+std::optional<LayoutError> set_tick(Layout &layout, int64_t tick_us);
 
 // Accepts a layout only if its fields fit their types, and every time from its epoch to the
-// millisecond after its last is a timestamptz. Safe to call on any value.
+// microsecond after its last is a timestamptz. Safe to call on any value.
 std::optional<LayoutError> check_layout(const Layout &layout);
 
 } // namespace snowflake::core

@@ -27,6 +27,7 @@ struct Overrides {
     std::optional<int64_t> datacenter_bits;
     std::optional<int64_t> sequence_bits;
     std::optional<int64_t> tick_ms;
+    std::optional<int64_t> tick_us;
     std::optional<int64_t> sequence_first;
 };
 
@@ -111,13 +112,14 @@ Number read_epoch(std::string_view name, std::string_view value) {
 
 // These ranges only make sure that each number fits its member of Layout. check_layout then decides
 // whether the numbers fit together.
-constexpr std::array<Key, 7> keys{{
+constexpr std::array<Key, 8> keys{{
     {"epoch", &Overrides::epoch_ms, read_epoch},
     {"timestamp_bits", &Overrides::timestamp_bits, read_integer<1, id_bits>},
-    {"worker_bits", &Overrides::worker_bits, read_integer<0, max_worker_bits>},
-    {"datacenter_bits", &Overrides::datacenter_bits, read_integer<0, max_worker_bits>},
-    {"sequence_bits", &Overrides::sequence_bits, read_integer<0, max_sequence_bits>},
-    {"tick_ms", &Overrides::tick_ms, read_integer<1, std::numeric_limits<uint16_t>::max()>},
+    {"worker_bits", &Overrides::worker_bits, read_integer<0, max_field_bits>},
+    {"datacenter_bits", &Overrides::datacenter_bits, read_integer<0, max_field_bits>},
+    {"sequence_bits", &Overrides::sequence_bits, read_integer<0, max_field_bits>},
+    {"tick_ms", &Overrides::tick_ms, read_integer<1, longest_tick_ms>},
+    {"tick_us", &Overrides::tick_us, read_integer<1, longest_tick_ms * us_per_ms>},
     {"sequence_first", &Overrides::sequence_first, read_boolean},
 }};
 
@@ -215,17 +217,26 @@ void override_with(const std::optional<int64_t> &number, Member &member) {
         member = static_cast<Member>(*number);
 }
 
-Layout overridden(Layout layout, const Overrides &overrides) {
+std::optional<LayoutError> override_tick(const Overrides &overrides, Layout &layout) {
+    if (overrides.tick_ms && overrides.tick_us)
+        return unreadable(ShortText::of("Only one of tick_ms and tick_us can be given."));
+    return set_tick(layout, overrides.tick_ms ? *overrides.tick_ms * us_per_ms
+                                              : overrides.tick_us.value_or(layout.tick_us()));
+}
+
+ParsedLayout overridden(Layout layout, const Overrides &overrides) {
     const int total_bits = layout.timestamp_bits + layout.time_shift();
     override_with(overrides.epoch_ms, layout.epoch_ms);
     override_with(overrides.worker_bits, layout.worker_bits);
     override_with(overrides.datacenter_bits, layout.datacenter_bits);
     override_with(overrides.sequence_bits, layout.sequence_bits);
-    override_with(overrides.tick_ms, layout.tick_ms);
     override_with(overrides.sequence_first, layout.sequence_first);
-    // Positive: the narrowest preset has 53 bits, and the other two fields take at most 51.
-    layout.timestamp_bits =
-        static_cast<uint8_t>(overrides.timestamp_bits.value_or(total_bits - layout.time_shift()));
+    layout.timestamp_bits = static_cast<uint8_t>(std::max(total_bits - layout.time_shift(), 0));
+    override_with(overrides.timestamp_bits, layout.timestamp_bits);
+    if (auto error = override_tick(overrides, layout))
+        return *error;
+    if (auto error = check_layout(layout))
+        return *error;
     return layout;
 }
 
@@ -250,11 +261,7 @@ ParsedLayout parse_layout(std::string_view text) {
     while (!text.empty())
         if (auto error = take_pair(text, overrides))
             return *error;
-
-    const Layout layout = overridden(base, overrides);
-    if (auto error = check_layout(layout))
-        return *error;
-    return layout;
+    return overridden(base, overrides);
 }
 
 ShortText format_layout(const Layout &layout) {
@@ -268,8 +275,10 @@ ShortText format_layout(const Layout &layout) {
     if (layout.datacenter_bits != 0)
         text << " datacenter_bits=" << layout.datacenter_bits;
     text << " sequence_bits=" << layout.sequence_bits;
-    if (layout.tick_ms != 1)
-        text << " tick_ms=" << layout.tick_ms;
+    if (layout.tick_unit == TickUnit::microsecond)
+        text << " tick_us=" << layout.tick_us();
+    else if (layout.tick_us() != us_per_ms)
+        text << " tick_ms=" << layout.tick_us() / us_per_ms;
     if (layout.sequence_first)
         text << " sequence_first=true";
     return text;

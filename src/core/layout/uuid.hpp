@@ -1,8 +1,11 @@
 // An ID as a UUIDv7 (RFC 9562) with the same time and order. Users store these, so the form is
 // fixed:
 //
-//     48 bits   4   12    2   62
-//     Unix ms   7   zero  10  zero, then the ID's worker and sequence bits as they lie in the ID
+//     48 bits   4   12         2   62
+//     Unix ms   7   fraction   10  zero, then the ID's bits below its time
+//
+// The fraction is in 4096ths of a millisecond, as in the RFC's section 6.2, method 3. It is zero
+// unless the layout's tick is in microseconds.
 #pragma once
 
 #include <array>
@@ -28,6 +31,6 @@ std::optional<Uuid> to_uuid(int64_t id, const Layout &layout);
 // Accepts exactly what to_uuid returns for this layout.
 std::variant<int64_t, UuidError> from_uuid(const Uuid &uuid, const Layout &layout);
 
-int64_t uuid_unix_ms(const Uuid &uuid);
+Timestamp uuid_time(const Uuid &uuid);
 
 } // namespace snowflake::core

@@ -13,10 +13,18 @@ char *layout_to_cstring(const core::Layout &layout) {
     return pstrdup(core::format_layout(layout).c_str());
 }
 
+TimestampTz layout_ends_at(const core::Layout &layout) {
+    return layout.tick_unit == core::TickUnit::microsecond ? layout.last_time()
+                                                           : to_timestamptz(layout.last_ms());
+}
+
 void raise_negative_id(int64 id) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("snowflake ID cannot be negative"),
-            errdetail("The ID is %lld.", static_cast<long long>(id)));
+            errdetail("The ID is %lld.", static_cast<long long>(id)),
+            errhint("It may be the unsigned ID %llu, which turns negative when it is stored as a "
+                    "bigint.",
+                    static_cast<unsigned long long>(id)));
 }
 
 void raise_id_outside_layout(int64 id, const core::Layout &layout) {
@@ -34,7 +42,7 @@ void raise_time_outside_layout(TimestampTz ts, const core::Layout &layout) {
             errmsg("time %s is out of range for layout \"%s\"", timestamptz_to_str(ts),
                    layout_to_cstring(layout)),
             errdetail("The layout runs from %s to %s.", unix_ms_to_cstring(layout.epoch_ms),
-                      unix_ms_to_cstring(layout.last_ms())),
+                      pstrdup(timestamptz_to_str(layout_ends_at(layout)))),
             errhint("Pass a layout that covers this time as the last argument."));
 }
 

@@ -38,15 +38,17 @@ inline const core::Layout &layout_argument(FunctionCallInfo fcinfo, int position
 // The type's output, palloc'd.
 char *layout_to_cstring(const core::Layout &layout);
 
+// The end of a layout's life as users see it: its last millisecond, or microsecond if it has those.
+TimestampTz layout_ends_at(const core::Layout &layout);
+
 [[noreturn]] void raise_negative_id(int64 id);
 [[noreturn]] void raise_id_outside_layout(int64 id, const core::Layout &layout);
 [[noreturn]] void raise_time_outside_layout(TimestampTz ts, const core::Layout &layout);
 
 // Raises 22023 for an ID that is negative, or too wide for the layout.
-inline core::Fields decode_or_raise(int64 id, const core::Layout &layout) {
+inline void check_id(int64 id, const core::Layout &layout) {
     if (unlikely(!layout.holds(id)))
         raise_id_outside_layout(id, layout);
-    return layout.unpack(id);
 }
 
 } // namespace snowflake::pg

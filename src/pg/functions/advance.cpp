@@ -56,7 +56,9 @@ bool will_be_refused(int64 floor_ms, int64 now_ms, const core::Layout &layout) {
 
 SQL_FUNCTION(snowflake_advance) {
     const core::Layout layout = layout_argument(fcinfo, 1);
-    const int64 floor_ms = decode_or_raise(PG_GETARG_INT64(0), layout).unix_ms + layout.tick_ms - 1;
+    const int64 id = PG_GETARG_INT64(0);
+    check_id(id, layout);
+    const int64 floor_ms = floor_unix_ms(layout.time_of(id) + layout.tick_us() - 1);
 
     const Oid function = fcinfo->flinfo->fn_oid;
     const char *table = state_table_name(function);

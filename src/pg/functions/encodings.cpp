@@ -1,7 +1,7 @@
-// IDs as UUIDs and as base62 text.
+// IDs as UUIDs and as text.
 #include "pg/base/postgres.hpp"
 
-#include "core/layout/base62.hpp"
+#include "core/layout/id_text.hpp"
 #include "core/layout/layout_error.hpp"
 #include "core/layout/uuid.hpp"
 #include "pg/base/layouts.hpp"
@@ -28,20 +28,47 @@ static_assert(sizeof(core::Uuid) == UUID_LEN);
             errhint("Only a result of snowflake_to_uuid can be converted, with the same layout."));
 }
 
-[[noreturn]] void raise_bad_base62(std::string_view text, core::Base62Error error) {
+// What error messages say of a form of text.
+struct TextForm {
+    const char *name;
+    const char *highest;
+    const char *characters;
+    const char *if_too_large;
+};
+
+constexpr TextForm base62{"base62", "AzL8n0Y58m7", "0-9, A-Z and a-z", "Letter case matters."};
+constexpr TextForm base32{"base32", "7ZZZZZZZZZZZZ", "0-9 and A-Z other than U",
+                          "An unsigned ID with its top bit set does not fit a bigint."};
+
+[[noreturn]] void raise_bad_text(const TextForm &form, std::string_view text,
+                                 core::IdTextError error) {
     const core::ShortText shown = core::quoted(text);
-    if (error == core::Base62Error::too_large) {
-        const auto highest = core::to_base62(PG_INT64_MAX);
+    if (error == core::IdTextError::too_large)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("base62 value %s is too large for a snowflake ID", shown.c_str()),
-                errdetail("The highest is \"%.*s\".", int{core::base62_length}, highest.data()),
-                errhint("Letter case matters."));
-    }
+                errmsg("%s value %s is too large for a snowflake ID", form.name, shown.c_str()),
+                errdetail("The highest is \"%s\".", form.highest),
+                errhint("%s", form.if_too_large));
     ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-            errmsg("invalid base62 snowflake ID: %s", shown.c_str()),
-            error == core::Base62Error::bad_length
-                ? errdetail("It must have from 1 to %zu characters.", core::base62_length)
-                : errdetail("Only the characters 0-9, A-Z and a-z are allowed."));
+            errmsg("invalid %s snowflake ID: %s", form.name, shown.c_str()),
+            error == core::IdTextError::bad_length
+                ? errdetail("It must have from 1 to %zu characters.", strlen(form.highest))
+                : errdetail("Only the characters %s are allowed.", form.characters));
+}
+
+template <size_t Length>
+Datum id_to_text(int64 id, std::array<char, Length> (*encode)(int64_t)) {
+    if (id < 0)
+        raise_negative_id(id);
+    return PointerGetDatum(cstring_to_text_with_len(encode(id).data(), Length));
+}
+
+Datum text_to_id(const text *input, core::ParsedId (*decode)(std::string_view),
+                 const TextForm &form) {
+    const std::string_view characters = text_to_cstring(input);
+    const core::ParsedId id = decode(characters);
+    if (const auto *error = std::get_if<core::IdTextError>(&id))
+        raise_bad_text(form, characters, *error);
+    return Int64GetDatum(*std::get_if<int64_t>(&id));
 }
 
 } // namespace
@@ -49,14 +76,14 @@ static_assert(sizeof(core::Uuid) == UUID_LEN);
 SQL_FUNCTION(snowflake_to_uuid) {
     const int64 id = PG_GETARG_INT64(0);
     const core::Layout &layout = layout_argument(fcinfo, 1);
-    const core::Fields fields = decode_or_raise(id, layout);
+    check_id(id, layout);
 
     const std::optional<core::Uuid> uuid = core::to_uuid(id, layout);
     if (!uuid)
         ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
                 errmsg("cannot convert snowflake ID %lld to a UUID", static_cast<long long>(id)),
                 errdetail("Its time is %s, but a UUID holds times from 1970 to the year 10889.",
-                          unix_ms_to_cstring(fields.unix_ms)));
+                          timestamptz_to_str(layout.time_of(id))));
     PG_RETURN_POINTER(memcpy(palloc(UUID_LEN), uuid->data(), UUID_LEN));
 }
 
@@ -67,25 +94,26 @@ SQL_FUNCTION(snowflake_from_uuid) {
     const auto id = core::from_uuid(uuid, layout);
     if (const auto *error = std::get_if<core::UuidError>(&id)) {
         if (*error == core::UuidError::outside_life)
-            raise_time_outside_layout(to_timestamptz(core::uuid_unix_ms(uuid)), layout);
+            raise_time_outside_layout(core::uuid_time(uuid), layout);
         raise_foreign_uuid(PG_GETARG_DATUM(0), *error, layout);
     }
     PG_RETURN_INT64(*std::get_if<int64_t>(&id));
 }
 
 SQL_FUNCTION(snowflake_to_base62) {
-    const int64 id = PG_GETARG_INT64(0);
-    if (id < 0)
-        raise_negative_id(id);
-    PG_RETURN_TEXT_P(cstring_to_text_with_len(core::to_base62(id).data(), core::base62_length));
+    return id_to_text(PG_GETARG_INT64(0), core::to_base62);
 }
 
 SQL_FUNCTION(snowflake_from_base62) {
-    const std::string_view input = text_to_cstring(PG_GETARG_TEXT_PP(0));
-    const auto id = core::from_base62(input);
-    if (const auto *error = std::get_if<core::Base62Error>(&id))
-        raise_bad_base62(input, *error);
-    PG_RETURN_INT64(*std::get_if<int64_t>(&id));
+    return text_to_id(PG_GETARG_TEXT_PP(0), core::from_base62, base62);
+}
+
+SQL_FUNCTION(snowflake_to_base32) {
+    return id_to_text(PG_GETARG_INT64(0), core::to_base32);
+}
+
+SQL_FUNCTION(snowflake_from_base32) {
+    return text_to_id(PG_GETARG_TEXT_PP(0), core::from_base32, base32);
 }
 
 } // namespace snowflake::pg

@@ -20,43 +20,48 @@ void check_field(const char *name, int32 value, int64 max, const core::Layout &l
 
 SQL_FUNCTION(snowflake_decode) {
     const core::Layout &layout = layout_argument(fcinfo, 1);
-    const core::Fields fields = decode_or_raise(PG_GETARG_INT64(0), layout);
+    const int64 id = PG_GETARG_INT64(0);
+    check_id(id, layout);
+    const int32 worker_id = layout.worker_of(id);
     const bool no_datacenter = layout.datacenter_bits == 0;
 
     return result_row<5>(fcinfo,
-                         {TimestampTzGetDatum(to_timestamptz(fields.unix_ms)),
-                          Int32GetDatum(fields.worker_id), Int32GetDatum(fields.sequence),
-                          Int32GetDatum(layout.datacenter_id(fields.worker_id)),
-                          Int32GetDatum(layout.worker_in_dc(fields.worker_id))},
+                         {TimestampTzGetDatum(layout.time_of(id)), Int32GetDatum(worker_id),
+                          Int32GetDatum(layout.sequence_of(id)),
+                          Int32GetDatum(layout.datacenter_id(worker_id)),
+                          Int32GetDatum(layout.worker_in_dc(worker_id))},
                          {false, false, false, no_datacenter, no_datacenter});
 }
 
 SQL_FUNCTION(snowflake_timestamp) {
-    const core::Fields fields = decode_or_raise(PG_GETARG_INT64(0), layout_argument(fcinfo, 1));
-    PG_RETURN_TIMESTAMPTZ(to_timestamptz(fields.unix_ms));
+    const core::Layout &layout = layout_argument(fcinfo, 1);
+    const int64 id = PG_GETARG_INT64(0);
+    check_id(id, layout);
+    PG_RETURN_TIMESTAMPTZ(layout.time_of(id));
 }
 
 SQL_FUNCTION(snowflake_make) {
     const TimestampTz ts = PG_GETARG_TIMESTAMPTZ(0);
-    const core::Fields fields{floor_unix_ms(ts), PG_GETARG_INT32(1), PG_GETARG_INT32(2)};
+    const int32 worker_id = PG_GETARG_INT32(1);
+    const int32 sequence = PG_GETARG_INT32(2);
     const core::Layout &layout = layout_argument(fcinfo, 3);
 
-    if (!layout.covers(fields.unix_ms))
+    if (!layout.covers_time(ts))
         raise_time_outside_layout(ts, layout);
-    check_field("worker id", fields.worker_id, layout.max_worker_id(), layout);
-    check_field("sequence", fields.sequence, layout.max_sequence(), layout);
-    PG_RETURN_INT64(layout.pack(fields));
+    check_field("worker id", worker_id, layout.max_worker_id(), layout);
+    check_field("sequence", sequence, layout.max_sequence(), layout);
+    PG_RETURN_INT64(layout.make(ts, worker_id, sequence));
 }
 
 SQL_FUNCTION(snowflake_capacity) {
     const core::Layout &layout = layout_argument(fcinfo, 0);
-    const double ids_per_second =
-        static_cast<double>(layout.max_sequence() + 1) * 1000 / layout.tick_ms;
+    const double ids_per_second = static_cast<double>(layout.max_sequence() + 1) * USECS_PER_SEC /
+                                  static_cast<double>(layout.tick_us());
 
     return result_row<6>(fcinfo,
                          {Int64GetDatum(layout.max_worker_id() + 1), Float8GetDatum(ids_per_second),
-                          TimestampTzGetDatum(to_timestamptz(layout.epoch_ms)),
-                          TimestampTzGetDatum(to_timestamptz(layout.last_ms())),
+                          TimestampTzGetDatum(layout.first_time()),
+                          TimestampTzGetDatum(layout_ends_at(layout)),
                           Int64GetDatum(layout.last_id()), BoolGetDatum(layout.issuable())});
 }
 

@@ -17,6 +17,9 @@ static_assert(std::has_unique_object_representations_v<core::Layout>);
 
 constexpr int binary_format_version = 1;
 
+// The binary form's last byte has sequence_first in its low half, and the tick's unit in its high.
+constexpr int tick_unit_shift = 4;
+
 [[noreturn]] void raise_bad_layout(int sqlstate, const char *message,
                                    const core::LayoutError &error) {
     ereport(ERROR, errcode(sqlstate), errmsg("%s", message), errdetail("%s", error.detail.c_str()),
@@ -28,14 +31,13 @@ constexpr int binary_format_version = 1;
                      "invalid external \"snowflake_layout\" value", error);
 }
 
-// Reads a byte that must lie in a range.
-int receive_byte(StringInfo message, const char *name, int min, int max) {
-    const int byte = pq_getmsgbyte(message);
-    if (byte < min || byte > max)
+// Returns a number from the binary form, if it lies in its range.
+int check_binary(const char *name, int number, int min, int max) {
+    if (number < min || number > max)
         raise_bad_binary({core::LayoutError::Kind::unreadable,
-                          core::ShortText::of("The ", name, " cannot be ", byte, "."),
+                          core::ShortText::of("The ", name, " cannot be ", number, "."),
                           {}});
-    return byte;
+    return number;
 }
 
 } // namespace
@@ -57,16 +59,21 @@ SQL_FUNCTION(snowflake_layout_out) {
 
 SQL_FUNCTION(snowflake_layout_recv) {
     auto *message = reinterpret_cast<StringInfo>(PG_GETARG_POINTER(0));
-    receive_byte(message, "format version", binary_format_version, binary_format_version);
+    check_binary("format version", pq_getmsgbyte(message), binary_format_version,
+                 binary_format_version);
 
     core::Layout layout;
     layout.epoch_ms = pq_getmsgint64(message);
-    layout.tick_ms = pq_getmsgint(message, sizeof layout.tick_ms);
+    layout.tick = pq_getmsgint(message, sizeof layout.tick);
     layout.timestamp_bits = pq_getmsgbyte(message);
     layout.worker_bits = pq_getmsgbyte(message);
     layout.datacenter_bits = pq_getmsgbyte(message);
     layout.sequence_bits = pq_getmsgbyte(message);
-    layout.sequence_first = receive_byte(message, "flag sequence_first", 0, 1) == 1;
+    const int flags = pq_getmsgbyte(message);
+    layout.sequence_first =
+        check_binary("flag sequence_first", flags % (1 << tick_unit_shift), 0, 1) == 1;
+    layout.tick_unit = static_cast<core::TickUnit>(check_binary(
+        "tick's unit", flags >> tick_unit_shift, 0, static_cast<int>(core::TickUnit::minute)));
     if (const auto error = core::check_layout(layout))
         raise_bad_binary(*error);
     return layout_to_datum(layout);
@@ -78,12 +85,13 @@ SQL_FUNCTION(snowflake_layout_send) {
     pq_begintypsend(&message);
     pq_sendbyte(&message, binary_format_version);
     pq_sendint64(&message, layout.epoch_ms);
-    pq_sendint16(&message, layout.tick_ms);
+    pq_sendint16(&message, layout.tick);
     pq_sendbyte(&message, layout.timestamp_bits);
     pq_sendbyte(&message, layout.worker_bits);
     pq_sendbyte(&message, layout.datacenter_bits);
     pq_sendbyte(&message, layout.sequence_bits);
-    pq_sendbyte(&message, layout.sequence_first ? 1 : 0);
+    pq_sendbyte(&message, static_cast<int>(layout.tick_unit) << tick_unit_shift |
+                              (layout.sequence_first ? 1 : 0));
     PG_RETURN_BYTEA_P(pq_endtypsend(&message));
 }
 

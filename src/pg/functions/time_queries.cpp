@@ -8,24 +8,20 @@
 namespace snowflake::pg {
 namespace {
 
-// From the arguments (since, until [, layout]). IDs have whole milliseconds, so rounding both
-// bounds up changes neither since <= time nor time < until.
+// From the arguments (since, until [, layout]).
 core::IdRange range_argument(FunctionCallInfo fcinfo, int position) {
-    return core::id_range(layout_argument(fcinfo, position + 2),
-                          ceil_unix_ms(PG_GETARG_TIMESTAMPTZ(position)),
-                          ceil_unix_ms(PG_GETARG_TIMESTAMPTZ(position + 1)));
+    return core::id_range(layout_argument(fcinfo, position + 2), PG_GETARG_TIMESTAMPTZ(position),
+                          PG_GETARG_TIMESTAMPTZ(position + 1));
 }
 
 } // namespace
 
 SQL_FUNCTION(snowflake_min_id) {
-    PG_RETURN_INT64(
-        core::min_id(layout_argument(fcinfo, 1), ceil_unix_ms(PG_GETARG_TIMESTAMPTZ(0))));
+    PG_RETURN_INT64(core::min_id(layout_argument(fcinfo, 1), PG_GETARG_TIMESTAMPTZ(0)));
 }
 
 SQL_FUNCTION(snowflake_max_id) {
-    PG_RETURN_INT64(
-        core::max_id(layout_argument(fcinfo, 1), floor_unix_ms(PG_GETARG_TIMESTAMPTZ(0))));
+    PG_RETURN_INT64(core::max_id(layout_argument(fcinfo, 1), PG_GETARG_TIMESTAMPTZ(0)));
 }
 
 SQL_FUNCTION(snowflake_range_first) {

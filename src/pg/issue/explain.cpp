@@ -183,10 +183,12 @@ const Refusal *explain_not_issuable(const core::Layout &layout) {
     return make_refusal(
         {ERRCODE_INVALID_PARAMETER_VALUE,
          psprintf("cannot issue snowflake IDs with layout \"%s\"", layout_to_cstring(layout)),
-         psprintf("Its tick is %d ms, and its sequence lies %s the worker id. Such IDs can only be "
-                  "read and made.",
-                  layout.tick_ms, layout.sequence_first ? "above" : "below"),
-         "Use a layout with tick_ms=1 and sequence_first=false."});
+         psprintf(
+             "Its tick is %.10g ms, and its %d-bit sequence lies %s the worker id. Such IDs can "
+             "only be read and made.",
+             static_cast<double>(layout.tick_us()) / usecs_per_ms, layout.sequence_bits,
+             layout.sequence_first ? "above" : "below"),
+         "Use a layout with tick_ms=1, sequence_first=false and at most 20 sequence_bits."});
 }
 
 const Refusal *explain_step(const core::Step &step, int32 worker_id, const Caller &caller) {
