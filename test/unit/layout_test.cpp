@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include <chrono>
 #include <string>
 
 #include "core/layout/id_text.hpp"
@@ -132,6 +133,27 @@ TEST(LayoutText, RefusesAnEpochThatItWouldHaveToGuess) {
                                     "1,704,067,200,000",
                                     ""})
         expect_refusal("epoch=" + value, Kind::unreadable, ('"' + value + '"').c_str());
+}
+
+TEST(LayoutText, RefusesANumberThatIsMoreLikelyADate) {
+    for (const std::string value :
+         {"202401", "240101", "01012024", "12312024", "31122024", "1012024", "012024", "311224",
+          "2024001", "45292", "202401010000", "010120240930", "240101093000", "20240101093000"})
+        expect_refusal("epoch=" + value, Kind::out_of_range,
+                       (value + " looks like a date").c_str());
+    expect_refusal("epoch=202401", Kind::out_of_range, "epoch=1970-01-01T00:03:22.401Z.");
+    expect_refusal("epoch=946684800", Kind::out_of_range, "Write epoch=946684800000");
+    EXPECT_EQ(epoch_ms("1970-01-01T00:03:22.401Z"), 202401);
+}
+
+TEST(LayoutText, ReadsRealEpochsInMilliseconds) {
+    using namespace std::chrono;
+    for (year_month month = 1971y / 1; month.year() < 2200y; month += months(1)) {
+        const int64_t unix_ms = milliseconds(sys_days(month / 1).time_since_epoch()).count();
+        EXPECT_EQ(epoch_ms(std::to_string(unix_ms)), unix_ms);
+    }
+    for (const int64_t unix_ms : {1, 1000, 12345, 3600000, 86400000, -202401})
+        EXPECT_EQ(epoch_ms(std::to_string(unix_ms)), unix_ms);
 }
 
 TEST(LayoutText, NamesTheBadPart) {

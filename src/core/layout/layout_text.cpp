@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 
+#include "core/layout/epoch_number.hpp"
 #include "core/layout/iso_time.hpp"
 #include "core/layout/layout_check.hpp"
 #include "core/layout/layout_presets.hpp"
@@ -77,29 +78,14 @@ Number read_boolean(std::string_view name, std::string_view value) {
     return unreadable(ShortText::of(name, " must be true or false, not ", quoted(value), "."));
 }
 
-// Refuses numbers that, as milliseconds, would silently put the epoch in 1970.
-Number read_unix_ms(int64_t number) {
-    if (number >= 1'000'000'000 && number <= 10'000'000'000)
-        return LayoutError{
-            Kind::out_of_range,
-            ShortText::of("The epoch ", number,
-                          " looks like Unix seconds, but a number is read as milliseconds."),
-            ShortText::of("Write epoch=", number * 1000,
-                          " or epoch=", format_iso_time(number * 1000), ".")};
-    if (number >= 1900 && number <= 2199)
-        return LayoutError{
-            Kind::out_of_range,
-            ShortText::of("The epoch ", number,
-                          " looks like a year, but a number is read as milliseconds."),
-            ShortText::of("Write epoch=", number, "-01-01.")};
-    return number;
-}
-
 Number read_epoch(std::string_view name, std::string_view value) {
     const std::optional<int64_t> number = parse_integer(value);
     const bool basic_date = number && *number >= 1900'00'00 && *number <= 2999'99'99;
-    if (number && !basic_date)
-        return read_unix_ms(*number);
+    if (number && !basic_date) {
+        if (auto error = check_epoch_number(*number, value))
+            return *error;
+        return *number;
+    }
     if (const std::optional<int64_t> unix_ms = parse_iso_time(value))
         return *unix_ms;
     return LayoutError{

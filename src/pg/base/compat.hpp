@@ -16,6 +16,11 @@ extern "C" {
 #endif
 }
 
+// From 16, a type's input function may be asked to report bad input without raising an error.
+#if PG_VERSION_NUM < 160000
+#define ereturn(context, value, ...) ereport(ERROR, __VA_ARGS__)
+#endif
+
 namespace snowflake::pg::compat {
 
 // Finds a piece of shared memory by its name, or makes it and has `initialize` fill it.

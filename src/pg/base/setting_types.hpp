@@ -4,8 +4,11 @@
 
 #include "pg/base/postgres.hpp"
 
+#include "core/layout/layout_error.hpp"
 #include "pg/base/changes.hpp"
 #include "pg/base/placeholders.hpp"
+#include "pg/base/setting_numbers.hpp"
+#include "pg/base/settings.hpp"
 
 #include <climits>
 
@@ -28,21 +31,6 @@ void announce_assignment(Value /*value*/, void * /*extra*/) {
     announce_change();
 }
 
-inline void define_integer(const Setting &setting, int &variable, int initial, int least,
-                           int most = INT_MAX) {
-    const Placeholder before = find_placeholder(setting.name);
-    DefineCustomIntVariable(setting.name, setting.summary, setting.explanation, &variable, initial,
-                            least, most, setting.context, setting.flags, nullptr,
-                            announce_assignment<int>, nullptr);
-    note_if_lost(before);
-}
-
-inline void define_milliseconds(Setting setting, int &variable, int64 initial, int least,
-                                int most = INT_MAX) {
-    setting.flags |= GUC_UNIT_MS;
-    define_integer(setting, variable, static_cast<int>(initial), least, most);
-}
-
 template <typename Enum>
 constexpr config_enum_entry choice(const char *name, Enum value) {
     return {name, static_cast<int>(value), false};
@@ -62,10 +50,50 @@ void define_choice(const Setting &setting, Enum &variable, const config_enum_ent
 
 inline void define_text(const Setting &setting, char *&variable, const char *initial = "",
                         GucStringCheckHook check = nullptr,
-                        GucStringAssignHook assign = announce_assignment<const char *>) {
+                        GucStringAssignHook assign = announce_assignment<const char *>,
+                        GucShowHook show = nullptr) {
     const Placeholder before = find_placeholder(setting.name);
     DefineCustomStringVariable(setting.name, setting.summary, setting.explanation, &variable,
-                               initial, setting.context, setting.flags, check, assign, nullptr);
+                               initial, setting.context, setting.flags, check, assign, show);
+    note_if_lost(before);
+}
+
+// The server does not tell a hook which setting it is for, so the next two take theirs as a
+// template argument, which gives each setting hooks of its own.
+
+// To the server this is a text setting, because only then do we see how the number was written.
+template <int Settings::*Member>
+void define_integer(const Setting &setting, int initial, int least, int most = INT_MAX) {
+    static const char *const name = setting.name;
+    static const int lowest = least;
+    static const int highest = most;
+    static const core::ShortText initial_text = core::ShortText::of(initial);
+    static char *text = nullptr;
+    define_text(
+        setting, text, initial_text.c_str(),
+        [](char **typed, void ** /*extra*/, GucSource /*source*/) {
+            return check_integer_text(name, *typed, lowest, highest);
+        },
+        [](const char *typed, void * /*extra*/) {
+            parse_int(typed, &(settings.*Member), 0, nullptr);
+            announce_change();
+        },
+        []() -> const char * { return psprintf("%d", settings.*Member); });
+}
+
+template <int Settings::*Member>
+void define_milliseconds(const Setting &setting, int64 initial, int least, int most = INT_MAX) {
+    static const char *const name = setting.name;
+    const Placeholder before = find_placeholder(name);
+    note_placeholder_text(name);
+    DefineCustomIntVariable(
+        name, setting.summary, setting.explanation, &(settings.*Member), static_cast<int>(initial),
+        least, most, setting.context, setting.flags | GUC_UNIT_MS,
+        [](int *value, void ** /*extra*/, GucSource source) {
+            return check_milliseconds(name, *value, source);
+        },
+        announce_assignment<int>, nullptr);
+    note_placeholder_text(nullptr);
     note_if_lost(before);
 }
 

@@ -77,10 +77,10 @@ void define_id_settings() {
                  "A preset's name, key=value pairs, or a name followed by pairs.", PGC_SUSET},
                 layout_text, "default", check_layout_text, assign_layout);
     // Whether the id fits depends on each call's layout, so that is checked in the call.
-    define_integer({"snowflake.worker_id",
-                    "Sets the number that tells this server's IDs from all others.",
-                    "No two servers may share one. -1 means that none has been chosen.", PGC_SUSET},
-                   settings.worker_id, unset_worker_id, unset_worker_id);
+    define_integer<&Settings::worker_id>(
+        {"snowflake.worker_id", "Sets the number that tells this server's IDs from all others.",
+         "No two servers may share one. -1 means that none has been chosen.", PGC_SUSET},
+        unset_worker_id, unset_worker_id);
     define_choice(
         {"snowflake.worker_source", "Sets where the worker id comes from.",
          "\"setting\" is snowflake.worker_id, \"hostname\" a hash of the host's name, and \"etcd\" "
@@ -93,22 +93,23 @@ void define_id_settings() {
 
 void define_clock_settings() {
     constexpr core::Policy defaults;
-    define_milliseconds({"snowflake.clock_tolerance",
-                         "Sets the longest step back of the clock that is waited out."},
-                        settings.clock_tolerance_ms, defaults.tolerance_ms, 0);
-    define_milliseconds(
+    define_milliseconds<&Settings::clock_tolerance_ms>(
+        {"snowflake.clock_tolerance",
+         "Sets the longest step back of the clock that is waited out."},
+        defaults.tolerance_ms, 0);
+    define_milliseconds<&Settings::safety_margin_ms>(
         {"snowflake.safety_margin", "Sets how far ahead of the clock last_ts is written.",
          "The first ID after a restart waits at most this long, plus the clock tolerance."},
-        settings.safety_margin_ms, defaults.margin_ms, 1, core::max_lead_ms);
+        defaults.margin_ms, 1, core::max_lead_ms);
     define_choice({"snowflake.on_clock_rollback",
                    "Sets the response to a clock that is further behind than the tolerance.",
                    "With \"continue\", IDs count on from the last one, and their times lie ahead "
                    "of the clock."},
                   settings.on_clock_rollback, rollback_responses.data());
-    define_milliseconds({"snowflake.max_clock_leap",
-                         "Sets the longest leap forward of the clock that is accepted.",
-                         "0 accepts any leap."},
-                        settings.max_clock_leap_ms, defaults.max_leap_ms, 0);
+    define_milliseconds<&Settings::max_clock_leap_ms>(
+        {"snowflake.max_clock_leap", "Sets the longest leap forward of the clock that is accepted.",
+         "0 accepts any leap."},
+        defaults.max_leap_ms, 0);
 }
 
 // Only a superuser or a member of pg_read_all_settings may read how a registry is reached.
@@ -118,15 +119,16 @@ Setting hidden(const char *name, const char *summary) {
 
 void define_registry_settings() {
     constexpr core::RegistryTiming defaults;
-    define_milliseconds({"snowflake.lease_ttl", "Sets how long a silent server counts as alive."},
-                        settings.lease_ttl_ms, defaults.lease_ttl_ms, core::least_timing_ms);
-    define_milliseconds(
+    define_milliseconds<&Settings::lease_ttl_ms>(
+        {"snowflake.lease_ttl", "Sets how long a silent server counts as alive."},
+        defaults.lease_ttl_ms, core::least_timing_ms);
+    define_milliseconds<&Settings::cool_down_ms>(
         {"snowflake.cool_down", "Sets how long a worker id rests before another server takes it."},
-        settings.cool_down_ms, defaults.cool_down_ms, 0);
-    define_milliseconds(
+        defaults.cool_down_ms, 0);
+    define_milliseconds<&Settings::registry_grace_ms>(
         {"snowflake.registry_grace",
          "Sets how far ahead the registry grants, and so how long IDs flow without it."},
-        settings.registry_grace_ms, defaults.grace_ms, core::least_timing_ms);
+        defaults.grace_ms, core::least_timing_ms);
 
     define_text(hidden("snowflake.etcd_endpoints", "Sets the URLs of etcd, with commas between."),
                 settings.etcd_endpoints, "", check_endpoints);

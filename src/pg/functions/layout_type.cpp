@@ -2,6 +2,7 @@
 #include "pg/base/postgres.hpp"
 
 #include "core/layout/layout_check.hpp"
+#include "pg/base/compat.hpp"
 #include "pg/base/layouts.hpp"
 
 extern "C" {
@@ -20,15 +21,15 @@ constexpr int binary_format_version = 1;
 // The binary form's last byte has sequence_first in its low half, and the tick's unit in its high.
 constexpr int tick_unit_shift = 4;
 
-[[noreturn]] void raise_bad_layout(int sqlstate, const char *message,
-                                   const core::LayoutError &error) {
-    ereport(ERROR, errcode(sqlstate), errmsg("%s", message), errdetail("%s", error.detail.c_str()),
-            error.hint.empty() ? 0 : errhint("%s", error.hint.c_str()));
+// For use within ereport.
+int explain(const core::LayoutError &error) {
+    errdetail("%s", error.detail.c_str());
+    return error.hint.empty() ? 0 : errhint("%s", error.hint.c_str());
 }
 
 [[noreturn]] void raise_bad_binary(const core::LayoutError &error) {
-    raise_bad_layout(ERRCODE_INVALID_BINARY_REPRESENTATION,
-                     "invalid external \"snowflake_layout\" value", error);
+    ereport(ERROR, errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+            errmsg("invalid external \"snowflake_layout\" value"), explain(error));
 }
 
 // Returns a number from the binary form, if it lies in its range.
@@ -46,9 +47,10 @@ SQL_FUNCTION(snowflake_layout_in) {
     const core::ParsedLayout parsed = parse_layout_text(PG_GETARG_CSTRING(0));
     if (const auto *error = std::get_if<core::LayoutError>(&parsed)) {
         if (error->kind == core::LayoutError::Kind::out_of_range)
-            raise_bad_layout(ERRCODE_INVALID_PARAMETER_VALUE, "invalid snowflake layout", *error);
-        raise_bad_layout(ERRCODE_INVALID_TEXT_REPRESENTATION,
-                         "invalid input syntax for type snowflake_layout", *error);
+            ereturn(fcinfo->context, 0, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                    errmsg("invalid snowflake layout"), explain(*error));
+        ereturn(fcinfo->context, 0, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+                errmsg("invalid input syntax for type snowflake_layout"), explain(*error));
     }
     return layout_to_datum(*std::get_if<core::Layout>(&parsed));
 }

@@ -180,15 +180,21 @@ const Refusal *explain_large_worker_id(int32 worker_id, const core::Layout &layo
 }
 
 const Refusal *explain_not_issuable(const core::Layout &layout) {
+    const char *message =
+        psprintf("cannot issue snowflake IDs with layout \"%s\"", layout_to_cstring(layout));
+    if (layout.sequence_bits > core::max_sequence_bits)
+        return make_refusal(
+            {ERRCODE_INVALID_PARAMETER_VALUE, message,
+             psprintf("Its sequence has %d bits. Such IDs can only be read and made.",
+                      layout.sequence_bits),
+             psprintf("Use a layout with sequence_bits=%d or less.", core::max_sequence_bits)});
     return make_refusal(
-        {ERRCODE_INVALID_PARAMETER_VALUE,
-         psprintf("cannot issue snowflake IDs with layout \"%s\"", layout_to_cstring(layout)),
-         psprintf(
-             "Its tick is %.10g ms, and its %d-bit sequence lies %s the worker id. Such IDs can "
-             "only be read and made.",
-             static_cast<double>(layout.tick_us()) / usecs_per_ms, layout.sequence_bits,
-             layout.sequence_first ? "above" : "below"),
-         "Use a layout with tick_ms=1, sequence_first=false and at most 20 sequence_bits."});
+        {ERRCODE_INVALID_PARAMETER_VALUE, message,
+         psprintf("Its tick is %.10g ms, and its sequence lies %s the worker id. Such IDs can only "
+                  "be read and made.",
+                  static_cast<double>(layout.tick_us()) / usecs_per_ms,
+                  layout.sequence_first ? "above" : "below"),
+         "Use a layout with tick_ms=1 and sequence_first=false."});
 }
 
 const Refusal *explain_step(const core::Step &step, int32 worker_id, const Caller &caller) {
