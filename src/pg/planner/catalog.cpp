@@ -1,0 +1,54 @@
+#include "pg/planner/catalog.hpp"
+
+extern "C" {
+#include "access/htup_details.h"
+#include "utils/builtins.h"
+#include "utils/syscache.h"
+}
+
+namespace snowflake::pg {
+namespace {
+
+struct Function {
+    Oid oid = InvalidOid;
+    Oid schema = InvalidOid;
+    Oid owner = InvalidOid;
+};
+
+Function read_and_release(HeapTuple tuple) {
+    if (!HeapTupleIsValid(tuple))
+        return {};
+    const auto *row = reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple));
+    const Function function{row->oid, row->pronamespace, row->proowner};
+    ReleaseSysCache(tuple);
+    return function;
+}
+
+} // namespace
+
+bool may_call(PlannerInfo *root, Oid function) {
+    if (compat::may_execute(function, ACL_ID_PUBLIC))
+        return true;
+    if (root != nullptr)
+        root->glob->dependsOnRole = true;
+    return compat::may_execute(function, GetUserId());
+}
+
+Oid find_sibling(PlannerInfo *root, Oid known, const char *name,
+                 std::initializer_list<Oid> argument_types, const Node *layout) {
+    std::array<Oid, FUNC_MAX_ARGS> types{};
+    std::ranges::copy(argument_types, types.begin());
+    auto count = static_cast<int>(argument_types.size());
+    if (layout != nullptr)
+        types[count++] = exprType(layout);
+
+    const Function ours = read_and_release(SearchSysCache1(PROCOID, ObjectIdGetDatum(known)));
+    const Function found = read_and_release(SearchSysCache3(
+        PROCNAMEARGSNSP, CStringGetDatum(name),
+        PointerGetDatum(buildoidvector(types.data(), count)), ObjectIdGetDatum(ours.schema)));
+    const bool usable =
+        OidIsValid(found.oid) && found.owner == ours.owner && may_call(root, found.oid);
+    return usable ? found.oid : InvalidOid;
+}
+
+} // namespace snowflake::pg

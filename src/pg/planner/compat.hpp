@@ -1,0 +1,94 @@
+// The differences between the planners of the server versions that we support.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+extern "C" {
+#include "catalog/pg_proc.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/pathnodes.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/plancat.h"
+#include "utils/acl.h"
+#include "utils/date.h"
+#include "utils/timestamp.h"
+#if PG_VERSION_NUM >= 190000
+#include "nodes/miscnodes.h"
+#endif
+}
+
+namespace snowflake::pg::compat {
+
+// Has `Visit` see each table of a query, with its indexes, as the planner first meets it.
+template <void (*Visit)(PlannerInfo *, RelOptInfo *)>
+void hook_tables() {
+#if PG_VERSION_NUM >= 190000
+    static const build_simple_rel_hook_type next = build_simple_rel_hook;
+    build_simple_rel_hook = [](PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *entry) {
+        if (next != nullptr)
+            next(root, rel, entry);
+        if (entry->rtekind == RTE_RELATION)
+            Visit(root, rel);
+    };
+#else
+    static const get_relation_info_hook_type next = get_relation_info_hook;
+    get_relation_info_hook = [](PlannerInfo *root, Oid table, bool inherited, RelOptInfo *rel) {
+        if (next != nullptr)
+            next(root, table, inherited, rel);
+        Visit(root, rel);
+    };
+#endif
+}
+
+inline bool may_execute(Oid function, Oid role) {
+#if PG_VERSION_NUM >= 160000
+    return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK;
+#else
+    return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
+
+// Before 16, the server declares its callbacks without their parameters.
+template <typename To, typename From>
+To cast_callback(From callback) {
+    return reinterpret_cast<To>(reinterpret_cast<void (*)()>(callback));
+}
+
+inline bool walk_children(Node *node, bool (*walker)(Node *, void *), void *context) {
+#if PG_VERSION_NUM >= 160000
+    return expression_tree_walker_impl(node, walker, context);
+#else
+    return expression_tree_walker(node, cast_callback<bool (*)()>(walker), context);
+#endif
+}
+
+inline Node *mutate_children(Node *node, Node *(*mutator)(Node *, void *), void *context) {
+#if PG_VERSION_NUM >= 160000
+    return expression_tree_mutator_impl(node, mutator, context);
+#else
+    return expression_tree_mutator(node, cast_callback<Node *(*)()>(mutator), context);
+#endif
+}
+
+// These two give an infinity for a value that timestamptz cannot hold.
+inline TimestampTz date_to_timestamptz(DateADT date) {
+#if PG_VERSION_NUM >= 190000
+    ErrorSaveContext ignored{T_ErrorSaveContext, false, false, nullptr};
+    return date2timestamptz_safe(date, reinterpret_cast<Node *>(&ignored));
+#else
+    int overflow = 0;
+    return date2timestamptz_opt_overflow(date, &overflow);
+#endif
+}
+
+inline TimestampTz local_to_timestamptz(Timestamp local) {
+#if PG_VERSION_NUM >= 190000
+    ErrorSaveContext ignored{T_ErrorSaveContext, false, false, nullptr};
+    return timestamp2timestamptz_safe(local, reinterpret_cast<Node *>(&ignored));
+#else
+    int overflow = 0;
+    return timestamp2timestamptz_opt_overflow(local, &overflow);
+#endif
+}
+
+} // namespace snowflake::pg::compat

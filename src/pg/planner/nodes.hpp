@@ -1,0 +1,89 @@
+// The server's nodes and lists, without a cast on every line. Nothing here has a destructor, so an
+// error may pass through it.
+#pragma once
+
+#include "pg/base/postgres.hpp"
+
+#include "pg/planner/compat.hpp"
+
+#include <ranges>
+
+extern "C" {
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+}
+
+// The node as a `type`, or null if it is null or something else.
+#define NODE_AS(type, node) static_cast<type *>(::snowflake::pg::if_tagged(node, T_##type))
+
+namespace snowflake::pg {
+
+inline void *if_tagged(void *node, NodeTag tag) {
+    return node != nullptr && nodeTag(node) == tag ? node : nullptr;
+}
+
+inline Node *as_node(void *node) {
+    return static_cast<Node *>(node);
+}
+
+inline Expr *as_expr(void *node) {
+    return static_cast<Expr *>(node);
+}
+
+template <typename T>
+T *copy_of(const T *node) {
+    return static_cast<T *>(copyObjectImpl(node));
+}
+
+template <typename T = Node>
+T *nth(const List *list, int position) {
+    return static_cast<T *>(list_nth(list, position));
+}
+
+// For a range-based for. The list must not change meanwhile.
+template <typename T = Node>
+auto each(const List *list) {
+    return std::views::iota(0, list_length(list)) |
+           std::views::transform([list](int position) { return nth<T>(list, position); });
+}
+
+// Leaves out the null ones.
+inline List *list_of(std::initializer_list<void *> nodes) {
+    List *list = NIL;
+    for (void *node : nodes)
+        if (node != nullptr)
+            list = lappend(list, node);
+    return list;
+}
+
+inline Node *make_call(Oid function, Oid result_type, List *arguments) {
+    return as_node(makeFuncExpr(function, result_type, arguments, InvalidOid, InvalidOid,
+                                COERCE_EXPLICIT_CALL));
+}
+
+// Whether `test` accepts any node of the expression.
+template <typename Test>
+bool any_node(void *expression, Test test) {
+    constexpr auto walk = [](Node *node, void *context) {
+        return any_node(node, *static_cast<Test *>(context));
+    };
+    return expression != nullptr &&
+           (test(as_node(expression)) || compat::walk_children(as_node(expression), walk, &test));
+}
+
+// A copy of the expression, with whatever `replace` returns for a node in that node's place. Where
+// it returns null, the node is kept.
+template <typename Replace>
+Node *replace_nodes(void *expression, Replace replace) {
+    constexpr auto mutate = [](Node *node, void *context) {
+        return replace_nodes(node, *static_cast<Replace *>(context));
+    };
+    if (expression == nullptr)
+        return nullptr;
+    Node *replacement = replace(as_node(expression));
+    return replacement != nullptr ? replacement
+                                  : compat::mutate_children(as_node(expression), mutate, &replace);
+}
+
+} // namespace snowflake::pg
