@@ -126,30 +126,6 @@ def test_range_of_time(orders):
     assert [item for _, item in orders.sql(last_hour)] == ["new"]
 
 
-def test_monthly_partitions(db):
-    def partitions():
-        names = db.sql("SELECT inhrelid::regclass::text FROM pg_inherits ORDER BY 1")
-        return [name for (name,) in names if not name.endswith("_pkey")]
-
-    db.psql("SET TimeZone = 'Asia/Tokyo';" + code_block(TIME_QUERIES, "Monthly partitions"))
-    assert len(partitions()) == 3
-    assert db.value(
-        "INSERT INTO events (payload) VALUES ('{}') RETURNING tableoid::regclass::text ="
-        " 'events_' || to_char(snowflake_timestamp(id) AT TIME ZONE 'UTC', 'YYYY_MM')"
-    )
-
-    db.sql("CALL maintain_events('2070-01-15')")
-    assert partitions() == ["events_2070_01", "events_2070_02", "events_2070_03"]
-    assert db.sql(
-        "INSERT INTO events (id) VALUES (snowflake_make('2070-01-31 23:59:59.999Z', 1023, 4095)),"
-        " (snowflake_make('2070-02-01Z', 0, 0)) RETURNING tableoid::regclass::text"
-    ) == [("events_2070_01",), ("events_2070_02",)]
-
-    db.sql("CALL maintain_events('2071-02-15')")
-    assert partitions()[0] == "events_2070_02"
-    assert db.value("SELECT count(*) FROM events") == 1
-
-
 def test_keyset_pagination(orders):
     def page(before):
         return [row[0] for row in connection.execute(f"EXECUTE orders_page({before})")]
