@@ -109,7 +109,7 @@ def calls(db, schema):
         f"""SELECT proname, proargtypes::regtype[]::text[], provolatile <> 'v' FROM ({FUNCTIONS}) p
             WHERE NOT (proargtypes::oid[] || prorettype)::regtype[]
                       && '{{internal, cstring, trigger}}'
-              AND proname !~ 'adopt|currval|workers' ORDER BY oid"""
+              AND proname !~ 'adopt|currval|partitions|workers' ORDER BY oid"""
     ):
         arguments = [Literal(samples[each.rpartition(".")[2]]) for each in types]
         call = SQL("SELECT * FROM {}({})").format(
@@ -131,7 +131,7 @@ def use_everything(connection, db, schema):
         answers.append(rows if repeatable else None)
 
     db.sql(
-        "DROP TABLE IF EXISTS public.lines, public.orders;"
+        "DROP TABLE IF EXISTS public.lines, public.orders, public.events;"
         "CREATE TABLE public.orders (id serial PRIMARY KEY);"
         "CREATE TABLE public.lines (order_id int REFERENCES public.orders)",
         user=connection.info.user,
@@ -139,6 +139,15 @@ def use_everything(connection, db, schema):
     ask("SELECT * FROM {schema}.snowflake_adopt('public.orders', 'id')")
     issued = ask("INSERT INTO public.orders DEFAULT VALUES RETURNING id")
     assert ask("SELECT {currval}()") == issued < ask("SELECT {nextval}()")
+    maintain = "SELECT action FROM {schema}.snowflake_maintain_partitions('public.events', "
+    connection.execute(
+        SQL(
+            "CREATE TABLE public.events (id pg_catalog.int8 PRIMARY KEY DEFAULT {}())"
+            " PARTITION BY RANGE (id)"
+        ).format(Identifier(schema, "snowflake_id"))
+    )
+    assert ("create",) in ask(maintain + "'1 year', since => '2023-06-01')")
+    assert ("drop",) in ask(maintain + "'1 year', keep => '1 day')")
     [(state, worker_id)] = ask("SELECT state, worker_id FROM {schema}.snowflake_status")
     assert state == "ready"
     assert (worker_id,) in ask("SELECT worker_id FROM {schema}.snowflake_state")
