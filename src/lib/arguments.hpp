@@ -34,6 +34,13 @@ inline int32_t checked_worker_id(int64_t worker_id, const Layout &layout) {
     return static_cast<int32_t>(in_range("worker id", worker_id, 0, max_worker_id));
 }
 
+inline core::WorkerIds checked_worker_ids(int64_t first, const Options &options) {
+    const int32_t first_id = checked_worker_id(first, options.layout);
+    const int64_t room = LayoutAccess::unwrap(options.layout).max_worker_id() - first + 1;
+    const int64_t count = in_range("worker_count", options.worker_count, 1, room);
+    return core::WorkerIds::consecutive(first_id, static_cast<int>(count));
+}
+
 inline const Options &checked(const Options &options) {
     if (!LayoutAccess::unwrap(options.layout).issuable())
         throw Error(Cause::bad_argument, "cannot issue IDs with layout \"" +
@@ -43,6 +50,10 @@ inline const Options &checked(const Options &options) {
     in_range("clock_tolerance", options.clock_tolerance, 0);
     in_range("safety_margin", options.safety_margin, 1, core::max_lead_ms);
     in_range("max_clock_leap", options.max_clock_leap, 0);
+    in_range("worker_count", options.worker_count, 1, core::max_worker_count);
+    if (options.continue_on_clock_rollback && options.switch_on_clock_rollback)
+        throw Error(Cause::bad_argument, "continue_on_clock_rollback and switch_on_clock_rollback "
+                                         "are both set. Choose one of them.");
     return options;
 }
 

@@ -31,6 +31,13 @@ Error clock_behind(const core::Step &step, int32_t worker_id, const Options &opt
                 "continue_on_clock_rollback, or switch to a worker id that has not been used."};
 }
 
+Error clock_stalled(const core::Step &step) {
+    return {Cause::clock_behind,
+            "could not issue an ID because the clock stands still. It stays at " +
+                when(step.now_ms) + ", and the next ID needs it to reach " + when(step.until_ms) +
+                ". Let the clock run."};
+}
+
 Error clock_leapt(const core::Step &step, const Options &options) {
     return {Cause::clock_leapt,
             "could not issue an ID because the clock leapt forward. It reads " + when(step.now_ms) +
@@ -54,6 +61,8 @@ Error refusal(const core::Step &step, int32_t worker_id, const Options &options)
         return clock_behind(step, worker_id, options);
     case core::Reason::clock_leapt:
         return clock_leapt(step, options);
+    case core::Reason::clock_stalled:
+        return clock_stalled(step);
     case core::Reason::outside_life:
         return outside_life(step.id_ms, LayoutAccess::unwrap(options.layout));
     default: // there is no table, and the constructor has checked the layout and the worker id

@@ -13,12 +13,12 @@ class Issuer::Call final : public core::Host {
 public:
     Call(Issuer &issuer, const Options &options) : issuer_(issuer), options_(options) {}
 
-    Worker &worker() const { return *worker_; }
+    Worker &worker_of(const core::Generator &generator) { return served_->worker_of(generator); }
 
 private:
-    core::Generator *generator() override {
-        worker_ = &issuer_.current(since_);
-        return &worker_->generator;
+    core::GeneratorSet *generators() override {
+        served_ = &issuer_.current(since_);
+        return &served_->set;
     }
 
     void wait_for_sequence(int64_t until_ms) override {
@@ -35,8 +35,8 @@ private:
         return true;
     }
 
-    bool use_file(core::Generator & /*generator*/, const core::Step &step) override {
-        issuer_.use_file(*worker_, step);
+    bool use_file(core::Generator &generator, const core::Step &step) override {
+        worker_of(generator).owner.use_file(generator.worker_id(), step);
         return true;
     }
 
@@ -50,56 +50,71 @@ private:
 
     Issuer &issuer_;
     const Options &options_;
-    Worker *worker_ = nullptr;
+    Served *served_ = nullptr;
     WaitingSince since_;
 };
 
-LockedFolder LockedFolder::for_worker(const std::string &path, int32_t worker_id) {
-    const std::string lock_path = path + "/" + std::to_string(worker_id) + ".lock";
-    if (auto lock = FileLock::try_lock(lock_path))
-        return {path, std::move(lock)};
-
-    throw worker_in_use(worker_id, lock_path, FileLock::holder(lock_path));
+LockedFolder LockedFolder::for_workers(const std::string &path, const core::WorkerIds &ids) {
+    LockedFolder folder{path};
+    for (const int32_t worker_id : ids) {
+        const std::string lock_path = path + "/" + std::to_string(worker_id) + ".lock";
+        if (!folder.locks.emplace_back(FileLock::try_lock(lock_path)))
+            throw worker_in_use(worker_id, lock_path, FileLock::holder(lock_path));
+    }
+    return folder;
 }
 
 LockedFolder LockedFolder::any_under(const std::string &path) {
     for (int64_t number = 0;; number++) {
-        const std::string folder = path + "/process-" + std::to_string(number);
-        if (auto lock = FileLock::try_lock(folder + ".lock"))
-            return {open_folder(folder), std::move(lock)};
+        const std::string name = path + "/process-" + std::to_string(number);
+        if (auto lock = FileLock::try_lock(name + ".lock")) {
+            LockedFolder folder{open_folder(name)};
+            folder.locks.push_back(std::move(lock));
+            return folder;
+        }
     }
 }
 
-std::shared_ptr<Issuer> Issuer::open(int32_t worker_id, const std::string &state_folder) {
+std::shared_ptr<Issuer> Issuer::open(const core::WorkerIds &ids, const std::string &state_folder) {
     const std::string folder = open_folder(state_folder);
+    if (ids.size() == 1)
+        return open_one(ids.front(), folder);
+
+    auto issuer = std::make_shared<Issuer>(LockedFolder{folder});
+    for (const int32_t worker_id : ids)
+        issuer->lenders_[worker_id] = open_one(worker_id, folder);
+    issuer->serve(ids);
+    return issuer;
+}
+
+std::shared_ptr<Issuer> Issuer::open_one(int32_t worker_id, const std::string &folder) {
     return Process::current().share(identity_of(folder) + "/" + std::to_string(worker_id), [&] {
-        auto issuer = std::make_unique<Issuer>(LockedFolder::for_worker(folder, worker_id));
-        issuer->serve(worker_id);
+        const core::WorkerIds ids = core::WorkerIds::consecutive(worker_id, 1);
+        auto issuer = std::make_unique<Issuer>(LockedFolder::for_workers(folder, ids));
+        issuer->serve(ids);
         // A damaged file should stop a program as it starts, and not at its first request.
-        issuer->use_file(issuer->worker(worker_id), {.action = core::Action::read_file});
+        issuer->use_file(worker_id, {.action = core::Action::read_file});
         return issuer;
     });
 }
 
 core::Block Issuer::take_slowly(const Options &options, int64_t count) {
-    const core::Policy policy{.tolerance_ms = options.clock_tolerance.count(),
-                              .margin_ms = options.safety_margin.count(),
-                              .max_leap_ms = options.max_clock_leap.count(),
-                              .continue_on_rollback = options.continue_on_clock_rollback,
-                              .needs_grant = needs_grant()};
+    core::Policy policy = policy_of(options);
+    policy.needs_grant = needs_grant();
+    core::LeapWatch &leaps = lenders_.empty() ? leaps_ : lenders_.begin()->second->leaps_;
     core::SystemClock clock;
     Call call(*this, options);
-    const core::Step issued =
-        core::issue(call, {LayoutAccess::unwrap(options.layout), count}, policy, clock, leaps_);
-    check_lock_once(call.worker(), issued.id_ms);
+    const auto [generator, issued] =
+        core::issue(call, {LayoutAccess::unwrap(options.layout), count}, policy, clock, leaps);
+    call.worker_of(*generator).check_lock_once(issued.id_ms);
     return issued.block;
 }
 
-Issuer::Worker &Issuer::current(WaitingSince &since) {
+Issuer::Served &Issuer::current(WaitingSince &since) {
     check_process();
     for (;;) {
-        if (Worker *worker = current_.load())
-            return *worker;
+        if (Served *served = current_.load())
+            return *served;
         await_grant(since);
     }
 }
@@ -111,19 +126,27 @@ void Issuer::check_process() const {
         throw forked();
 }
 
-void Issuer::check_lock() const {
-    if (!holds_lock())
-        throw lock_lost(folder_.lock->path());
+const FileLock *Issuer::lost_lock() const {
+    for (const std::unique_ptr<FileLock> &lock : folder_.locks)
+        if (!lock->is_in_place())
+            return lock.get();
+    return nullptr;
 }
 
-void Issuer::use_file(Worker &worker, const core::Step &step) {
+void Issuer::check_lock() const {
+    if (const FileLock *lost = lost_lock())
+        throw lock_lost(lost->path());
+}
+
+void Issuer::use_file(int32_t worker_id, const core::Step &step) {
+    Worker &worker = this->worker(worker_id);
     const auto lock = step.urgent ? std::unique_lock(worker.renewal)
                                   : std::unique_lock(worker.renewal, std::try_to_lock);
     if (!lock)
         return;
     check_lock();
     core::SystemClock clock;
-    core::HorizonFile file(disk_, worker.generator.worker_id());
+    core::HorizonFile file(disk_, worker_id);
     const core::FileError error = step.action == core::Action::read_file
                                       ? file.open(worker.slot)
                                       : file.raise(worker.slot, step.seen_ms, step.horizon, clock);
@@ -131,40 +154,56 @@ void Issuer::use_file(Worker &worker, const core::Step &step) {
         throw file_error(error, folder() + "/" + file.name());
 }
 
-int32_t Issuer::worker_id() {
+const core::WorkerIds &Issuer::worker_ids() {
     WaitingSince since;
-    return current(since).generator.worker_id();
+    return current(since).set.worker_ids();
 }
 
 Counters Issuer::counters() {
     check_process();
-    const std::lock_guard lock(workers_mutex_);
     Counters sum;
-    for (const auto &[worker_id, worker] : workers_) {
-        const core::Counters &counters = worker.slot.counters;
-        sum.ids_issued += worker.slot.ids_issued();
-        sum.sequence_waits += counters.sequence_waits;
-        sum.clock_waits += counters.clock_waits;
-        sum.clock_refusals += counters.clock_refusals;
-        sum.clock_leaps += counters.clock_leaps;
-        sum.persists += counters.persists;
-    }
+    const auto add = [&](const core::Slot &slot) {
+        sum.ids_issued += slot.ids_issued();
+        sum.sequence_waits += slot.counters.sequence_waits;
+        sum.clock_waits += slot.counters.clock_waits;
+        sum.clock_refusals += slot.counters.clock_refusals;
+        sum.clock_leaps += slot.counters.clock_leaps;
+        sum.persists += slot.counters.persists;
+        sum.clock_switches += slot.counters.clock_switches;
+    };
+    for (const auto &[worker_id, lender] : lenders_)
+        add(lender->worker(worker_id).slot);
+    const std::lock_guard lock(workers_mutex_);
+    for (const auto &[worker_id, worker] : workers_)
+        add(worker.slot);
     return sum;
 }
 
 Issuer::Worker &Issuer::worker(int32_t worker_id) {
+    if (!lenders_.empty())
+        return lenders_.at(worker_id)->worker(worker_id);
     const std::lock_guard lock(workers_mutex_);
-    const auto [place, is_new] = workers_.try_emplace(worker_id);
-    Worker &worker = place->second;
-    if (is_new) {
-        worker.generator.attach(worker.slot, worker_id);
-        worker.generator.learn_table(core::TableView::none());
-    }
-    return worker;
+    return workers_.try_emplace(worker_id, *this).first->second;
 }
 
-void Issuer::serve(std::optional<int32_t> worker_id) {
-    current_ = worker_id ? &worker(*worker_id) : nullptr;
+// Only one thread calls this at a time: the one that makes the issuer, or the claimant's.
+void Issuer::serve(const core::WorkerIds &ids) {
+    if (ids.empty()) {
+        current_ = nullptr;
+        return;
+    }
+    auto found = std::find_if(served_.begin(), served_.end(),
+                              [&](const Served &each) { return each.set.worker_ids() == ids; });
+    if (found == served_.end()) {
+        found = served_.emplace(served_.end());
+        found->set.attach(ids, [&](int place) -> core::Slot & {
+            found->workers[place] = &worker(ids[place]);
+            return found->workers[place]->slot;
+        });
+        for (core::Generator &generator : found->set.generators())
+            generator.learn_table(core::TableView::none());
+    }
+    current_ = &*found;
 }
 
 // Called when no generator is left. A write that fails is ignored: the horizon then stays ahead of

@@ -2,8 +2,9 @@
 // one Issuer, much as the backends of a server share its memory.
 #pragma once
 
-#include "core/generator/generator.hpp"
+#include "core/generator/generator_set.hpp"
 #include "core/generator/horizon_file.hpp"
+#include "core/support/cached_clock.hpp"
 #include "lib/arguments.hpp"
 #include "lib/process.hpp"
 
@@ -11,45 +12,57 @@
 
 namespace snowflake::lib {
 
-// A state folder, and the lock that makes the files which we use there ours alone.
+// A state folder, and the locks that make the files which we use there ours alone.
 struct LockedFolder {
     std::string path;
-    std::unique_ptr<FileLock> lock;
+    std::vector<std::unique_ptr<FileLock>> locks{};
 
-    static LockedFolder for_worker(const std::string &path, int32_t worker_id);
+    static LockedFolder for_workers(const std::string &path, const core::WorkerIds &ids);
     // The first folder under `path` that no other process has.
     static LockedFolder any_under(const std::string &path);
 };
 
 class Issuer {
 public:
-    static std::shared_ptr<Issuer> open(int32_t worker_id, const std::string &state_folder);
+    static std::shared_ptr<Issuer> open(const core::WorkerIds &ids,
+                                        const std::string &state_folder);
 
     explicit Issuer(LockedFolder folder) : folder_(std::move(folder)) {}
     virtual ~Issuer() { settle(); }
 
     [[gnu::always_inline]] core::Block take(const Options &options, int64_t count) {
-        Worker *worker = current_.load();
-        NotingClock clock;
-        if (worker != nullptr && process_.is_current()) [[likely]] {
-            const core::Layout layout = LayoutAccess::unwrap(options.layout);
-            if (const core::Block block = worker->generator.try_take(layout, count, clock))
-                [[likely]] {
-                check_lock_once(*worker, clock.read_ms);
-                return block;
+        Served *served = current_.load();
+        if (served != nullptr && process_.is_current()) [[likely]] {
+            const core::GeneratorSet::Taken taken = served->set.try_take(
+                LayoutAccess::unwrap(options.layout), count, policy_of(options), cached_clock_);
+            if (taken.block) [[likely]] {
+                served->worker_of(*taken.generator).check_lock_once(taken.id_ms);
+                return taken.block;
             }
         }
         return take_slowly(options, count);
     }
 
-    int32_t worker_id();
+    const core::WorkerIds &worker_ids();
+    int32_t worker_id() { return worker_ids().front(); }
     Counters counters();
-    bool holds_lock() const { return folder_.lock->is_in_place(); }
+    bool holds_lock() const { return lost_lock() == nullptr; }
 
 protected:
     struct Worker {
+        explicit Worker(Issuer &its_owner) : owner(its_owner) {}
+
+        // Called between taking an ID and handing it out. FileLock explains why one check for each
+        // millisecond is enough.
+        void check_lock_once(int64_t id_ms) {
+            if (id_ms > locked_ms.load()) [[unlikely]] {
+                owner.check_lock();
+                locked_ms = id_ms;
+            }
+        }
+
         core::Slot slot;
-        core::Generator generator; // threads share it: it never changes its slot or its table
+        Issuer &owner;                                  // whose folder has the state file
         std::atomic<int64_t> locked_ms = core::no_time; // we are known to have held the lock then
         std::mutex renewal;
     };
@@ -64,41 +77,54 @@ protected:
     const std::string &folder() const { return folder_.path; }
     core::Disk &disk() { return disk_; }
     Worker &worker(int32_t worker_id);
-    void serve(std::optional<int32_t> worker_id);
+    // From now on, calls use these ids. With none, they wait for a grant.
+    void serve(const core::WorkerIds &ids);
     void check_lock() const;
     void settle();
 
 private:
     class Call;
 
-    // On the hot path, an ID's time is the clock's last reading.
-    struct NotingClock {
-        int64_t read_ms = core::no_time;
-        int64_t wall_ms() { return read_ms = core::SystemClock().wall_ms(); }
+    // Threads share the set, which never changes its slots or its tables.
+    struct Served {
+        core::GeneratorSet set;
+        std::array<Worker *, core::max_worker_count> workers{};
+
+        Worker &worker_of(const core::Generator &generator) { return *workers[generator.place()]; }
     };
 
-    // Called between taking an ID and handing it out. FileLock explains why one check for each
-    // millisecond is enough.
-    void check_lock_once(Worker &worker, int64_t id_ms) const {
-        if (id_ms > worker.locked_ms.load()) [[unlikely]] {
-            check_lock();
-            worker.locked_ms = id_ms;
-        }
+    static core::Policy policy_of(const Options &options) {
+        return {.tolerance_ms = options.clock_tolerance.count(),
+                .margin_ms = options.safety_margin.count(),
+                .max_leap_ms = options.max_clock_leap.count(),
+                .continue_on_rollback = options.continue_on_clock_rollback,
+                .switch_on_rollback = options.switch_on_clock_rollback,
+                .carry_sequence = options.carry_sequence};
     }
 
+    static std::shared_ptr<Issuer> open_one(int32_t worker_id, const std::string &folder);
     core::Block take_slowly(const Options &options, int64_t count);
-    Worker &current(WaitingSince &since);
+    Served &current(WaitingSince &since);
+    const FileLock *lost_lock() const;
     void check_process() const;
-    void use_file(Worker &worker, const core::Step &step);
+    void use_file(int32_t worker_id, const core::Step &step);
+
+    constinit inline static thread_local core::CachedClock<> cached_clock_;
 
     LockedFolder folder_;
     core::PosixDisk disk_{folder_.path.c_str(), file_mode, folder_mode};
     const Process &process_ = Process::current();
-    std::atomic<Worker *> current_ = nullptr;
+    std::atomic<Served *> current_ = nullptr;
     core::LeapWatch leaps_;
 
+    // An issuer for several fixed ids has no lock or worker of its own. It borrows them from the
+    // issuers of the single ids, so that ranges which overlap share each id's sequence.
+    std::map<int32_t, std::shared_ptr<Issuer>> lenders_;
+
+    // These keep every id and set that we have had, since a thread may still be using one.
     std::mutex workers_mutex_;
-    std::map<int32_t, Worker> workers_; // every id that we have had: a thread may still be at one
+    std::map<int32_t, Worker> workers_;
+    std::list<Served> served_;
 };
 
 } // namespace snowflake::lib

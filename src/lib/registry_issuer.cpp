@@ -136,7 +136,8 @@ private:
         while (!stopping_) {
             const Milliseconds pause =
                 holds_lock() ? Milliseconds{claimant_.step(*store_)} : lock_poll_interval;
-            serve(claimant_.worker_id());
+            const std::optional<int32_t> id = claimant_.worker_id();
+            serve(id ? core::WorkerIds::consecutive(*id, 1) : core::WorkerIds{});
             std::unique_lock lock(mutex_);
             failure_ = claimant_.failure().detail;
             wake_up_.wait_for(lock, pause, [this] { return woken_; });
@@ -185,7 +186,8 @@ std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
     // stays in the main folder, with the floor that it left there before it joined the registry.
     std::shared_ptr<Issuer> issuer = Process::current().share(key, [&] {
         return std::make_unique<RegistryIssuer>(
-            request.fixed ? LockedFolder::for_worker(folder, request.range.first)
+            request.fixed ? LockedFolder::for_workers(
+                                folder, core::WorkerIds::consecutive(request.range.first, 1))
                           : LockedFolder::any_under(folder),
             request, registry, open_store(etcd_options));
     });

@@ -120,7 +120,7 @@ int64_t from_base32(std::string_view text) {
 
 Generator::Generator(int64_t worker_id, const std::string &state_folder, const Options &options)
     : options_(lib::checked(options)),
-      issuer_(lib::Issuer::open(lib::checked_worker_id(worker_id, options.layout), state_folder)) {}
+      issuer_(lib::Issuer::open(lib::checked_worker_ids(worker_id, options), state_folder)) {}
 
 int64_t Generator::next() const {
     return issuer_->take(options_, 1).first_id;
@@ -147,6 +147,11 @@ std::vector<Block> Generator::reserve(int64_t count) const {
 
 int32_t Generator::worker_id() const {
     return issuer_->worker_id();
+}
+
+std::vector<int32_t> Generator::worker_ids() const {
+    const core::WorkerIds &ids = issuer_->worker_ids();
+    return {ids.begin(), ids.end()};
 }
 
 Counters Generator::counters() const {

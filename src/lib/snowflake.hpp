@@ -31,7 +31,8 @@ using Time = TimeIn<Milliseconds>;
 
 enum class Cause {
     bad_argument,
-    clock_behind,  // by more than the tolerance; this ends by itself when the clock catches up
+    clock_behind,  // by more than the tolerance, or standing still; it ends when the clock catches
+                   // up
     clock_leapt,   // further than max_clock_leap
     outside_life,  // the time is before the layout's epoch, or past its end
     worker_in_use, // another process has this worker id and this state folder
@@ -142,6 +143,9 @@ struct Options {
     Milliseconds safety_margin{1000};        // how far ahead last_ts is written
     Milliseconds max_clock_leap{0};          // 0 accepts any leap forward
     bool continue_on_clock_rollback = false; // count on from the last ID, instead of refusing
+    bool switch_on_clock_rollback = false;   // or go on with another of our worker ids
+    int64_t worker_count = 1;    // the worker id and those after it, or as many from the registry
+    bool carry_sequence = false; // spread a quiet program's IDs evenly over id % n
 };
 
 // An etcd that hands out worker ids. An empty text means "not set".
@@ -176,6 +180,7 @@ struct Counters {
     int64_t clock_refusals = 0;
     int64_t clock_leaps = 0;
     int64_t persists = 0;
+    int64_t clock_switches = 0;
 };
 
 // Any number of threads may call one generator at once. All generators of a process that have the
@@ -197,8 +202,10 @@ public:
     std::vector<int64_t> next(int64_t count) const;
     std::vector<Block> reserve(int64_t count) const;
 
-    // With a registry it can change, if the process was cut off for longer than the grace.
+    // The first, and all. With a registry they can change, if the process was cut off for longer
+    // than the grace.
     int32_t worker_id() const;
+    std::vector<int32_t> worker_ids() const;
     const Layout &layout() const { return options_.layout; }
     // Of all generators that share the sequence, since the first of them was made.
     Counters counters() const;

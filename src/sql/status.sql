@@ -17,7 +17,9 @@ CREATE FUNCTION snowflake_read_status(
     OUT clock_refusals bigint,
     OUT clock_leaps bigint,
     OUT persists bigint,
-    OUT persist_time interval
+    OUT persist_time interval,
+    OUT worker_ids integer[],
+    OUT clock_switches bigint
 ) AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 
 CREATE VIEW snowflake_status AS SELECT * FROM snowflake_read_status();

@@ -4,6 +4,7 @@
 
 #include "core/generator/horizon_file.hpp"
 #include "core/generator/host.hpp"
+#include "core/support/cached_clock.hpp"
 #include "sim/server.hpp"
 
 namespace snowflake::sim {
@@ -24,6 +25,8 @@ public:
             if (world_.random.one_in(20))
                 choose_worker_id();
             const bool was_calm = world_.calm;
+            if (world_.scenario.has_counter && world_.random.one_in(12))
+                call_in_a_burst();
             served = call() && was_calm;
         }
         if (--world_.unserved_backends == 0)
@@ -35,12 +38,56 @@ private:
     static constexpr int64_t grant_wait_ms = 250;
     static constexpr int max_grant_waits = 20;
 
-    int64_t wall_ms() override { return last_reading_ms_ = server_.wall_ms(); }
+    int64_t wall_ms() override {
+        has_read_clock_ = true;
+        return last_reading_ms_ = server_.wall_ms();
+    }
     int64_t boot_us() override { return server_.boot_us(); }
 
+    // What the cached clock reads. It notes the truth, against which the ID is then judged.
+    struct ClockSource {
+        Backend *backend;
+
+        bool has_counter() const { return backend->world_.scenario.has_counter; }
+        int64_t boot_us() const { return backend->server_.boot_us(); }
+
+        int64_t wall_us() const {
+            backend->faults_at_reading_ = backend->clock_faults();
+            const int64_t reading_us = backend->server_.wall_us();
+            backend->last_reading_ms_ = reading_us / 1000;
+            backend->has_read_clock_ = true;
+            return reading_us;
+        }
+
+        uint64_t cycles() const {
+            backend->server_.yield();
+            backend->true_ms_at_count_ = backend->server_.clock_ms();
+            const uint64_t cycles = backend->server_.counter.read();
+            backend->server_.yield();
+            return cycles;
+        }
+    };
+
+    int64_t clock_faults() const { return server_.upsets + server_.counter.faults; }
+
+    // Most backends have the server's count of ids. Their ranges may overlap in any way.
     void choose_worker_id() {
         const core::WorkerRange range = world_.scenario.request.range;
-        set_worker_id_ = static_cast<int32_t>(world_.random.between(range.first, range.last));
+        const int64_t count = world_.random.one_in(4)
+                                  ? world_.random.between(1, world_.scenario.worker_count)
+                                  : shared_.worker_count;
+        set_ids_ = core::WorkerIds::consecutive(
+            static_cast<int32_t>(world_.random.between(range.first, range.last)),
+            static_cast<int>(count));
+    }
+
+    // Only calls in quick succession reuse a reading. These straddle the end of a millisecond.
+    void call_in_a_burst() {
+        server_.sleep(1000 - (server_.clock_us() + 16) % 1000);
+        for (int i = 0; i < 10; i++) {
+            call();
+            server_.sleep(world_.random.between(1, 3));
+        }
     }
 
     bool call() {
@@ -49,41 +96,62 @@ private:
         const int64_t count = world_.random.pick({1, 1, 1, 2, 7, 1 << 20});
         accept_invalidations();
         const int64_t version = seen_version_;
+        const int64_t upsets = server_.upsets;
+        Receipt receipt{.server = server_.number,
+                        .layout = layout_number,
+                        .block = {},
+                        .first = {},
+                        .earlier_receipts = world_.ledger.receipts().size()};
 
-        core::Clock &clock = *this;
-        core::Block block = generator_.try_take(layout, count, clock);
-        if (!block)
-            block = issue_slowly({layout, count});
-        if (!block)
+        has_read_clock_ = false;
+        receipt.block = set_.try_take(layout, count, world_.scenario.policy, cached_clock_).block;
+        if (!receipt.block)
+            receipt.block = issue_slowly({layout, count});
+        if (!receipt.block)
             return false;
+        receipt.first = layout.unpack(receipt.block.first_id);
 
-        const Receipt receipt{server_.number, layout_number, block, layout.unpack(block.first_id)};
-        judge(receipt, layout, count);
+        const bool is_dated_rightly = judge_time(receipt);
         // A change through SQL binds only the calls that begin after it.
-        if (database_ != nullptr && database_->version == version)
+        const bool same_table = database_ == nullptr || database_->version == version;
+        const bool switches = world_.scenario.policy.switch_on_rollback;
+        const core::WorkerIds &ids = set_.worker_ids();
+        if (ids.size() > 1 && same_table &&
+            (!switches || (upsets == server_.upsets && is_dated_rightly)))
+            receipt.circumstances = {
+                database_, version, switches ? upsets : 0, {ids.begin(), ids.end()}};
+        judge(receipt, layout, count);
+        if (database_ != nullptr && same_table)
             store(receipt);
         return true;
     }
 
     core::Block issue_slowly(const core::Attempt &attempt) {
         steps_ = grant_waits_ = 0;
-        return core::issue(*this, attempt, world_.scenario.policy, *this, shared_.leaps).block;
+        const core::Step issued =
+            core::issue(*this, attempt, world_.scenario.policy, *this, shared_.leaps).step;
+        if (issued.block && issued.set_aside)
+            world_.note("switch", issued.set_aside->worker_id);
+        return issued.block;
     }
 
-    core::Generator *generator() override {
+    core::GeneratorSet *generators() override {
         if (++steps_ > max_steps) {
             world_.fail("liveness: a call neither got an ID nor was refused");
             server_.sleep(Scheduler::forever_us);
         }
-        const std::optional<int32_t> worker_id =
-            world_.scenario.policy.needs_grant ? shared_.granted_id : set_worker_id_;
-        if (worker_id && (worker_ == nullptr || generator_.worker_id() != *worker_id)) {
-            worker_ = &shared_.workers[*worker_id];
-            generator_.attach(worker_->slot, *worker_id);
-            if (database_ == nullptr)
-                generator_.learn_table(core::TableView::none());
+        const core::WorkerIds &ids =
+            world_.scenario.policy.needs_grant ? shared_.granted_ids : set_ids_;
+        if (ids.empty())
+            return nullptr;
+        if (ids != set_.worker_ids()) {
+            set_.attach(
+                ids, [&](int place) -> core::Slot & { return shared_.workers[ids[place]].slot; });
+            for (core::Generator &generator : set_.generators())
+                if (database_ == nullptr)
+                    generator.learn_table(core::TableView::none());
         }
-        return worker_id ? &generator_ : nullptr;
+        return &set_;
     }
 
     void wait_for_sequence(int64_t /*until_ms*/) override {
@@ -106,7 +174,8 @@ private:
     }
 
     // A process may be descheduled between a decision and acting on it.
-    void begin(const core::Step &step) {
+    void begin(const core::Generator &generator, const core::Step &step) {
+        worker_ = &shared_.workers[generator.worker_id()];
         world_.trace("action", static_cast<int64_t>(step.action));
         server_.yield();
     }
@@ -131,11 +200,11 @@ private:
         return late ? core::Horizon{step.id_ms, step.id_ms} : step.horizon;
     }
 
-    bool use_file(core::Generator & /*generator*/, const core::Step &step) override {
-        begin(step);
+    bool use_file(core::Generator &generator, const core::Step &step) override {
+        begin(generator, step);
         if (!lock_renewal(step.urgent))
             return true;
-        core::HorizonFile file(server_.disk, generator_.worker_id());
+        core::HorizonFile file(server_.disk, generator.worker_id());
         const core::FileError error =
             step.action == core::Action::read_file
                 ? file.open(worker_->slot)
@@ -149,31 +218,50 @@ private:
         return !error;
     }
 
-    bool use_table(core::Generator & /*generator*/, const core::Step &step) override {
-        begin(step);
+    bool use_table(core::Generator &generator, const core::Step &step) override {
+        begin(generator, step);
         const bool writes = step.action == core::Action::write_table;
         const bool table_is_locked = !world_.calm && !step.urgent && world_.random.one_in(8);
         accept_invalidations();
         if (table_is_locked || (writes && !lock_renewal(step.urgent)))
             return true;
 
-        Database::Survey survey = database_->survey(generator_, shared_.run_id);
-        if (writes && generator_.may_raise(survey.view, step.horizon)) {
+        Database::Survey survey = database_->survey(generator, shared_.run_id);
+        if (writes && generator.may_raise(survey.view, step.horizon)) {
             database_->raise(survey.row_to_raise,
-                             {generator_.worker_id(), to_store(step), shared_.run_id, true});
+                             {generator.worker_id(), to_store(step), shared_.run_id, true});
             survey.view.horizon_ms = step.horizon.last_ms;
         }
         server_.yield();
         if (writes)
             unlock_renewal();
-        generator_.learn_table(survey.view);
+        generator.learn_table(survey.view);
         return true;
     }
 
     void accept_invalidations() {
         if (database_ != nullptr &&
             std::exchange(seen_version_, database_->version) != database_->version)
-            generator_.forget_table();
+            set_.forget_tables();
+    }
+
+    // An ID bears the clock's reading. A reused one may be out of date only if the clock or the
+    // counter has misbehaved since, or if jumps have spoilt two samples of the counter's speed.
+    bool judge_time(const Receipt &receipt) {
+        const int64_t id_ms = receipt.first.unix_ms;
+        if (id_ms == last_reading_ms_ && has_read_clock_)
+            return true;
+        if (id_ms == true_ms_at_count_) {
+            world_.note("reused reading");
+            return true;
+        }
+        if (!has_read_clock_ && (faults_at_reading_ != clock_faults() || server_.counter.jumps > 1))
+            return false;
+        if (id_ms > last_reading_ms_ && world_.scenario.policy.continue_on_rollback)
+            world_.note("counted on");
+        else
+            world_.fail("G4: " + receipt.describe() + " does not bear the clock's reading");
+        return true;
     }
 
     void judge(const Receipt &receipt, const core::Layout &layout, int64_t count) {
@@ -181,13 +269,11 @@ private:
         world_.ledger.add(receipt);
         world_.latest_ms = std::max(world_.latest_ms, receipt.first.unix_ms);
 
-        const int64_t ahead_ms = receipt.first.unix_ms - last_reading_ms_;
-        if (ahead_ms > 0 && world_.scenario.policy.continue_on_rollback)
-            world_.note("counted on");
-        else if (ahead_ms != 0)
-            world_.fail("G4: " + receipt.describe() + " does not bear the clock's reading");
-
-        if (receipt.first.worker_id != generator_.worker_id() || receipt.block.count > count ||
+        const core::WorkerIds &ids = set_.worker_ids();
+        if (receipt.first.worker_id != ids.front())
+            world_.note("later worker id", receipt.first.worker_id);
+        if (std::find(ids.begin(), ids.end(), receipt.first.worker_id) == ids.end() ||
+            receipt.block.count > count ||
             receipt.first.sequence + receipt.block.count - 1 > layout.max_sequence())
             world_.fail("G3: the block at " + receipt.describe() + " spills out of its fields");
     }
@@ -198,6 +284,12 @@ private:
         core::Fields last = receipt.first;
         last.sequence += static_cast<int32_t>(receipt.block.count - 1);
         database_->store(last);
+    }
+
+    bool has_unused_id() {
+        return std::ranges::any_of(set_.generators(), [](const core::Generator &generator) {
+            return generator.slot()->file_horizon().last_ms == core::no_time;
+        });
     }
 
     // A refusal needs its cause. So no restart or slow backend raises an alarm, and one database's
@@ -219,7 +311,13 @@ private:
         } else if (step.reason == core::Reason::clock_leapt) {
             world_.note("refused leap");
             has_cause = scenario.wrong_clocks;
+        } else if (step.reason == core::Reason::clock_stalled) {
+            world_.note("refused standstill");
+            has_cause = scenario.wrong_clocks;
         }
+        if (step.is_behind() && scenario.policy.switch_on_rollback && !foreign_floor &&
+            !scenario.policy.needs_grant && has_unused_id())
+            has_cause = false;
         if (!has_cause && world_.schedule.flaw == Flaw::none)
             world_.fail("liveness: a call was refused with no cause, for reason " +
                         std::to_string(static_cast<int>(step.reason)));
@@ -230,8 +328,12 @@ private:
     SharedMemory &shared_;
     Database *database_ = nullptr;
     SharedMemory::Worker *worker_ = nullptr;
-    core::Generator generator_;
-    int32_t set_worker_id_ = 0;
+    core::GeneratorSet set_;
+    core::WorkerIds set_ids_;
+    core::CachedClock<ClockSource> cached_clock_{ClockSource{this}};
+    bool has_read_clock_ = false; // in this call
+    int64_t true_ms_at_count_ = 0;
+    int64_t faults_at_reading_ = 0;
     int64_t seen_version_ = 0;
     int64_t last_reading_ms_ = 0;
     int steps_ = 0;

@@ -11,11 +11,24 @@
 
 namespace snowflake::sim {
 
+// What a call depended on, besides its server and layout. The IDs of several workers rise together
+// among calls that agree in all of this.
+struct Circumstances {
+    const void *database = nullptr;
+    int64_t table_version = 0;
+    int64_t upsets = 0; // these count only where a rollback leads to a switch
+    std::vector<int32_t> worker_ids{};
+
+    auto operator<=>(const Circumstances &) const = default;
+};
+
 struct Receipt {
     int64_t server; // a copy is another server, and a restarted one is the same
     size_t layout;
     core::Block block;
     core::Fields first;
+    size_t earlier_receipts = 0; // when the call began
+    std::optional<Circumstances> circumstances{};
 
     std::string describe() const {
         return "ID " + std::to_string(block.first_id) + " (server " + std::to_string(server) +
@@ -58,6 +71,24 @@ public:
             if (receipt.block.first_id < next_id)
                 return "G4: " + receipt.describe() + " is below an earlier one";
             next_id = receipt.block.first_id + receipt.block.count;
+        }
+        return {};
+    }
+
+    // G4 for several workers. Calls that overlap may come out in either order.
+    std::string find_disorder_among_workers() const {
+        std::map<std::tuple<int64_t, size_t, Circumstances>, std::vector<size_t>> groups;
+        for (size_t i = 0; i < receipts_.size(); i++) {
+            const Receipt &receipt = receipts_[i];
+            if (!receipt.circumstances)
+                continue;
+            auto &group = groups[{receipt.server, receipt.layout, *receipt.circumstances}];
+            for (const size_t earlier : group)
+                if (earlier < receipt.earlier_receipts &&
+                    receipts_[earlier].block.first_id > receipt.block.first_id)
+                    return "G4: " + receipt.describe() + " is below " +
+                           receipts_[earlier].describe();
+            group.push_back(i);
         }
         return {};
     }

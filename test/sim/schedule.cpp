@@ -14,7 +14,7 @@ std::vector<core::Layout> draw_layouts(Random &random) {
     std::vector<core::Layout> layouts(static_cast<size_t>(random.pick({1, 1, 2, 3})));
     for (core::Layout &layout : layouts) {
         layout.epoch_ms = random.pick({layout.epoch_ms, start_ms - 4 * year_ms});
-        layout.sequence_bits = static_cast<uint8_t>(random.pick({0, 1, 2, 4, 12, 20}));
+        layout.sequence_bits = static_cast<uint8_t>(random.pick({0, 1, 2, 4, 6, 12, 20}));
         layout.worker_bits = static_cast<uint8_t>(std::min(10, 22 - layout.sequence_bits));
     }
     return layouts;
@@ -23,12 +23,16 @@ std::vector<core::Layout> draw_layouts(Random &random) {
 // Margins are short, so that a few dozen calls meet many renewals.
 Scenario draw_server(Random &random) {
     const int64_t margin_ms = random.pick({1, 2, 5, 16, 50});
+    const int64_t on_rollback = random.between(0, 2);
     return {.policy = {.tolerance_ms = random.pick({0, 1, margin_ms, 3 * margin_ms}),
                        .margin_ms = margin_ms,
                        .max_leap_ms = random.pick({0, 0, 1, 2 * margin_ms}),
-                       .continue_on_rollback = random.one_in(2)},
+                       .continue_on_rollback = on_rollback == 1,
+                       .switch_on_rollback = on_rollback == 2,
+                       .carry_sequence = random.one_in(2)},
             .layouts = draw_layouts(random),
             .request = {{0, static_cast<int32_t>(random.pick({0, 0, 1}))}},
+            .worker_count = random.pick({1, 3, 3}),
             .databases = random.between(0, 3),
             .backends = random.between(1, 4),
             .storm_us = margin_ms * random.pick({4000, 12'000}),
@@ -36,6 +40,7 @@ Scenario draw_server(Random &random) {
             .stall_us = margin_ms * random.pick({100, 1000, 2000}),
             .faults = random.between(1, 10),
             .wrong_clocks = !random.one_in(4),
+            .has_counter = random.one_in(3),
             .odds = {.deschedule = random.pick({0, 3, 8, 30}),
                      .disk_fault = random.pick({0, 0, 5, 20}),
                      .crash_at_write = random.pick({0, 0, 8, 30})}};
@@ -51,6 +56,7 @@ Scenario draw_fleet(Random &random) {
     fleet.timing = {.lease_ttl_ms = random.pick({2000, 3000}),
                     .cool_down_ms = random.pick({0, 0, 1000}),
                     .grace_ms = random.pick({2000, 4000})};
+    fleet.worker_count = 1;
     fleet.servers = random.between(2, 3);
     fleet.databases = random.between(0, 1);
     fleet.backends = random.between(1, 3);
@@ -120,7 +126,14 @@ private:
 
     void strike() {
         Server &server = *in_service_[random_.index(in_service_.size())];
-        switch (random_.between(0, has_registry() ? 17 : 11)) {
+        switch (random_.between(scenario_.has_counter ? -3 : -1, has_registry() ? 17 : 11)) {
+        case -3:
+        case -2:
+            return server.counter.misbehave();
+        case -1:
+            if (scenario_.wrong_clocks)
+                server.stop_clock(random_.between(0, scenario_.storm_us));
+            return;
         case 0:
         case 1:
         case 2:
@@ -192,8 +205,8 @@ private:
 
     // A dump from a server whose clock was ahead, or what snowflake_advance() stores.
     Database foreign_dump(int64_t now_ms) {
-        const auto worker_id = static_cast<int32_t>(
-            random_.between(Database::every_worker, scenario_.request.range.last));
+        const auto worker_id = static_cast<int32_t>(random_.between(
+            Database::every_worker, scenario_.request.range.last + scenario_.worker_count - 1));
         const int64_t last_ms = now_ms + draw_distance_ms();
         const int64_t lead_ms = random_.pick({0, scenario_.policy.margin_ms});
         world_.latest_ms = std::max(world_.latest_ms, last_ms);
@@ -214,8 +227,10 @@ private:
         while (std::ssize(in_service_) >
                scenario_.request.range.last - scenario_.request.range.first + 1)
             retire(*in_service_[random_.index(in_service_.size())]);
-        for (const Server *server : in_service_)
+        for (Server *server : in_service_) {
+            server->resume_clock();
             world_.latest_ms = std::max(world_.latest_ms, server->clock_ms());
+        }
         for (Server *server : in_service_)
             server->step_clock(world_.latest_ms - server->clock_ms());
         world_.unserved_backends = std::ssize(in_service_) * scenario_.backends;
@@ -226,6 +241,8 @@ private:
         std::string failure = world_.ledger.find_duplicate(has_registry());
         if (failure.empty())
             failure = world_.ledger.find_disorder();
+        if (failure.empty())
+            failure = world_.ledger.find_disorder_among_workers();
         if (failure.empty() && has_registry())
             failure = etcd_.find_trespass(world_.ledger);
         return failure.empty() ? world_.failure : failure;

@@ -21,12 +21,12 @@ Server::Server(World &its_world, Etcd &etcd, int64_t its_number, const Server *o
     }
 }
 
-int64_t Server::wall_ms() {
+int64_t Server::wall_us() {
     yield();
-    const int64_t reading_ms = clock_ms();
-    world.latest_ms = std::max(world.latest_ms, reading_ms);
+    const int64_t reading_us = clock_us();
+    world.latest_ms = std::max(world.latest_ms, reading_us / 1000);
     yield();
-    return reading_ms;
+    return reading_us;
 }
 
 int64_t Server::boot_us() {
@@ -62,6 +62,8 @@ void Server::start() {
     world.note("start", number);
     shared = std::make_unique<SharedMemory>();
     shared->run_id = static_cast<int64_t>(world.random.bits());
+    shared->worker_count = static_cast<int>(world.random.between(1, world.scenario.worker_count));
+    upsets++;
     for (int64_t i = 0; i < world.scenario.backends; i++)
         processes_.push_back(world.scheduler.spawn([this] { Backend(*this).serve(); }));
     restart_claimant();
@@ -127,6 +129,20 @@ void Server::freeze(int64_t duration_us) {
 void Server::step_clock(int64_t by_ms) {
     world.note(by_ms < 0 ? "step back" : "step forward", by_ms);
     clock_offset_us_ += by_ms * 1000;
+    upsets++;
+}
+
+void Server::stop_clock(int64_t duration_us) {
+    world.note("stopped clock", duration_us);
+    clock_stopped_us_ = clock_stopped_us_.value_or(world.scheduler.now_us());
+    world.scheduler.after(duration_us, [this] { resume_clock(); });
+    upsets++;
+}
+
+void Server::resume_clock() {
+    const int64_t now_us = world.scheduler.now_us();
+    clock_offset_us_ -= now_us - std::exchange(clock_stopped_us_, std::nullopt).value_or(now_us);
+    upsets++;
 }
 
 void Server::wake_claimant() {
@@ -163,7 +179,8 @@ void Server::keep_worker_id() {
             sleep(world.random.up_to(world.scenario.stall_us));
         }
         const int64_t pause_ms = claimant.step(connection_);
-        shared->granted_id = claimant.worker_id();
+        const std::optional<int32_t> id = claimant.worker_id();
+        shared->granted_ids = id ? core::WorkerIds::consecutive(*id, 1) : core::WorkerIds{};
         claimant_is_idle_ = true;
         sleep(pause_ms * 1000);
         claimant_is_idle_ = false;

@@ -1,6 +1,7 @@
 // A machine with one server on it: its clock, disk and databases, and what can befall it.
 #pragma once
 
+#include "sim/counter.hpp"
 #include "sim/database.hpp"
 #include "sim/faulty_disk.hpp"
 #include "sim/network.hpp"
@@ -16,9 +17,10 @@ struct SharedMemory {
     };
 
     int64_t run_id = 0;
+    int worker_count = 1;
     core::LeapWatch leaps;
     std::map<int32_t, Worker> workers;
-    std::optional<int32_t> granted_id;
+    core::WorkerIds granted_ids;
 };
 
 class Server final : public core::Clock {
@@ -30,7 +32,8 @@ public:
     ~Server() { kill_processes(); }
 
     // For processes, each of which may be descheduled in any of these.
-    int64_t wall_ms() override;
+    int64_t wall_ms() override { return wall_us() / 1000; }
+    int64_t wall_us();
     int64_t boot_us() override;
     void sleep(int64_t duration_us);
     void yield();
@@ -46,15 +49,22 @@ public:
     void restart_claimant();
     void freeze(int64_t duration_us);
     void step_clock(int64_t by_ms);
+    void stop_clock(int64_t duration_us);
+    void resume_clock();
     void take_backup() { backup_ = disk.back_up(); }
 
-    int64_t clock_ms() const { return (world.scheduler.now_us() + clock_offset_us_) / 1000; }
+    int64_t clock_us() const {
+        return clock_stopped_us_.value_or(world.scheduler.now_us()) + clock_offset_us_;
+    }
+    int64_t clock_ms() const { return clock_us() / 1000; }
 
     World &world;
     const int64_t number;
     FaultyDisk disk;
     std::vector<Database> databases;
     std::unique_ptr<SharedMemory> shared;
+    Counter counter{world};
+    int64_t upsets = 0; // starts of the server, and faults of its clock
 
 private:
     void between_writes();
@@ -65,6 +75,7 @@ private:
     std::string owner_;
     FaultyDisk::Backup backup_;
     int64_t clock_offset_us_ = start_ms * 1000;
+    std::optional<int64_t> clock_stopped_us_;
     int64_t frozen_until_us_ = 0;
     int64_t boots_ = 0;
     bool retired_ = false;

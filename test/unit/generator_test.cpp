@@ -1,5 +1,5 @@
 // The generator, its slot and the leap watch, one rule at a time. test/sim mixes the faults.
-#include "core/generator/generator.hpp"
+#include "core/generator/generator_set.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
@@ -33,11 +33,16 @@ struct ManualClock final : Clock {
     std::function<void()> after_reading = [] {}; // what happens while the reader is descheduled
 };
 
+void attach(GeneratorSet &set, Slot &slot) {
+    set.attach(WorkerIds::consecutive(worker_id, 1), [&](int) -> Slot & { return slot; });
+}
+
 // A backend whose stores never fail.
 struct Backend {
-    Backend() { generator.attach(slot, worker_id); }
+    Backend() { attach(set, slot); }
 
-    Step decide(Attempt &attempt) { return generator.decide(attempt, policy, clock, leaps); }
+    Step decide(Attempt &attempt) { return set.decide(attempt, policy, clock, leaps).step; }
+    Block try_take(int64_t count = 1) { return set.try_take(layout, count, policy, clock).block; }
 
     // Carries out reads and writes, and returns the first step that is neither.
     Step ask(Attempt &attempt) {
@@ -63,7 +68,7 @@ struct Backend {
     }
 
     Step ask(int64_t count = 1) {
-        if (const Block block = generator.try_take(layout, count, clock))
+        if (const Block block = try_take(count))
             return {.block = block};
         Attempt attempt{layout, count};
         return ask(attempt);
@@ -80,7 +85,8 @@ struct Backend {
     ManualClock clock;
     LeapWatch leaps;
     Slot slot;
-    Generator generator;
+    GeneratorSet set;
+    Generator &generator = *set.generators().data();
     Horizon file;
     TableView table;
     int64_t sync_ms = 0;
@@ -106,9 +112,9 @@ TEST_F(GeneratorTest, StoresTheFileAndThenTheTableBeforeTheFirstId) {
 TEST_F(GeneratorTest, TheHotPathServesUntilTheRenewalIsDueHalfWay) {
     next();
     clock.pass(500);
-    EXPECT_TRUE(generator.try_take(layout, 1, clock));
+    EXPECT_TRUE(try_take());
     clock.pass(1);
-    EXPECT_FALSE(generator.try_take(layout, 1, clock));
+    EXPECT_FALSE(try_take());
     next();
     EXPECT_EQ(writes, "FILE TABLE file table ");
     EXPECT_EQ(slot.ids_issued(), 3);
@@ -208,7 +214,7 @@ TEST_F(GeneratorTest, ALeapIsCountedOnceOrRefusedBeforeAnythingIsStored) {
     next();
     policy.max_leap_ms = 60'000;
     clock.now_ms += hour_ms;
-    EXPECT_EQ(generator.forecast(layout, policy, clock, leaps).reason, Reason::clock_leapt);
+    EXPECT_EQ(set.forecast(layout, policy, clock, leaps).step.reason, Reason::clock_leapt);
     EXPECT_EQ(ask().leap_ms, hour_ms);
     EXPECT_EQ(writes, "FILE TABLE ");
 
@@ -367,11 +373,11 @@ TEST(GeneratorThreads, ShareASlotAndRepeatNothing) {
     std::mutex renewal;
     std::vector<int64_t> ids(threads * ids_each);
 
-    const auto next = [&](Generator &generator, SystemClock &clock) {
+    const auto next = [&](GeneratorSet &set, SystemClock &clock) {
         Attempt attempt{Layout{}};
-        Block block = generator.try_take(attempt.layout, 1, clock);
+        Block block = set.try_take(attempt.layout, 1, policy, clock).block;
         while (!block) {
-            const Step step = generator.decide(attempt, policy, clock, leaps);
+            const Step step = set.decide(attempt, policy, clock, leaps).step;
             const std::lock_guard lock(renewal);
             if (step.action == Action::read_file)
                 slot.open({});
@@ -385,11 +391,11 @@ TEST(GeneratorThreads, ShareASlotAndRepeatNothing) {
     };
     const auto work = [&](size_t thread) {
         SystemClock clock;
-        Generator generator;
-        generator.attach(slot, worker_id);
-        generator.learn_table(TableView::none());
+        GeneratorSet set;
+        attach(set, slot);
+        set.generators().front().learn_table(TableView::none());
         for (size_t i = 0; i < ids_each; i++) {
-            ids[thread * ids_each + i] = next(generator, clock);
+            ids[thread * ids_each + i] = next(set, clock);
             if (thread == 0 && i % 500 == 0)
                 slot.seal();
         }

@@ -2,7 +2,7 @@
 // embedded library and the simulation are its three hosts.
 #pragma once
 
-#include "core/generator/generator.hpp"
+#include "core/generator/generator_set.hpp"
 
 namespace snowflake::core {
 
@@ -10,9 +10,9 @@ namespace snowflake::core {
 // loop holds nothing that needs cleaning up.
 class Host {
 public:
-    // The generator of the caller's worker id, or null if the registry has yet to grant one. The
-    // loop asks before every step, since the id can change while a call waits.
-    virtual Generator *generator() = 0;
+    // The generators of the caller's worker ids, or null if the registry has yet to grant one. The
+    // loop asks before every step, since the ids can change while a call waits.
+    virtual GeneratorSet *generators() = 0;
 
     // These three return when it is worth looking again, which may be sooner than was asked.
     virtual void wait_for_sequence(int64_t until_ms) = 0;
@@ -32,6 +32,6 @@ protected:
 
 // The slow path: asks the generator what to do and has the host do it, until IDs are issued.
 // Returns the step that issued them, whose block is empty if the call has failed.
-Step issue(Host &host, Attempt attempt, const Policy &policy, Clock &clock, LeapWatch &leaps);
+Decision issue(Host &host, Attempt attempt, const Policy &policy, Clock &clock, LeapWatch &leaps);
 
 } // namespace snowflake::core

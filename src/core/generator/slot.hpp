@@ -62,6 +62,7 @@ struct Counters {
     std::atomic<int64_t> clock_waits = 0;
     std::atomic<int64_t> clock_refusals = 0;
     std::atomic<int64_t> clock_leaps = 0;
+    std::atomic<int64_t> clock_switches = 0;
     std::atomic<int64_t> persists = 0;
     std::atomic<int64_t> persist_us = 0;
 };
@@ -72,13 +73,14 @@ public:
     int64_t last_ms() const { return position().last_ms(); }
 
     // The one step by which IDs are taken. It fails if anyone has moved the word since `from`.
-    bool advance(Position from, Position to) {
+    // `skipped` sequence numbers at the start of a new millisecond are not counted as IDs.
+    bool advance(Position from, Position to, int64_t skipped = 0) {
         SNOWFLAKE_ASSERT(from < to && !to.is_sealed());
         SNOWFLAKE_ASSERT(to.used() == 0 || to.unix_ms() <= file_last_ms_.load());
         if (!word_.compare_exchange_strong(from, to))
             return false;
         if (to.unix_ms() != from.unix_ms()) [[unlikely]]
-            earlier_ids_ += from.used();
+            earlier_ids_ += from.used() - skipped;
         return true;
     }
 
@@ -153,6 +155,9 @@ public:
     // Which of the file's records was synced last, if that is known. The renewal lock protects it.
     static constexpr int8_t unknown_record = -1;
     int8_t synced_record = unknown_record;
+
+    // Callers use a later worker id up to this millisecond, because this one is ahead of the clock.
+    std::atomic<int64_t> set_aside_until_ms = no_time;
 
     Counters counters;
 };

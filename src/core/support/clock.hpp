@@ -33,10 +33,29 @@ public:
 #endif
     }
 
+    static int64_t wall_us() {
+        return to_us(read(CLOCK_REALTIME));
+    }
+
+    // Whether cycles() can stand in for the clock over short spans: see CachedClock.
+    static bool has_counter();
+
+#ifdef __x86_64__
+    static constexpr bool can_read_counter = true;
+    static uint64_t cycles() {
+        return __builtin_ia32_rdtsc();
+    }
+#else
+    static constexpr bool can_read_counter = false;
+    static uint64_t cycles() {
+        return 0;
+    }
+#endif
+
     // How long to sleep for the next millisecond, `unix_ms`, to begin. The answer is at most 1 ms,
     // even if the clock has just stepped back.
     static int64_t us_until(int64_t unix_ms) {
-        return std::clamp<int64_t>(unix_ms * 1000 - to_us(read(CLOCK_REALTIME)), 0, 1000);
+        return std::clamp<int64_t>(unix_ms * 1000 - wall_us(), 0, 1000);
     }
 
 private:

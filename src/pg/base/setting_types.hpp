@@ -31,6 +31,14 @@ void announce_assignment(Value /*value*/, void * /*extra*/) {
     announce_change();
 }
 
+inline void define_boolean(const Setting &setting, bool &variable, bool initial) {
+    const Placeholder before = find_placeholder(setting.name);
+    DefineCustomBoolVariable(setting.name, setting.summary, setting.explanation, &variable, initial,
+                             setting.context, setting.flags, nullptr, announce_assignment<bool>,
+                             nullptr);
+    note_if_lost(before);
+}
+
 template <typename Enum>
 constexpr config_enum_entry choice(const char *name, Enum value) {
     return {name, static_cast<int>(value), false};

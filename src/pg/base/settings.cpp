@@ -18,9 +18,9 @@ constexpr std::array worker_sources{choice("setting", WorkerSource::setting),
                                     choice("hostname", WorkerSource::hostname),
                                     choice("etcd", WorkerSource::etcd), config_enum_entry{}};
 
-constexpr std::array rollback_responses{choice("refuse", RollbackResponse::refuse),
-                                        choice("continue", RollbackResponse::count_on),
-                                        config_enum_entry{}};
+constexpr std::array rollback_responses{
+    choice("refuse", RollbackResponse::refuse), choice("continue", RollbackResponse::count_on),
+    choice("switch", RollbackResponse::switch_worker), config_enum_entry{}};
 
 char *layout_text = nullptr;
 
@@ -81,6 +81,15 @@ void define_id_settings() {
         {"snowflake.worker_id", "Sets the number that tells this server's IDs from all others.",
          "No two servers may share one. -1 means that none has been chosen.", PGC_SUSET},
         unset_worker_id, unset_worker_id);
+    define_integer<&Settings::worker_count>(
+        {"snowflake.worker_count", "Sets how many worker ids this server owns.",
+         "They are snowflake.worker_id and those after it, or as many from the registry.",
+         PGC_SUSET},
+        1, 1, core::max_worker_count);
+    define_boolean({"snowflake.carry_sequence",
+                    "Starts each millisecond's sequence where the last one stopped.",
+                    "This spreads the IDs of a quiet server evenly over id % n.", PGC_SUSET},
+                   settings.carry_sequence, false);
     define_choice(
         {"snowflake.worker_source", "Sets where the worker id comes from.",
          "\"setting\" is snowflake.worker_id, \"hostname\" a hash of the host's name, and \"etcd\" "
@@ -101,11 +110,12 @@ void define_clock_settings() {
         {"snowflake.safety_margin", "Sets how far ahead of the clock last_ts is written.",
          "The first ID after a restart waits at most this long, plus the clock tolerance."},
         defaults.margin_ms, 1, core::max_lead_ms);
-    define_choice({"snowflake.on_clock_rollback",
-                   "Sets the response to a clock that is further behind than the tolerance.",
-                   "With \"continue\", IDs count on from the last one, and their times lie ahead "
-                   "of the clock."},
-                  settings.on_clock_rollback, rollback_responses.data());
+    define_choice(
+        {"snowflake.on_clock_rollback",
+         "Sets the response to a clock that is further behind than the tolerance.",
+         "With \"continue\", IDs count on from the last one, and their times lie ahead "
+         "of the clock. With \"switch\", they come from another of the server's worker ids."},
+        settings.on_clock_rollback, rollback_responses.data());
     define_milliseconds<&Settings::max_clock_leap_ms>(
         {"snowflake.max_clock_leap", "Sets the longest leap forward of the clock that is accepted.",
          "0 accepts any leap."},

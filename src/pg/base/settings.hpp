@@ -10,12 +10,14 @@ namespace snowflake::pg {
 inline constexpr int unset_worker_id = -1;
 
 enum class WorkerSource : int { setting, hostname, etcd };
-enum class RollbackResponse : int { refuse, count_on };
+enum class RollbackResponse : int { refuse, count_on, switch_worker };
 
 struct Settings {
     core::Layout layout;
+    bool carry_sequence;
 
     int worker_id;
+    int worker_count;
     WorkerSource worker_source;
     char *worker_range;
 

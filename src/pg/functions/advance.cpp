@@ -48,8 +48,8 @@ bool will_be_refused(int64 floor_ms, int64 now_ms, const core::Layout &layout) {
         return false;
     if (!policy.continue_on_rollback)
         return true;
-    const core::Slot *slot = find_slot(choose_worker_id(layout).id);
-    return slot == nullptr || floor_ms > slot->file_horizon().last_ms;
+    const core::Slot *slot = find_slot(choose_worker_ids(layout).first);
+    return slot == nullptr || floor_ms > slot->last_ms() + 1;
 }
 
 } // namespace

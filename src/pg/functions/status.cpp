@@ -1,132 +1,23 @@
-// The row of snowflake_status: what snowflake_nextval() would do now. It never raises an error,
-// never waits, and changes nothing.
+// The row of snowflake_status. It never raises an error, and changes nothing.
 #include "pg/base/postgres.hpp"
 
 #include "pg/base/layouts.hpp"
 #include "pg/base/result_row.hpp"
-#include "pg/base/settings.hpp"
 #include "pg/base/timestamps.hpp"
-#include "pg/issue/alerts.hpp"
-#include "pg/issue/explain.hpp"
-#include "pg/issue/issue.hpp"
-#include "pg/issue/policy.hpp"
-#include "pg/issue/worker_id.hpp"
-#include "pg/state/slots.hpp"
-#include "pg/state/state_file.hpp"
-#include "pg/state/state_table.hpp"
+#include "pg/issue/status.hpp"
+
+#include <new>
 
 extern "C" {
 #include "access/xact.h"
-#include "access/xlog.h"
+#include "catalog/pg_type_d.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/resowner.h"
 }
 
 namespace snowflake::pg {
 namespace {
-
-struct Status {
-    const char *state = "ready";
-    const char *detail = nullptr;
-    int32 worker_id = unset_worker_id;
-    const core::Slot *slot = nullptr; // null until the worker id is first used
-    int64 persisted_until_ms = core::no_time;
-    int64 registry_until_ms = core::no_time;
-    int64 clock_behind_ms = 0;
-
-    void set(const char *new_state, const char *new_detail) {
-        state = new_state;
-        detail = new_detail;
-    }
-
-    void set(const char *new_state, const Refusal &refusal) {
-        set(new_state, psprintf("%s: %s. %s", unpack_sql_state(refusal.sqlstate), refusal.message,
-                                refusal.detail));
-    }
-};
-
-void describe_wait_for_registry(Status &status, const core::Layout &layout) {
-    const RegistryState registry = registry_state(layout);
-    if (registry.failure != nullptr)
-        status.set("refusing", *registry.failure);
-    else if (registry.asked)
-        status.set("waiting", "Calls wait for the registry's answer.");
-    else
-        status.set("ready", "The next call claims a worker id from the registry.");
-}
-
-void describe_grant(Status &status, const core::Layout &layout) {
-    if (status.slot != nullptr)
-        status.registry_until_ms = status.slot->granted().until_ms;
-    const Refusal *failure = registry_state(layout).failure;
-    if (failure != nullptr && status.detail == nullptr)
-        status.detail = psprintf("IDs flow until registry_until. %s", failure->detail);
-}
-
-void describe_forecast(Status &status, const core::Step &step, const Caller &caller) {
-    if (step.horizon.clock_ms != core::no_time)
-        status.clock_behind_ms = std::max<int64>(step.horizon.clock_ms - step.now_ms, 0);
-
-    if (step.action == core::Action::refuse)
-        status.set("refusing", *explain_step(step, status.worker_id, caller));
-    else if (step.action == core::Action::await_grant)
-        describe_wait_for_registry(status, caller.layout);
-    else if (step.action == core::Action::wait && step.reason != core::Reason::sequence_spent)
-        status.set("waiting", psprintf("Calls wait until the clock reads %s.",
-                                       unix_ms_to_cstring(step.until_ms)));
-    else if (const Refusal *failure = last_write_failure(status.worker_id))
-        status.set("refusing", *failure);
-    else if (step.id_ms > step.now_ms)
-        status.set("ready", "The clock is behind, and IDs count on from the last one.");
-}
-
-void inspect_worker(Status &status, core::Slot *live, const Caller &caller) {
-    const core::FileContents file = read_state_file(status.worker_id);
-    status.persisted_until_ms = file.horizon.last_ms;
-    if (file.error)
-        return status.set("refusing",
-                          *explain_file_error(file.error, status.worker_id, caller.layout));
-
-    // Stands in for a slot that the next call would open.
-    core::Slot unopened;
-    unopened.open(file.horizon);
-    if (live != nullptr)
-        unopened.grant(live->granted().after_ms, live->granted().until_ms);
-
-    core::Generator generator;
-    generator.attach(live == nullptr || live->position().is_sealed() ? unopened : *live,
-                     status.worker_id);
-    const TableReading table = read_state_table(generator, caller, false);
-    if (table.other_layout)
-        return status.set("refusing", *explain_layout_change(*table.other_layout, caller.layout));
-    if (table.locked)
-        status.set("waiting", "Another transaction has locked snowflake_state.");
-    generator.learn_table(table.view);
-
-    core::SystemClock clock;
-    describe_forecast(
-        status, generator.forecast(caller.layout, current_policy(), clock, leap_watch()), caller);
-}
-
-void inspect(Status &status, const Caller &caller) {
-    const WorkerChoice worker = choose_worker_id(caller.layout);
-    core::Slot *slot = find_slot(worker.id);
-    status.worker_id = worker.id;
-    status.slot = slot;
-
-    if (const Refusal *refusal = check_backend(caller.layout))
-        return status.set(RecoveryInProgress() ? "standby" : "refusing", *refusal);
-    if (worker.refusal != nullptr)
-        return status.set(worker.id == unset_worker_id ? "unconfigured" : "refusing",
-                          *worker.refusal);
-    if (worker.unclaimed)
-        return describe_wait_for_registry(status, caller.layout);
-    if (!has_room_for_slot(worker.id))
-        return status.set("refusing", *explain_no_free_slot(worker.id));
-    inspect_worker(status, slot, caller);
-    if (uses_registry())
-        describe_grant(status, caller.layout);
-}
 
 // An error that we did not foresee, such as an altered table, would stop a call too.
 void inspect_catching_errors(Status &status, const Caller &caller) {
@@ -178,11 +69,29 @@ NullableDatum interval_value(int64 duration_us) {
     return value(IntervalPGetDatum(interval));
 }
 
+NullableDatum array_value(const core::WorkerIds &ids) {
+    std::array<Datum, core::max_worker_count> elements{};
+    std::transform(ids.begin(), ids.end(), elements.begin(),
+                   [](int32 id) { return Int32GetDatum(id); });
+    return value(PointerGetDatum(
+        construct_array(elements.data(), ids.size(), INT4OID, sizeof(int32), true, TYPALIGN_INT)));
+}
+
 Datum form_row(FunctionCallInfo fcinfo, const Status &status, const core::Layout &layout) {
-    const core::Slot unused;
-    const core::Slot &slot = status.slot != nullptr ? *status.slot : unused;
-    const core::Counters &counters = slot.counters;
-    const int64 ids_issued = slot.ids_issued();
+    int64 ids_issued = 0;
+    int64 last_issued_ms = core::no_time;
+    for (const core::Slot *slot : status.slots) {
+        if (slot == nullptr || slot->ids_issued() <= 0)
+            continue;
+        ids_issued += slot->ids_issued();
+        last_issued_ms = std::max<int64>(last_issued_ms, slot->last_ms());
+    }
+    const auto total = [&](std::atomic<int64_t> core::Counters::*counter) {
+        int64 sum = 0;
+        for (const core::Slot *slot : status.slots)
+            sum += slot != nullptr ? (slot->counters.*counter).load() : 0;
+        return sum;
+    };
 
     const std::array columns{
         text_value(status.state),
@@ -191,17 +100,19 @@ Datum form_row(FunctionCallInfo fcinfo, const Status &status, const core::Layout
         text_value(worker_source_name()),
         value(layout_to_datum(layout)),
         time_value(layout.last_ms()),
-        time_value(ids_issued > 0 ? slot.last_ms() : core::no_time),
+        time_value(last_issued_ms),
         time_value(status.persisted_until_ms),
         time_value(status.registry_until_ms),
         interval_value(status.clock_behind_ms * usecs_per_ms),
         value(Int64GetDatum(ids_issued)),
-        value(Int64GetDatum(counters.sequence_waits)),
-        value(Int64GetDatum(counters.clock_waits)),
-        value(Int64GetDatum(counters.clock_refusals)),
-        value(Int64GetDatum(counters.clock_leaps)),
-        value(Int64GetDatum(counters.persists)),
-        interval_value(counters.persist_us),
+        value(Int64GetDatum(total(&core::Counters::sequence_waits))),
+        value(Int64GetDatum(total(&core::Counters::clock_waits))),
+        value(Int64GetDatum(total(&core::Counters::clock_refusals))),
+        value(Int64GetDatum(total(&core::Counters::clock_leaps))),
+        value(Int64GetDatum(total(&core::Counters::persists))),
+        interval_value(total(&core::Counters::persist_us)),
+        array_value(status.worker_ids),
+        value(Int64GetDatum(total(&core::Counters::clock_switches))),
     };
 
     std::array<Datum, columns.size()> values{};

@@ -42,15 +42,20 @@ const char *sql_to_set(const char *name, const char *value) {
     return psprintf("ALTER %s SET %s = %s;", target, name, value);
 }
 
+// The highest snowflake.worker_id that leaves room for snowflake.worker_count ids.
+int64 highest_first_id(const core::Layout &layout) {
+    return std::max<int64>(layout.max_worker_id() - (settings.worker_count - 1), 0);
+}
+
 const char *sql_to_choose_worker_id(const core::Layout &layout) {
     return sql_to_set("snowflake.worker_id",
-                      psprintf("%d", suggest_worker_id(layout.max_worker_id())));
+                      psprintf("%d", suggest_worker_id(highest_first_id(layout))));
 }
 
 const char *hint_at_worker_id(const core::Layout &layout) {
     return psprintf("As a superuser, choose a number from 0 to %lld that no other server uses, and "
                     "connect again. For example:\n%s",
-                    static_cast<long long>(layout.max_worker_id()),
+                    static_cast<long long>(highest_first_id(layout)),
                     sql_to_choose_worker_id(layout));
 }
 
@@ -61,11 +66,17 @@ const char *hint_at_unused_worker_id(const core::Layout &layout) {
 }
 
 const char *describe_rollback(const core::Step &step, const char *subject) {
+    const char *no_spare =
+        current_policy().switch_on_rollback
+            ? " There is no worker id to switch to, since all that snowflake.worker_count "
+              "gives this server are ahead of the clock."
+            : "";
     return psprintf("The clock reads %s, which is %s behind %s at %s. snowflake.clock_tolerance is "
-                    "%s, so this ends by itself when the clock reads %s.",
+                    "%s, so this ends by itself when the clock reads %s.%s",
                     unix_ms_to_cstring(step.now_ms), seconds(step.horizon.clock_ms - step.now_ms),
                     subject, unix_ms_to_cstring(step.horizon.clock_ms),
-                    seconds(current_policy().tolerance_ms), unix_ms_to_cstring(step.until_ms));
+                    seconds(current_policy().tolerance_ms), unix_ms_to_cstring(step.until_ms),
+                    no_spare);
 }
 
 Refusal behind_last_id(const core::Step &step, int32 worker_id, const Caller &caller) {
@@ -105,6 +116,14 @@ Refusal clock_leapt(const core::Step &step) {
             psprintf("Correct the clock. If it is right, a superuser can accept the leap, and set "
                      "the limit again after the next ID:\n%s",
                      sql_to_configure("max_clock_leap", "0")),
+            Scope::worker};
+}
+
+Refusal clock_stalled(const core::Step &step) {
+    return {errcode_clock_behind, "could not issue a snowflake ID because the clock stands still",
+            psprintf("The clock stays at %s, and the next ID needs it to reach %s.",
+                     unix_ms_to_cstring(step.now_ms), unix_ms_to_cstring(step.until_ms)),
+            "Let the clock run. A test may move the server's clock, but must not freeze it.",
             Scope::worker};
 }
 
@@ -179,6 +198,25 @@ const Refusal *explain_large_worker_id(int32 worker_id, const core::Layout &layo
          hint_at_worker_id(layout)});
 }
 
+const Refusal *explain_large_worker_count(int32 first_id, const core::Layout &layout) {
+    return make_refusal(
+        {errcode_no_worker_id,
+         psprintf("snowflake worker ids %d to %lld do not fit layout \"%s\"", first_id,
+                  static_cast<long long>(first_id) + settings.worker_count - 1,
+                  layout_to_cstring(layout)),
+         psprintf("snowflake.worker_count is %d, and the layout's highest worker id is %lld.",
+                  settings.worker_count, static_cast<long long>(layout.max_worker_id())),
+         "As a superuser, lower snowflake.worker_count or snowflake.worker_id."});
+}
+
+const Refusal *explain_short_range(int64 size) {
+    return make_refusal(
+        {errcode_no_worker_id, "snowflake.worker_range is smaller than snowflake.worker_count",
+         psprintf("Of the range's worker ids, %lld fit the layout, and the server needs %d.",
+                  static_cast<long long>(size), settings.worker_count),
+         "Widen the range or lower the count, and reload."});
+}
+
 const Refusal *explain_not_issuable(const core::Layout &layout) {
     const char *message =
         psprintf("cannot issue snowflake IDs with layout \"%s\"", layout_to_cstring(layout));
@@ -205,6 +243,8 @@ const Refusal *explain_step(const core::Step &step, int32 worker_id, const Calle
         return make_refusal(behind_floor(step, worker_id, caller));
     case core::Reason::clock_leapt:
         return make_refusal(clock_leapt(step));
+    case core::Reason::clock_stalled:
+        return make_refusal(clock_stalled(step));
     case core::Reason::outside_life:
         return make_refusal(outside_life(step, caller));
     case core::Reason::worker_too_large:
@@ -257,6 +297,12 @@ const Refusal *explain_layout_change(const core::Layout &recorded, const core::L
              "again:\n%s",
              sql_to_set("snowflake.layout", quote_literal_cstr(recorded_text))),
          Scope::database});
+}
+
+const char *describe_switch(const core::SetAside &set_aside, int32 worker_id) {
+    return psprintf("Worker %d is ahead of the clock until %s, so IDs come from worker %d.",
+                    set_aside.worker_id, unix_ms_to_cstring(set_aside.floor.last_ms + 1),
+                    worker_id);
 }
 
 } // namespace snowflake::pg

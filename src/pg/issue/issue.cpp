@@ -27,7 +27,7 @@ extern "C" {
 
 namespace snowflake::pg {
 
-constinit std::array<core::Generator, 2> generators;
+constinit HotPath hot_path;
 
 namespace {
 
@@ -47,6 +47,25 @@ void log_leap(const core::Step &step) {
             errhidecontext(true));
 }
 
+void log_switch(const core::SetAside &set_aside, int32 worker_id) {
+    ereport(LOG,
+            errmsg("snowflake switched to worker %d because the clock moved backwards", worker_id),
+            errdetail("%s", describe_switch(set_aside, worker_id)),
+            errhint("Check the clock. If it is wrong now, new IDs carry the wrong time."),
+            errhidestmt(true), errhidecontext(true));
+}
+
+void attach(core::GeneratorSet &set, const core::WorkerIds &ids) {
+    if (const Refusal *refusal = check_room_for_slots(ids))
+        raise_refusal(*refusal);
+    set.attach(ids, [&](int place) -> core::Slot & {
+        core::Slot *slot = try_add_slot(ids[place]);
+        if (slot == nullptr) // another backend has just taken the last
+            raise_refusal(*explain_no_free_slot(ids[place]));
+        return *slot;
+    });
+}
+
 MemoryContext emptied_step_context() {
     static MemoryContext context = nullptr;
     if (context == nullptr)
@@ -61,22 +80,18 @@ public:
     explicit Call(const Caller &caller) : caller_(caller) {}
 
 private:
-    core::Generator *generator() override {
+    core::GeneratorSet *generators() override {
         CHECK_FOR_INTERRUPTS();
-        const WorkerChoice worker = choose_worker_id(caller_.layout);
-        if (worker.refusal != nullptr)
-            refuse_call(worker.id, *worker.refusal);
-        if (worker.unclaimed)
+        const WorkerChoice choice = choose_worker_ids(caller_.layout);
+        if (choice.refusal != nullptr)
+            refuse_call(choice.first, *choice.refusal);
+        if (choice.ids.empty())
             return nullptr;
 
-        core::Generator &generator = generators[caller_.names_layout];
-        if (generator.slot() == nullptr || generator.worker_id() != worker.id) {
-            core::Slot *slot = try_add_slot(worker.id);
-            if (slot == nullptr)
-                raise_refusal(*explain_no_free_slot(worker.id));
-            generator.attach(*slot, worker.id);
-        }
-        return &generator;
+        core::GeneratorSet &set = hot_path.sets[caller_.names_layout];
+        if (set.worker_ids() != choice.ids)
+            attach(set, choice.ids);
+        return &set;
     }
 
     // A latch counts in whole milliseconds, and would often sleep through the one that we want.
@@ -98,7 +113,7 @@ private:
 
     bool wait_for_grant() override {
         if (const Refusal *refusal = registry_wait_.take_turn(caller_.layout))
-            refuse_call(choose_worker_id(caller_.layout).id, *refusal);
+            refuse_call(choose_worker_ids(caller_.layout).first, *refusal);
         return true;
     }
 
@@ -166,8 +181,8 @@ void warn_of_layout_end(const core::Layout &layout) {
 } // namespace
 
 void close_hot_path() {
-    for (core::Generator &generator : generators)
-        generator.forget_table();
+    for (core::GeneratorSet &set : hot_path.sets)
+        set.forget_tables();
 }
 
 const Refusal *check_backend(const core::Layout &layout) {
@@ -179,6 +194,7 @@ const Refusal *check_backend(const core::Layout &layout) {
 }
 
 void prepare_to_issue(const core::Layout &layout) {
+    hot_path.clock.expire();
     // A statement in an open transaction may take no new lock, and so would not hear of a floor
     // that was committed before it began.
     AcceptInvalidationMessages();
@@ -193,10 +209,13 @@ core::Block issue_slowly(const Caller &caller, int64 count) {
 
     Call call(caller);
     core::SystemClock clock;
-    const core::Step issued =
-        core::issue(call, {caller.layout, count}, current_policy(), clock, leap_watch());
+    hot_path.policy = current_policy();
+    const auto [generator, issued] =
+        core::issue(call, {caller.layout, count}, hot_path.policy, clock, leap_watch());
+    if (issued.set_aside)
+        log_switch(*issued.set_aside, generator->worker_id());
     secure_table_horizon();
-    note_issuing(generators[caller.names_layout].worker_id());
+    note_issuing(generator->worker_id());
     return issued.block;
 }
 

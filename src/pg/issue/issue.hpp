@@ -3,15 +3,23 @@
 
 #include "pg/base/postgres.hpp"
 
-#include "core/generator/generator.hpp"
+#include "core/generator/generator_set.hpp"
+#include "core/support/cached_clock.hpp"
 #include "pg/base/caller.hpp"
 #include "pg/base/refusal.hpp"
 
 namespace snowflake::pg {
 
-// One for calls that use snowflake.layout, and one for calls that name a layout. The first needs
-// more of the table: that it records the setting's layout, and no other.
-extern std::array<core::Generator, 2> generators;
+// All that this backend keeps from one call to the next.
+struct HotPath {
+    core::CachedClock<> clock;
+    core::Policy policy; // as the slow path last saw it
+    // One set is for calls that use snowflake.layout, and one for calls that name a layout. The
+    // first needs more of the table: that it records the setting's layout, and no other.
+    std::array<core::GeneratorSet, 2> sets;
+};
+
+extern HotPath hot_path;
 
 // Makes the next call read the settings and the state table again.
 void close_hot_path();
@@ -27,9 +35,9 @@ core::Block issue_slowly(const Caller &caller, int64 count);
 // From 1 to `count` consecutive IDs, or an error.
 [[gnu::always_inline]] inline core::Block issue(FunctionCallInfo fcinfo, const core::Layout &layout,
                                                 bool names_layout, int64 count) {
-    core::SystemClock clock;
-    if (const core::Block block = generators[names_layout].try_take(layout, count, clock))
-        [[likely]]
+    const core::Block block =
+        hot_path.sets[names_layout].try_take(layout, count, hot_path.policy, hot_path.clock).block;
+    if (block) [[likely]]
         return block;
     return issue_slowly({layout, names_layout, fcinfo->flinfo->fn_oid}, count);
 }

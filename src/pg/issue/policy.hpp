@@ -13,6 +13,8 @@ inline core::Policy current_policy() {
             .margin_ms = settings.safety_margin_ms,
             .max_leap_ms = settings.max_clock_leap_ms,
             .continue_on_rollback = settings.on_clock_rollback == RollbackResponse::count_on,
+            .switch_on_rollback = settings.on_clock_rollback == RollbackResponse::switch_worker,
+            .carry_sequence = settings.carry_sequence,
             .needs_grant = uses_registry()};
 }
 

@@ -59,8 +59,8 @@ core::Slot *try_add_slot(int32 worker_id) {
     return slot;
 }
 
-bool has_room_for_slot(int32 worker_id) {
-    return shared.unlocked().used < max_slots || find_slot(worker_id) != nullptr;
+int free_slots() {
+    return max_slots - shared.unlocked().used;
 }
 
 core::LeapWatch &leap_watch() {

@@ -16,8 +16,8 @@ core::Slot *find_slot(int32 worker_id);
 // Null if the worker id has no slot, and all are taken.
 core::Slot *try_add_slot(int32 worker_id);
 
-// Whether try_add_slot() would succeed.
-bool has_room_for_slot(int32 worker_id);
+// How many more worker ids try_add_slot() has room for.
+int free_slots();
 
 core::LeapWatch &leap_watch();
 

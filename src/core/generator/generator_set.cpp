@@ -1,0 +1,124 @@
+// The slow path's choice among several worker ids.
+#include "core/generator/generator_set.hpp"
+
+namespace snowflake::core {
+namespace {
+
+struct Candidate {
+    Generator *generator = nullptr;
+    Position from = Position::sealed();
+    Step step;
+};
+
+// Once an id has been set aside it stays so until the clock has passed it. Otherwise all calls
+// would wait out the last stretch, in which it is ahead by no more than the tolerance.
+bool is_to_be_set_aside(const Candidate &behind) {
+    return behind.step.action == Action::refuse ||
+           behind.generator->slot()->set_aside_until_ms == behind.step.horizon.last_ms;
+}
+
+} // namespace
+
+struct GeneratorSet::Choice {
+    Candidate chosen;
+    // For each id before the chosen one, its last unusable millisecond if it is ahead of the clock.
+    std::array<int64_t, max_worker_count> ahead_until_ms{};
+    // The ids before this place have been set aside, so that the next stands in for them.
+    int set_aside = 0;
+};
+
+Decision GeneratorSet::decide(Attempt &attempt, const Policy &policy, Clock &clock,
+                              LeapWatch &leaps) {
+    for (;;) {
+        const Choice choice = choose(attempt, policy, clock);
+        const auto &[generator, from, planned] = choice.chosen;
+        std::optional<Step> step = generator->proceed(from, planned, attempt, policy, clock, leaps);
+        if (!step)
+            continue;
+        if (step->action == Action::issue && !note_ids_ahead(choice))
+            step->set_aside.reset();
+        return {generator, *step};
+    }
+}
+
+Decision GeneratorSet::forecast(const Layout &layout, const Policy &policy, Clock &clock,
+                                const LeapWatch &leaps) {
+    Attempt attempt{layout};
+    attempt.renewals.fill({.table_read = true, .table_written = true, .file_writes = 1});
+    const Candidate chosen = choose(attempt, policy, clock).chosen;
+    return {chosen.generator,
+            chosen.generator->forecast(chosen.step, attempt, policy, clock, leaps)};
+}
+
+GeneratorSet::Choice GeneratorSet::choose(const Attempt &attempt, const Policy &policy,
+                                          Clock &clock) {
+    SNOWFLAKE_ASSERT(!ids_.empty() && !(policy.continue_on_rollback && policy.switch_on_rollback));
+    Choice choice;
+    if (attempt.layout.issuable() && !fits(attempt.layout)) {
+        choice.chosen.generator = &generators().back();
+        choice.chosen.step = {.action = Action::refuse, .reason = Reason::worker_too_large};
+        return choice;
+    }
+    while (!try_to_choose(choice, attempt, policy, clock))
+        choice = {};
+    return choice;
+}
+
+// Each generator reads the clock for itself, after it has loaded its word. If the clock has moved
+// so that a lower id may be usable again, we return false, and the choice begins anew.
+bool GeneratorSet::try_to_choose(Choice &choice, const Attempt &attempt, const Policy &policy,
+                                 Clock &clock) {
+    std::optional<Candidate> spent;    // the first id that is in step with the clock, but spent
+    std::optional<Candidate> nearest;  // of the ids set aside, the one that is least ahead
+    std::optional<SetAside> set_aside; // and the first of them
+    int64_t latest_ms = INT64_MAX;     // after this, one of the ids so far may be usable
+
+    for (Generator &generator : generators()) {
+        const Position from = generator.slot_->position();
+        const Candidate next{&generator, from, generator.choose_time(from, attempt, policy, clock)};
+        const Step &step = next.step;
+        if (step.now_ms > latest_ms || (spent && step.now_ms != spent->step.now_ms))
+            return false;
+
+        choice.ahead_until_ms[generator.place_] = step.is_behind() ? step.horizon.last_ms : no_time;
+        if (step.reason == Reason::sequence_spent && step.id_ms == step.now_ms) {
+            spent = spent.value_or(next);
+        } else if (spent && step.is_behind()) {
+            continue; // the next millisecond will come sooner than this id
+        } else if (spent && step.action == Action::await_grant) {
+            break; // a grant could still come within this millisecond, so no later id may issue
+        } else if (step.is_behind() && policy.switch_on_rollback && is_to_be_set_aside(next)) {
+            if (!nearest || step.horizon.clock_ms < nearest->step.horizon.clock_ms)
+                nearest = next;
+            set_aside = set_aside.value_or(SetAside{generator.worker_id_, step.horizon});
+            latest_ms = std::min(latest_ms, step.horizon.last_ms);
+            choice.set_aside++;
+        } else {
+            choice.chosen = next;
+            choice.chosen.step.set_aside = set_aside;
+            return true;
+        }
+    }
+
+    choice.chosen = spent ? *spent : nearest.value_or(Candidate{});
+    if (spent)
+        choice.chosen.step.set_aside = set_aside;
+    return true;
+}
+
+// Called when the chosen id has issued. From now on the hot path passes over the ids that are
+// ahead. Returns true if this is the first ID since one of them was set aside, in any backend.
+bool GeneratorSet::note_ids_ahead(const Choice &choice) {
+    bool is_news = false;
+    for (Generator &passed : generators().first(choice.chosen.generator->place_)) {
+        const int64_t until_ms = choice.ahead_until_ms[passed.place_];
+        if (passed.ahead_until_ms_.exchange(until_ms) != until_ms &&
+            passed.place_ < choice.set_aside)
+            is_news |= passed.slot_->set_aside_until_ms.exchange(until_ms) != until_ms;
+    }
+    if (is_news)
+        choice.chosen.generator->slot_->counters.clock_switches++;
+    return is_news;
+}
+
+} // namespace snowflake::core

@@ -1,0 +1,171 @@
+// Finds out what snowflake_nextval() would meet now.
+#include "pg/issue/status.hpp"
+
+#include "pg/base/timestamps.hpp"
+#include "pg/issue/alerts.hpp"
+#include "pg/issue/explain.hpp"
+#include "pg/issue/issue.hpp"
+#include "pg/issue/policy.hpp"
+#include "pg/issue/worker_id.hpp"
+#include "pg/state/slots.hpp"
+#include "pg/state/state_file.hpp"
+#include "pg/state/state_table.hpp"
+
+extern "C" {
+#include "access/xlog.h"
+}
+
+namespace snowflake::pg {
+namespace {
+
+// Tells a hang from the ordinary moment in which a call would wait, by watching for up to 0.1 s.
+template <typename Condition>
+bool persists(const Condition &condition) {
+    constexpr int looks = 100;
+    for (int look = 0; look < looks; look++) {
+        if (!condition())
+            return false;
+        CHECK_FOR_INTERRUPTS();
+        pg_usleep(usecs_per_ms);
+    }
+    return true;
+}
+
+bool clock_stands_still(const core::Step &step) {
+    return persists([&] { return core::SystemClock().wall_ms() == step.now_ms; });
+}
+
+bool renewal_hangs(int32 worker_id) {
+    return persists([&] {
+        const bool was_free = lock_renewal(worker_id, false);
+        if (was_free)
+            unlock_renewal(worker_id);
+        return !was_free;
+    });
+}
+
+void describe_wait_for_registry(Status &status, const core::Layout &layout) {
+    const RegistryState registry = registry_state(layout);
+    if (registry.failure != nullptr)
+        status.set("refusing", *registry.failure);
+    else if (registry.asked)
+        status.set("waiting", "Calls wait for the registry's answer.");
+    else
+        status.set("ready", "The next call claims a worker id from the registry.");
+}
+
+// An id that was used has a slot, but one that has just been granted may not have it yet.
+void describe_grant(Status &status, const core::Layout &layout) {
+    std::optional<int64> until_ms;
+    for (const core::Slot *slot : status.slots)
+        if (slot != nullptr)
+            until_ms = std::min<int64>(until_ms.value_or(INT64_MAX), slot->granted().until_ms);
+    status.registry_until_ms = until_ms.value_or(core::no_time);
+
+    const Refusal *failure = registry_state(layout).failure;
+    if (failure != nullptr && status.detail == nullptr)
+        status.detail = psprintf("IDs flow until registry_until. %s", failure->detail);
+}
+
+void describe_forecast(Status &status, core::Step step, int32 worker_id, const Caller &caller) {
+    const core::Horizon &ahead = step.set_aside ? step.set_aside->floor : step.horizon;
+    if (ahead.clock_ms != core::no_time)
+        status.clock_behind_ms = std::max<int64>(ahead.clock_ms - step.now_ms, 0);
+    if (step.set_aside)
+        status.worker_id = worker_id;
+    if (step.action == core::Action::wait && clock_stands_still(step))
+        step = step.turned_into(core::Action::refuse, core::Reason::clock_stalled);
+    const bool writes =
+        step.action == core::Action::write_file || step.action == core::Action::write_table;
+
+    if (step.action == core::Action::refuse)
+        status.set("refusing", *explain_step(step, worker_id, caller));
+    else if (step.action == core::Action::await_grant)
+        describe_wait_for_registry(status, caller.layout);
+    else if (step.action == core::Action::wait && step.is_behind())
+        status.set("waiting", psprintf("Calls wait until the clock reads %s.",
+                                       unix_ms_to_cstring(step.until_ms)));
+    else if (writes && renewal_hangs(worker_id))
+        status.set("waiting", psprintf("Calls wait for another connection, which is storing the "
+                                       "last_ts of worker %d. The disk is slow, or hangs.",
+                                       worker_id));
+    else if (const Refusal *failure = last_write_failure(worker_id))
+        status.set("refusing", *failure);
+    else if (step.id_ms > step.now_ms)
+        status.set("ready", "The clock is behind, and IDs count on from the last one.");
+    else if (step.set_aside && status.detail == nullptr)
+        status.set("ready", describe_switch(*step.set_aside, worker_id));
+}
+
+// Each of these stands in for a slot that the next call would open.
+using StandIns = std::array<core::Slot, core::max_worker_count>;
+
+// Returns false, and says why, if one of the files cannot be read.
+bool open_stand_ins(Status &status, StandIns &stand_ins, const core::Layout &layout) {
+    for (int place = 0; place < status.worker_ids.size(); place++) {
+        const int32 worker_id = status.worker_ids[place];
+        const core::FileContents file = read_state_file(worker_id);
+        status.persisted_until_ms =
+            std::max<int64>(status.persisted_until_ms, file.horizon.last_ms);
+        if (file.error) {
+            status.set("refusing", *explain_file_error(file.error, worker_id, layout));
+            return false;
+        }
+        stand_ins[place].open(file.horizon);
+        if (const core::Slot *live = status.slots[place])
+            stand_ins[place].grant(live->granted().after_ms, live->granted().until_ms);
+    }
+    return true;
+}
+
+void inspect_workers(Status &status, const Caller &caller) {
+    StandIns stand_ins;
+    if (!open_stand_ins(status, stand_ins, caller.layout))
+        return;
+
+    core::GeneratorSet set;
+    set.attach(status.worker_ids, [&](int place) -> core::Slot & {
+        core::Slot *live = status.slots[place];
+        return live == nullptr || live->position().is_sealed() ? stand_ins[place] : *live;
+    });
+    for (core::Generator &generator : set.generators()) {
+        const TableReading table = read_state_table(generator, caller, false);
+        if (table.other_layout)
+            return status.set("refusing",
+                              *explain_layout_change(*table.other_layout, caller.layout));
+        if (table.locked)
+            status.set("waiting", "Another transaction has locked snowflake_state.");
+        generator.learn_table(table.view);
+    }
+
+    core::SystemClock clock;
+    const core::Decision forecast =
+        set.forecast(caller.layout, current_policy(), clock, leap_watch());
+    describe_forecast(status, forecast.step, forecast.generator->worker_id(), caller);
+}
+
+} // namespace
+
+void inspect(Status &status, const Caller &caller) {
+    const WorkerChoice choice = choose_worker_ids(caller.layout);
+    status.worker_id = choice.first;
+    status.worker_ids = choice.ids;
+    status.slots[0] = find_slot(choice.first); // its counters show even while it cannot be used
+    for (int place = 1; place < choice.ids.size(); place++)
+        status.slots[place] = find_slot(choice.ids[place]);
+
+    if (const Refusal *refusal = check_backend(caller.layout))
+        return status.set(RecoveryInProgress() ? "standby" : "refusing", *refusal);
+    if (choice.refusal != nullptr)
+        return status.set(choice.first == unset_worker_id ? "unconfigured" : "refusing",
+                          *choice.refusal);
+    if (choice.ids.empty())
+        return describe_wait_for_registry(status, caller.layout);
+    if (const Refusal *refusal = check_room_for_slots(choice.ids))
+        return status.set("refusing", *refusal);
+    inspect_workers(status, caller);
+    if (uses_registry())
+        describe_grant(status, caller.layout);
+}
+
+} // namespace snowflake::pg
