@@ -2,7 +2,7 @@
 --
 -- requires: adopt/dependents.sql adopt/sequences.sql
 
-CREATE FUNCTION _snowflake_adopt_check_columns(tbl regclass, cols _snowflake_adopt_column[])
+CREATE FUNCTION _snowflake_adopt_check_columns(cols _snowflake_adopt_column[])
 RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql STABLE
 BEGIN ATOMIC
@@ -25,23 +25,23 @@ BEGIN ATOMIC
     FROM unnest(cols) c JOIN pg_type t ON t.oid = c.type
     WHERE t.typtype = 'd' AND NOT c.inherited
     UNION ALL
-    SELECT 'blocker', c.label, format('Its type is %s, which is not an integer type.', c.type),
+    SELECT 'blocker', c.label, format('Its type is %s, which cannot be converted to bigint.', c.type),
         'Add a bigint column beside it, as the manual shows for UUID keys.'
     FROM unnest(cols) c JOIN pg_type t ON t.oid = c.type
-    WHERE t.typtype <> 'd' AND (c.rel = tbl OR NOT c.inherited)
-        AND c.type <> ALL ('{int2,int4,int8}'::regtype[])
-        AND (c.is_key OR c.type <> ALL ('{int2[],int4[],int8[]}'::regtype[]))
+    WHERE t.typtype <> 'd' AND (c.is_root OR NOT c.inherited)
+        AND coalesce(c.wide_type, c.type) <> 'int8'::regtype
+        AND (c.is_key OR coalesce(c.wide_type, c.type) <> 'int8[]'::regtype)
     UNION ALL
     SELECT 'blocker', c.label, 'It belongs to a partition, and new rows get the parent''s default.',
         format('Adopt the key of %s.', pg_partition_root(c.rel))
     FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
-    WHERE c.gets_default AND c.rel = tbl AND t.relispartition
+    WHERE c.gets_default AND c.is_root AND t.relispartition
     UNION ALL
     SELECT 'blocker', c.label, 'It is a generated column.',
         format('Make it a plain column: ALTER TABLE %s ALTER COLUMN %I DROP EXPRESSION;',
                c.rel, c.name)
     FROM unnest(cols) c JOIN pg_attribute a ON a.attrelid = c.rel AND a.attnum = c.num
-    WHERE c.gets_default AND c.rel = tbl AND a.attgenerated <> ''
+    WHERE c.gets_default AND c.is_root AND a.attgenerated <> ''
     UNION ALL
     -- Only the columns of a partition key have an internal dependency on their table.
     SELECT 'blocker', n.label, 'It is in the partition key, whose type cannot be changed.',
@@ -105,9 +105,7 @@ BEGIN ATOMIC
     WHERE d.create_sql IS NULL
         -- An index or CHECK that is left to ALTER TABLE would hold on to what must be dropped.
         OR d.create_sql = '' AND (d.class, d.id) IN (
-            SELECT e.class, e.id
-            FROM _snowflake_adopt_dependencies() e
-            JOIN unnest(deps) held ON (held.class, held.id) = (e.ref_class, e.ref_id)
+            SELECT u.class, u.id FROM unnest(deps) held, _snowflake_adopt_users(held.class, held.id) u
             WHERE held.kind IN ('function', 'view', 'materialized view'))
     UNION ALL
     SELECT 'blocker', d.label, 'It depends on a cycle of views or functions.',
@@ -147,7 +145,10 @@ BEGIN ATOMIC
         'Use another sequence there, or snowflake_nextval().'
     FROM _snowflake_adopt_sequences(cols) s
     WHERE s.is_identity AND EXISTS (
-        SELECT FROM pg_depend d WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = s.seq);
+        SELECT FROM pg_depend d WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = s.seq)
+        AND EXISTS (
+            SELECT FROM unnest(cols) c JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
+            WHERE a.attidentity <> '');
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_dependents IS
     'internal: objects that could not be made again as they were';
@@ -172,7 +173,8 @@ BEGIN ATOMIC
     FROM unnest(cols) c
     JOIN pg_index i ON i.indrelid = c.rel
     JOIN unnest(i.indkey::smallint[], i.indclass::oid[]) part (num, class) ON part.num = c.num
-    JOIN pg_opclass class ON class.oid = part.class AND class.opcintype = c.type
+    JOIN pg_opclass class ON class.oid = part.class
+        AND (class.opcintype = c.type OR c.by_value AND c.wide_type = 'int8'::regtype)
     -- Only a default class gives way to the new type's.
     WHERE c.wide_type IS NOT NULL AND NOT (class.opcdefault AND EXISTS (
         SELECT FROM pg_opclass wide

@@ -1,103 +1,82 @@
--- The columns that will hold the new IDs: the key, and all that refer to it.
+-- The columns that will hold the new IDs: the keys, and all that refer to them.
+--
+-- requires: adopt/keys.sql
 
-CREATE FUNCTION _snowflake_adopt_find_column(tbl regclass, col name) RETURNS smallint
-LANGUAGE plpgsql STABLE
-SET search_path = pg_catalog, pg_temp
-AS $$
-DECLARE
-    num smallint;
-BEGIN
-    IF NOT EXISTS (SELECT FROM pg_class WHERE oid = tbl AND relkind IN ('r', 'p')) THEN
-        RAISE wrong_object_type USING MESSAGE = format('%s is not a table', tbl);
-    END IF;
-    SELECT attnum INTO num FROM pg_attribute
-    WHERE attrelid = tbl AND attname = col AND attnum > 0 AND NOT attisdropped;
-    IF NOT FOUND THEN
-        RAISE undefined_column USING
-            MESSAGE = format('column "%s" of table %s does not exist', col, tbl);
-    END IF;
-    RETURN num;
-END
-$$;
-COMMENT ON FUNCTION _snowflake_adopt_find_column IS 'internal: a column''s number, or an error';
-
-CREATE FUNCTION _snowflake_adopt_parse_column(
-    entry text, schemas name[], OUT tbl regclass, OUT col name)
-LANGUAGE plpgsql STABLE
-SET search_path = pg_catalog, pg_temp
-AS $$
-DECLARE
-    parts CONSTANT name[] := parse_ident(entry);
-    last CONSTANT integer := cardinality(parts);
-BEGIN
-    IF entry IS NULL OR last NOT IN (2, 3) THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('invalid column reference %L in "also"', entry),
-            HINT = 'Write table.column or schema.table.column, with double quotes as in SQL.';
-    END IF;
-    SELECT c.oid, parts[last] INTO tbl, col
-    FROM pg_class c
-    JOIN pg_namespace n ON n.oid = c.relnamespace
-    WHERE c.relname = parts[last - 1]
-        AND n.nspname = ANY (CASE last WHEN 3 THEN parts[1:1] ELSE schemas END)
-    ORDER BY array_position(schemas, n.nspname)
-    LIMIT 1;
-    IF NOT FOUND THEN
-        RAISE undefined_table USING
-            MESSAGE = format('table "%s" does not exist', array_to_string(parts[:last - 1], '.'));
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION _snowflake_adopt_parse_column IS
-    'internal: read an entry of "also", given the schemas on the caller''s search path';
-
-CREATE FUNCTION _snowflake_adopt_columns(tbl regclass, col name, also text[], schemas name[])
-RETURNS SETOF _snowflake_adopt_column
+CREATE FUNCTION _snowflake_adopt_columns(
+    keys _snowflake_adopt_place[], also _snowflake_adopt_place[],
+    layout snowflake_layout DEFAULT NULL, id_function name DEFAULT NULL)
+RETURNS _snowflake_adopt_column[]
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    WITH RECURSIVE key_table (rel) AS (
-        SELECT tbl::oid
+    WITH RECURSIVE key_column (rel, name, is_root, old_default, new_default) AS (
+        -- A key that is adopted already keeps its function unless another is asked for. It always
+        -- keeps a layout that it names.
+        SELECT k.rel::oid, a.attname, true, expression,
+            format('%s.%s(%s)', _snowflake_adopt_schema(),
+                coalesce(lower(_snowflake_adopt_columns.id_function), old.id_function,
+                         'snowflake_nextval'),
+                coalesce(nullif(old.argument, ''), quote_literal(layout::text)))
+        FROM unnest(keys) k
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.rel, k.num)
+        LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (k.rel, k.num)
+        CROSS JOIN pg_get_expr(d.adbin, d.adrelid) expression
+        CROSS JOIN _snowflake_adopt_read_default(expression) old
         UNION
-        SELECT i.inhrelid FROM key_table k JOIN pg_inherits i ON i.inhparent = k.rel
+        SELECT i.inhrelid, k.name, false, k.old_default, k.new_default
+        FROM key_column k JOIN pg_inherits i ON i.inhparent = k.rel
     ), reached (rel, num) AS (
-        SELECT tbl::oid, _snowflake_adopt_find_column(tbl, col)
-        UNION
-        SELECT p.tbl::oid, _snowflake_adopt_find_column(p.tbl, p.col)
-        FROM unnest(also) entry, _snowflake_adopt_parse_column(entry, schemas) p
+        SELECT p.rel::oid, p.num FROM unnest(keys || also) p
         UNION
         SELECT next.rel, next.num
         FROM reached r, LATERAL (
+            -- pg_constraint has no index on the table that is referred to, but pg_depend has.
             SELECT f.conrelid, f.conkey[array_position(f.confkey, r.num)]
-            FROM pg_constraint f
-            WHERE f.contype = 'f' AND f.confrelid = r.rel AND r.num = ANY (f.confkey)
+            FROM pg_depend d JOIN pg_constraint f ON f.oid = d.objid
+            WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, r.rel, r.num)
+                AND d.classid = 'pg_constraint'::regclass
+                AND f.confrelid = r.rel AND r.num = ANY (f.confkey)
             UNION ALL
             -- Parents too: a column has one type in the whole of an inheritance tree.
             SELECT relative.attrelid, relative.attnum
-            FROM pg_attribute a
-            JOIN pg_inherits i ON a.attrelid IN (i.inhparent, i.inhrelid)
-            JOIN pg_attribute relative
-                ON relative.attrelid IN (i.inhparent, i.inhrelid) AND relative.attname = a.attname
-            WHERE a.attrelid = r.rel AND a.attnum = r.num
+            FROM (SELECT inhrelid FROM pg_inherits WHERE inhparent = r.rel
+                  UNION ALL
+                  SELECT inhparent FROM pg_inherits WHERE inhrelid = r.rel) kin (rel)
+            JOIN pg_attribute a ON (a.attrelid, a.attnum) = (r.rel, r.num)
+            JOIN pg_attribute relative ON (relative.attrelid, relative.attname) = (kin.rel, a.attname)
         ) next (rel, num)
-    ), adopted AS (
-        SELECT FROM pg_attrdef d
-        WHERE d.adrelid = tbl AND d.adnum = _snowflake_adopt_find_column(tbl, col)
-            AND starts_with(pg_get_expr(d.adbin, d.adrelid),
-                            format('%s.snowflake_nextval(', _snowflake_adopt_schema()))
+    ), key AS (
+        SELECT DISTINCT ON (k.rel, k.name) * FROM key_column k ORDER BY k.rel, k.name, k.is_root DESC
     )
-    SELECT a.attrelid::regclass, a.attnum, a.attname,
-        format('column %s.%I', a.attrelid::regclass, a.attname),
-        a.atttypid::regtype,
-        CASE
-            WHEN a.atttypid::regtype = ANY ('{int2,int4}'::regtype[]) THEN 'int8'::regtype
-            WHEN a.atttypid::regtype = ANY ('{int2[],int4[]}'::regtype[]) THEN 'int8[]'::regtype
-        END,
-        a.attinhcount > 0,
-        k.rel IS NOT NULL,
-        k.rel IS NOT NULL AND NOT EXISTS (SELECT FROM adopted)
-    FROM reached r
-    JOIN pg_attribute a ON a.attrelid = r.rel AND a.attnum = r.num
-    LEFT JOIN key_table k ON k.rel = r.rel AND a.attname = col;
+    SELECT ARRAY(
+        SELECT ROW(a.attrelid, a.attnum, a.attname,
+            format('column %s.%I', a.attrelid::regclass, a.attname),
+            a.atttypid,
+            CASE WHEN by_value OR element = ANY ('{int2,int4}'::regtype[]) THEN
+                CASE element WHEN t.oid THEN 'int8'::regtype ELSE 'int8[]'::regtype END END,
+            a.attinhcount > 0,
+            k.rel IS NOT NULL,
+            k.new_default IS DISTINCT FROM k.old_default,
+            k.is_root IS TRUE,
+            k.new_default,
+            by_value)::_snowflake_adopt_column
+        FROM reached r
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (r.rel, r.num)
+        JOIN pg_type t ON t.oid = a.atttypid
+        CROSS JOIN coalesce(nullif(t.typelem, 0), t.oid) element
+        CROSS JOIN LATERAL (
+            SELECT element = ANY ('{numeric,float4,float8,text,varchar,bpchar}'::regtype[])
+                AND (t.typelem = 0 OR t.typlen = -1)
+        ) conversion (by_value)
+        LEFT JOIN key k ON (k.rel, k.name) = (a.attrelid, a.attname)
+        ORDER BY a.attrelid, a.attnum);
 END;
 COMMENT ON FUNCTION _snowflake_adopt_columns IS
-    'internal: the key, the columns in "also", and all that refer to them';
+    'internal: the given keys and columns, and all that refer to them';
+
+CREATE FUNCTION _snowflake_adopt_adopted() RETURNS _snowflake_adopt_column[]
+LANGUAGE sql STABLE
+RETURN _snowflake_adopt_columns(ARRAY(
+    SELECT ROW(k.rel, k.num)::_snowflake_adopt_place FROM _snowflake_adopt_keys() k WHERE k.adopted
+), '{}');
+COMMENT ON FUNCTION _snowflake_adopt_adopted IS
+    'internal: the keys that are adopted already, and all that refer to them';

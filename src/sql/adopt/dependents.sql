@@ -2,77 +2,91 @@
 --
 -- requires: adopt/definitions.sql
 
-CREATE FUNCTION _snowflake_adopt_dependencies()
-RETURNS TABLE (class oid, id oid, sub integer, ref_class oid, ref_id oid, ref_sub integer)
+-- pg_depend records the parts of an object apart from it: a view's rule and row type, an index's
+-- constraint, a generated column's expression. Here each part stands for its whole.
+CREATE FUNCTION _snowflake_adopt_users(used_class oid, used_id oid)
+RETURNS TABLE (class oid, id oid, sub integer, used_sub integer)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    WITH part (class, id, whole, sub) AS (
-        SELECT r.tableoid, r.oid, r.ev_class, 0 FROM pg_rewrite r WHERE r.rulename = '_RETURN'
+    SELECT CASE WHEN whole.id IS NULL THEN d.classid ELSE 'pg_class'::regclass::oid END,
+        coalesce(whole.id, d.objid), coalesce(whole.sub, d.objsubid), d.refobjsubid
+    FROM (
+        SELECT used_class, used_id
         UNION ALL
-        SELECT t.tableoid, unnest(ARRAY[t.oid, t.typarray]), c.oid, 0
-        FROM pg_type t JOIN pg_class c ON c.oid = t.typrelid
-        WHERE c.relkind IN ('v', 'm')
+        SELECT t.tableoid, unnest(ARRAY[t.oid, t.typarray])
+        FROM pg_class c JOIN pg_type t ON t.oid = c.reltype
+        WHERE (c.tableoid, c.oid) = (used_class, used_id) AND c.relkind IN ('v', 'm')
         UNION ALL
-        SELECT k.tableoid, k.oid, k.conindid, 0
-        FROM pg_constraint k WHERE k.contype IN ('p', 'u', 'x')
+        SELECT d.refclassid, d.refobjid FROM pg_depend d
+        WHERE (d.classid, d.objid, d.deptype) = (used_class, used_id, 'i')
+            AND (d.classid, d.refclassid) = ('pg_class'::regclass, 'pg_constraint'::regclass)
+    ) part (class, id)
+    -- Each OFFSET keeps the planner to look-ups by index, however stale its statistics are.
+    CROSS JOIN LATERAL (
+        SELECT * FROM pg_depend d WHERE (d.refclassid, d.refobjid) = (part.class, part.id) OFFSET 0
+    ) d
+    LEFT JOIN LATERAL (
+        SELECT r.ev_class, 0 FROM pg_rewrite r
+        WHERE d.classid = 'pg_rewrite'::regclass AND r.oid = d.objid AND r.rulename = '_RETURN'
         UNION ALL
-        SELECT d.tableoid, d.oid, d.adrelid, d.adnum
-        FROM pg_attrdef d JOIN pg_attribute a ON a.attrelid = d.adrelid AND a.attnum = d.adnum
-        WHERE a.attgenerated <> ''
-    )
-    SELECT CASE WHEN p.whole IS NULL THEN d.classid ELSE 'pg_class'::regclass::oid END,
-        coalesce(p.whole, d.objid),
-        CASE WHEN v.oid IS NULL THEN coalesce(p.sub, d.objsubid) ELSE 0 END,
-        CASE WHEN ref.whole IS NULL THEN d.refclassid ELSE 'pg_class'::regclass::oid END,
-        coalesce(ref.whole, d.refobjid),
-        d.refobjsubid
-    FROM pg_depend d
-    LEFT JOIN part p ON p.class = d.classid AND p.id = d.objid
-    LEFT JOIN part ref ON ref.class = d.refclassid AND ref.id = d.refobjid
-    LEFT JOIN pg_class v ON v.tableoid = d.classid AND v.oid = d.objid AND v.relkind IN ('v', 'm')
+        SELECT v.oid, 0 FROM pg_class v
+        WHERE d.classid = 'pg_class'::regclass AND v.oid = d.objid AND v.relkind IN ('v', 'm')
+        UNION ALL
+        SELECT k.conindid, 0 FROM pg_constraint k
+        WHERE d.classid = 'pg_constraint'::regclass AND k.oid = d.objid
+            AND k.contype IN ('p', 'u', 'x')
+        UNION ALL
+        SELECT e.adrelid, e.adnum
+        FROM pg_attrdef e JOIN pg_attribute a ON (a.attrelid, a.attnum) = (e.adrelid, e.adnum)
+        WHERE d.classid = 'pg_attrdef'::regclass AND e.oid = d.objid AND a.attgenerated <> ''
+        OFFSET 0
+    ) whole (id, sub) ON true
     WHERE d.deptype IN ('n', 'a', 'P')
-        -- What is internal to another object, such as a foreign key's triggers, comes and goes
-        -- with it.
-        AND NOT EXISTS (
+        -- What is internal to a constraint, such as a foreign key's triggers, comes and goes with it.
+        AND (d.classid = 'pg_class'::regclass OR NOT EXISTS (
             SELECT FROM pg_depend i
-            WHERE i.classid = d.classid AND i.objid = d.objid AND i.deptype = 'i'
-                AND i.refclassid = 'pg_constraint'::regclass AND i.classid <> 'pg_class'::regclass);
+            WHERE (i.classid, i.objid, i.deptype) = (d.classid, d.objid, 'i')
+                AND i.refclassid = 'pg_constraint'::regclass
+            OFFSET 0))
+    OFFSET 0;
 END;
-COMMENT ON FUNCTION _snowflake_adopt_dependencies IS
-    'internal: pg_depend, with each part, such as a view''s rule, replaced by its whole';
+COMMENT ON FUNCTION _snowflake_adopt_users IS 'internal: what depends directly on an object';
 
 CREATE FUNCTION _snowflake_adopt_dependents(cols _snowflake_adopt_column[])
 RETURNS SETOF _snowflake_adopt_dependent
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    WITH RECURSIVE edge AS MATERIALIZED (
-        SELECT * FROM _snowflake_adopt_dependencies() e
-        WHERE (e.class, e.id) <> (e.ref_class, e.ref_id) OR e.sub NOT IN (0, e.ref_sub)
-    ), bound (max_depth) AS (
-        VALUES (100)
-    ), reached (class, id, sub, depth) AS (
-        SELECT e.class, e.id, e.sub, 1
-        FROM unnest(cols) c
-        JOIN edge e ON (e.ref_class, e.ref_id, e.ref_sub) = ('pg_class'::regclass, c.rel, c.num)
-        WHERE c.wide_type IS NOT NULL
+    WITH RECURSIVE edge (class, id, sub, used_class, used_id, nums) AS (
+        -- The walk starts from the tables, each with the numbers of its widened columns.
+        SELECT 'pg_class'::regclass::oid, c.rel::oid, 0, 0::oid, 0::oid, array_agg(c.num::integer)
+        FROM unnest(cols) c WHERE c.wide_type IS NOT NULL GROUP BY c.rel
+        UNION
+        SELECT u.class, u.id, u.sub, e.class, e.id, NULL
+        FROM edge e, _snowflake_adopt_users(e.class, e.id) u
+        WHERE e.sub = 0 AND ((u.class, u.id) <> (e.class, e.id) OR u.sub NOT IN (0, u.used_sub))
             -- ALTER TABLE looks after a column's own sequence, NOT NULL and default.
-            AND NOT EXISTS (
-                SELECT FROM pg_class s WHERE (s.tableoid, s.oid, s.relkind) = (e.class, e.id, 'S'))
-            AND NOT EXISTS (
-                SELECT FROM pg_constraint k
-                WHERE (k.tableoid, k.oid, k.contype) = (e.class, e.id, 'n'))
-            AND NOT EXISTS (
-                SELECT FROM pg_attrdef d
-                WHERE (d.tableoid, d.oid, d.adrelid, d.adnum) = (e.class, e.id, c.rel, c.num))
+            AND (e.nums IS NULL OR u.used_sub = ANY (e.nums) AND CASE u.class::regclass
+                WHEN 'pg_class'::regclass THEN
+                    (SELECT s.relkind <> 'S' FROM pg_class s WHERE s.oid = u.id)
+                WHEN 'pg_constraint'::regclass THEN
+                    (SELECT k.contype <> 'n' FROM pg_constraint k WHERE k.oid = u.id)
+                WHEN 'pg_attrdef'::regclass THEN
+                    (SELECT (d.adrelid, d.adnum) <> (e.id, u.used_sub) FROM pg_attrdef d
+                     WHERE d.oid = u.id)
+                ELSE true END)
+    ), bound (longest) AS MATERIALIZED (
+        -- Only a path that goes round a cycle can be longer than this.
+        SELECT count(DISTINCT (e.used_class, e.used_id)) FROM edge e
+    ), reached (class, id, sub, depth) AS (
+        SELECT e.class, e.id, e.sub, 0 FROM edge e WHERE e.nums IS NOT NULL
         UNION
         SELECT e.class, e.id, e.sub, r.depth + 1
-        FROM bound, reached r JOIN edge e ON (e.ref_class, e.ref_id) = (r.class, r.id)
-        WHERE r.sub = 0 AND r.depth < max_depth
+        FROM reached r JOIN edge e ON (e.used_class, e.used_id) = (r.class, r.id)
+        WHERE r.sub = 0 AND r.depth < 2 * (TABLE bound)
     ), dependent AS (
-        -- A cycle goes round until it meets the bound.
-        SELECT class, id, sub, CASE WHEN max(depth) < max_depth / 2 THEN max(depth) END AS depth
-        FROM bound, reached
-        GROUP BY class, id, sub, max_depth
+        SELECT class, id, sub, CASE WHEN max(depth) < (TABLE bound) THEN max(depth) END AS depth
+        FROM reached WHERE depth > 0
+        GROUP BY class, id, sub
     )
     SELECT d.class::regclass, d.id, d.sub, d.depth, o.type, o.identity,
         o.type || ' ' || o.identity, def.*

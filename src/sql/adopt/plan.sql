@@ -1,11 +1,59 @@
--- The planner, which gathers the findings and the steps.
+-- The planner, which gathers the findings and the steps for a set of keys.
 --
--- requires: adopt/blockers.sql adopt/caller.sql adopt/columns.sql adopt/namesakes.sql
--- requires: adopt/routines.sql adopt/steps.sql adopt/type_trials.sql
--- requires: adopt/value_trials.sql adopt/warnings.sql
+-- requires: adopt/blockers.sql adopt/caller.sql adopt/conversions.sql adopt/findings.sql
+-- requires: adopt/locks.sql adopt/scope.sql adopt/steps.sql adopt/value_trials.sql
 
-CREATE FUNCTION _snowflake_adopt_plan(tbl regclass, col name, also text[], schemas name[])
+-- It is STABLE so that its checks read the catalogs as of the moment when deps was made.
+CREATE FUNCTION _snowflake_adopt_obstacles(
+    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[], layout snowflake_layout)
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    WITH trial (new_id) AS MATERIALIZED (
+        SELECT _snowflake_adopt_new_id(layout)
+    ), changing AS MATERIALIZED (
+        SELECT FROM unnest(cols) c WHERE c.wide_type IS NOT NULL OR c.gets_default LIMIT 1
+    )
+    SELECT * FROM _snowflake_adopt_check_columns(cols)
+    UNION
+    SELECT * FROM (
+        SELECT * FROM _snowflake_adopt_check_dependents(cols, deps)
+        UNION ALL SELECT * FROM _snowflake_adopt_check_indexes(cols, deps)
+        UNION ALL SELECT * FROM _snowflake_adopt_check_roles(cols, deps)
+        UNION ALL SELECT * FROM _snowflake_adopt_check_rights(cols, deps)
+        UNION ALL SELECT * FROM _snowflake_adopt_check_session(cols, deps)
+        UNION ALL SELECT * FROM _snowflake_adopt_check_values(cols)
+            WHERE EXISTS (SELECT FROM unnest(cols) c WHERE c.by_value)
+        UNION ALL SELECT * FROM _snowflake_adopt_check_generator(cols, layout, (TABLE trial))
+        UNION ALL SELECT * FROM _snowflake_adopt_check_constraints(cols, (TABLE trial))
+        UNION ALL SELECT * FROM _snowflake_adopt_check_overflow(cols, (TABLE trial))
+        UNION ALL SELECT * FROM _snowflake_adopt_check_partitions(cols, (TABLE trial))
+        UNION ALL SELECT * FROM _snowflake_adopt_findings(cols, deps)
+    ) finding
+    WHERE EXISTS (TABLE changing);
+END;
+COMMENT ON FUNCTION _snowflake_adopt_obstacles IS
+    'internal: each blocker and warning once, but for those about locks and "skip"';
+
+CREATE FUNCTION _snowflake_adopt_total(
+    cols _snowflake_adopt_column[], steps snowflake_adopt_step[], locks bigint)
 RETURNS SETOF snowflake_adopt_step
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT max(s.step) + 1, 'step', 'total', 'the plan',
+        format('Keys: %s. Tables to rewrite: %s, with %s. Locks: about %s.',
+            count(*) FILTER (WHERE s.action = 'default'),
+            (SELECT count(DISTINCT c.rel) FROM unnest(cols) c WHERE c.wide_type IS NOT NULL
+                AND (SELECT t.relkind FROM pg_class t WHERE t.oid = c.rel) = 'r'),
+            pg_size_pretty(coalesce(sum(s.rewrite_bytes), 0)), locks),
+        NULL, NULL, coalesce(sum(s.rewrite_bytes), 0)::bigint
+    FROM unnest(steps) s
+    HAVING count(*) > 0;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_total IS 'internal: the last row of a plan that has steps';
+
+CREATE FUNCTION _snowflake_adopt_plan(request _snowflake_adopt_request)
+RETURNS snowflake_adopt_step[]
 LANGUAGE sql
 -- Definitions must print with every name qualified, and with constants that read back the same.
 SET search_path = pg_catalog, pg_temp
@@ -18,37 +66,39 @@ SET extra_float_digits = 1
 SET jit = off
 BEGIN ATOMIC
     WITH found (cols) AS MATERIALIZED (
-        SELECT ARRAY(SELECT c FROM _snowflake_adopt_columns(tbl, col, also, schemas) c)
-    ), given (cols, deps, new_id) AS MATERIALIZED (
-        SELECT cols, ARRAY(SELECT d FROM _snowflake_adopt_dependents(cols) d),
-            (_snowflake_adopt_try(format('SELECT %s.snowflake_min_id(clock_timestamp())',
-                                         _snowflake_adopt_schema()))).answer::bigint
-        FROM found
-    ), changing AS MATERIALIZED (
-        SELECT * FROM given WHERE EXISTS (SELECT FROM _snowflake_adopt_relations(cols, deps))
+        SELECT _snowflake_adopt_scope(request.schemas, request.tables, request.also, request.skip,
+            request.widen_suspects, request.layout, request.id_function, request.path)
+    ), given (cols, deps) AS MATERIALIZED (
+        SELECT cols, ARRAY(SELECT d FROM _snowflake_adopt_dependents(cols) d) FROM found
+    ), sized (locks) AS MATERIALIZED (
+        SELECT _snowflake_adopt_locks(cols, deps) FROM given
+    ), skipped (label) AS MATERIALIZED (
+        SELECT s.label FROM _snowflake_adopt_skipped(request.skip, request.schemas || request.path) s
     ), finding AS (
-        SELECT f.* FROM given, _snowflake_adopt_check_columns(tbl, cols) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_dependents(cols, deps) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_indexes(cols, deps) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_roles(cols, deps) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_rights(cols, deps) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_session(cols, deps) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_types(cols, deps) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_search_path(cols, deps) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_generator(tbl, cols, new_id) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_constraints(tbl, cols, new_id) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_overflow(cols, new_id) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_partitions(cols, new_id) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_routines(cols) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_neighbours(cols) f
-        UNION ALL SELECT f.* FROM changing, _snowflake_adopt_check_namesakes(tbl, cols) f
+        SELECT f.* FROM given, _snowflake_adopt_obstacles(cols, deps, request.layout) f
+        WHERE f.kind = 'blocker' OR f.object NOT IN (
+            TABLE skipped EXCEPT SELECT c.label FROM found, unnest(found.cols) c)
+        UNION ALL
+        SELECT 'warning', c.label, 'It is in "skip", but must be widened to hold a key''s new IDs.',
+            'To leave it as it is, skip the key that it refers to as well.'
+        FROM found, unnest(cols) c WHERE c.wide_type IS NOT NULL AND c.label IN (TABLE skipped)
+        UNION ALL
+        SELECT f.* FROM sized, _snowflake_adopt_check_locks(locks) f
+    ), made (steps) AS MATERIALIZED (
+        SELECT ARRAY(
+            SELECT ROW(s.ordinality, 'step', s.action, s.object, s.detail, NULL, s.sql,
+                       s.rewrite_bytes)::snowflake_adopt_step
+            FROM given, _snowflake_adopt_steps(cols, deps) WITH ORDINALITY s
+            ORDER BY s.ordinality)
     )
-    SELECT NULL::integer AS step, f.kind, NULL AS action, f.object, f.detail, f.hint,
-        NULL AS sql, NULL::bigint AS rewrite_bytes
-    FROM finding f
-    UNION ALL
-    SELECT s.ordinality::integer, 'step', s.action, s.object, s.detail, NULL, s.sql, s.rewrite_bytes
-    FROM changing, _snowflake_adopt_steps(tbl, cols, deps) WITH ORDINALITY s
-    ORDER BY step NULLS FIRST, kind, object, detail;
+    SELECT ARRAY(
+            SELECT ROW(NULL, f.kind, NULL, f.object, f.detail, f.hint, NULL, NULL)
+                ::snowflake_adopt_step
+            FROM finding f ORDER BY f.kind, f.object, f.detail)
+        || steps
+        || ARRAY(
+            SELECT t FROM found, sized, _snowflake_adopt_total(cols, steps, locks) t
+            WHERE request.with_total)
+    FROM made;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_plan IS 'internal: blockers, then warnings, then steps';

@@ -1,9 +1,8 @@
--- snowflake_adopt, and the carrying out of a plan.
+-- snowflake_adopt and snowflake_adopt_all, and the carrying out of a plan.
 --
 -- requires: adopt/plan.sql
 
-CREATE FUNCTION _snowflake_adopt_refuse(tbl regclass, col name, plan snowflake_adopt_step[])
-RETURNS void
+CREATE FUNCTION _snowflake_adopt_refuse(subject text, plan snowflake_adopt_step[]) RETURNS void
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -17,7 +16,7 @@ BEGIN
     FROM unnest(plan) WHERE kind = 'blocker';
     IF details IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('cannot adopt column %s.%I', tbl, col), DETAIL = details, HINT = hints;
+            MESSAGE = format('cannot adopt %s', subject), DETAIL = details, HINT = hints;
     END IF;
 END
 $$;
@@ -56,6 +55,7 @@ BEGIN
         IF item.action IN ('refresh', 'analyze') THEN
             PERFORM set_config(key, value, true) FROM jsonb_each_text(callers_settings);
         END IF;
+        CONTINUE WHEN item.action = 'total';
         EXECUTE item.sql;
         SET LOCAL search_path = pg_catalog, pg_temp;
     END LOOP;
@@ -68,37 +68,67 @@ END
 $$;
 COMMENT ON FUNCTION _snowflake_adopt_execute IS 'internal: run the steps of a plan, or its locks';
 
-CREATE FUNCTION _snowflake_adopt_run(
-    tbl regclass, col name, plan snowflake_adopt_step[], locking boolean)
+CREATE FUNCTION _snowflake_adopt_run(subject text, plan snowflake_adopt_step[], locking boolean)
 RETURNS snowflake_adopt_step[]
 LANGUAGE sql
 BEGIN ATOMIC
-    SELECT _snowflake_adopt_refuse(tbl, col, plan);
+    SELECT _snowflake_adopt_refuse(subject, plan);
     SELECT _snowflake_adopt_execute(plan, locking, jsonb_object_agg(name, current_setting(name)))
     FROM unnest(ARRAY['search_path', 'datestyle', 'extra_float_digits', 'xmloption']) name;
     SELECT plan;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_run IS 'internal: execute a plan unless it has blockers';
 
--- It plans twice. The first plan finds blockers before anyone is made to wait, and says what to
--- lock. The second sees all that was committed until the locks were granted.
+-- A real run plans twice. The first plan finds blockers before anyone is made to wait, and says
+-- what to lock. The second sees all that was committed until the locks were granted.
+CREATE FUNCTION _snowflake_adopt(request _snowflake_adopt_request, dry_run boolean)
+RETURNS SETOF snowflake_adopt_step
+LANGUAGE sql
+BEGIN ATOMIC
+    SELECT _snowflake_adopt_run(request.subject, _snowflake_adopt_plan(request), locking => true)
+    WHERE NOT dry_run;
+
+    SELECT * FROM unnest(CASE WHEN dry_run THEN _snowflake_adopt_plan(request)
+        ELSE _snowflake_adopt_run(request.subject, _snowflake_adopt_plan(request), locking => false)
+    END);
+END;
+COMMENT ON FUNCTION _snowflake_adopt IS 'internal: make a plan, and unless it is a dry run execute it';
+
+-- Planning takes weak locks, so two callers that both went on to strong ones would deadlock. An
+-- advisory lock makes them take turns: one for a key's table, and one for the whole database.
+
 CREATE FUNCTION snowflake_adopt(
     tbl regclass, col name, also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
 RETURNS SETOF snowflake_adopt_step
 LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
 BEGIN ATOMIC
-    -- Planning takes weak locks, so two callers that both went on to strong ones would deadlock.
-    SELECT pg_advisory_xact_lock('pg_class'::regclass::integer, tbl::integer) WHERE NOT dry_run;
-
-    SELECT _snowflake_adopt_run(tbl, col, locking => true, plan => ARRAY(
-        SELECT p FROM _snowflake_adopt_plan(tbl, col, also, current_schemas(true)) p))
+    SELECT _snowflake_adopt_find_column(tbl, col);
+    SELECT pg_advisory_xact_lock_shared('pg_class'::regclass::integer, 0),
+        pg_advisory_xact_lock('pg_class'::regclass::integer, tbl::integer)
     WHERE NOT dry_run;
 
-    WITH made (plan) AS MATERIALIZED (
-        SELECT ARRAY(SELECT p FROM _snowflake_adopt_plan(tbl, col, also, current_schemas(true)) p)
-    )
-    SELECT step.* FROM made, unnest(CASE WHEN dry_run THEN plan
-        ELSE _snowflake_adopt_run(tbl, col, plan, locking => false) END) step;
+    SELECT * FROM _snowflake_adopt((
+        SELECT ROW(NULL, ARRAY[key], also, NULL, false, NULL, NULL, current_schemas(true),
+                   'column ' || key, false)::_snowflake_adopt_request
+        FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace,
+            format('%I.%I.%I', n.nspname, t.relname, col) key
+        WHERE t.oid = tbl), dry_run);
 END;
 COMMENT ON FUNCTION snowflake_adopt IS
     'move a key to Snowflake IDs, widening it and all that refers to it to bigint';
+
+CREATE FUNCTION snowflake_adopt_all(
+    schemas name[] DEFAULT NULL, also text[] DEFAULT '{}', skip text[] DEFAULT '{}',
+    widen_suspects boolean DEFAULT false, dry_run boolean DEFAULT false,
+    layout snowflake_layout DEFAULT NULL, tables text[] DEFAULT NULL, id_function name DEFAULT NULL)
+RETURNS SETOF snowflake_adopt_step
+LANGUAGE sql VOLATILE PARALLEL UNSAFE
+BEGIN ATOMIC
+    SELECT _snowflake_adopt_check_arguments(schemas, widen_suspects, id_function, dry_run);
+    SELECT pg_advisory_xact_lock('pg_class'::regclass::integer, 0) WHERE NOT dry_run;
+
+    SELECT * FROM _snowflake_adopt(ROW(schemas, tables, also, skip, widen_suspects, layout,
+        id_function, current_schemas(true), 'these keys', true), dry_run);
+END;
+COMMENT ON FUNCTION snowflake_adopt_all IS
+    'move all the keys of a database, or of some schemas, to Snowflake IDs, rewriting each table once';

@@ -1,9 +1,10 @@
 -- The statements that make the change, in order.
 --
--- requires: adopt/dependents.sql adopt/grants.sql adopt/properties.sql adopt/sequences.sql
+-- requires: adopt/conversions.sql adopt/dependents.sql
+-- requires: adopt/grants.sql adopt/properties.sql adopt/sequences.sql
 
 CREATE FUNCTION _snowflake_adopt_steps(
-    tbl regclass, cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
 RETURNS TABLE (action text, object text, detail text, sql text, rewrite_bytes bigint)
 LANGUAGE sql
 BEGIN ATOMIC
@@ -11,10 +12,11 @@ BEGIN ATOMIC
         SELECT c.oid::regclass AS rel, c.relkind, c.relispartition
         FROM _snowflake_adopt_relations(cols, deps) r JOIN pg_class c ON c.oid = r
         WHERE c.relkind IN ('r', 'p')
+    ), key_table (rel) AS (
+        SELECT c.rel FROM unnest(cols) c WHERE c.is_root
     ), widened AS (
         -- One statement a table, so that it is rewritten once. Children follow their parent.
-        SELECT c.rel, string_agg(
-            format('ALTER COLUMN %I TYPE %s', c.name, c.wide_type), ', ' ORDER BY c.num) AS clauses
+        SELECT c.rel, string_agg(_snowflake_adopt_widening(c), ', ' ORDER BY c.num) AS clauses
         FROM unnest(cols) c
         WHERE c.wide_type IS NOT NULL AND NOT c.inherited
         GROUP BY c.rel
@@ -23,6 +25,12 @@ BEGIN ATOMIC
         UNION
         SELECT r.root, i.inhrelid::regclass
         FROM rewritten r JOIN pg_inherits i ON i.inhparent = r.rel
+    ), size (root, bytes, list) AS (
+        SELECT r.root, sum(bytes)::bigint, string_agg(
+            format('%s (%s)', r.rel, pg_size_pretty(bytes)), ', ' ORDER BY r.rel::text)
+        FROM rewritten r JOIN pg_class c ON c.oid = r.rel, pg_total_relation_size(r.rel) bytes
+        WHERE c.relkind = 'r'
+        GROUP BY r.root
     ), dependent AS (
         -- Foreign keys come last, because they need the whole of a partitioned index.
         SELECT d AS dep, d.kind, d.label, d.identity, d.id, d.schema, d.drop_sql, d.create_sql,
@@ -43,13 +51,12 @@ BEGIN ATOMIC
         FROM dependent d
         WHERE d.kind IN ('view', 'materialized view') AND d.schema <> pg_my_temp_schema()
         UNION ALL
-        SELECT 2, (t.rel <> tbl)::integer, 'lock', format('table %s', t.rel),
+        SELECT 2, (t.rel NOT IN (TABLE key_table))::integer, 'lock', format('table %s', t.rel),
             'Lock it against reads and writes.',
             format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE;', t.rel), NULL
         FROM changed_table t
-        WHERE NOT EXISTS (
-            SELECT FROM pg_inherits i JOIN changed_table parent ON parent.rel = i.inhparent
-            WHERE i.inhrelid = t.rel)
+        WHERE t.rel NOT IN (
+            SELECT i.inhrelid FROM changed_table parent JOIN pg_inherits i ON i.inhparent = parent.rel)
         UNION ALL
         -- Never with CASCADE: whatever the plan has missed must stop it, and not be lost.
         SELECT 3, -d.place, 'drop', d.label, 'Drop it, to be made again.', d.drop_sql, NULL
@@ -59,22 +66,17 @@ BEGIN ATOMIC
             format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY;', (s.col).rel, (s.col).name), NULL
         FROM own_sequence s WHERE s.is_identity
         UNION ALL
-        SELECT 5, (w.rel <> tbl)::integer, 'widen', format('table %s', w.rel),
+        SELECT 5, (w.rel NOT IN (TABLE key_table))::integer, 'widen', format('table %s', w.rel),
             format('Rewrite %s.', coalesce(size.list, 'nothing')),
             format('ALTER TABLE %s %s;', w.rel, w.clauses), coalesce(size.bytes, 0)
-        FROM widened w, LATERAL (
-            SELECT sum(bytes)::bigint, string_agg(
-                format('%s (%s)', r.rel, pg_size_pretty(bytes)), ', ' ORDER BY r.rel::text)
-            FROM rewritten r JOIN pg_class c ON c.oid = r.rel, pg_total_relation_size(r.rel) bytes
-            WHERE r.root = w.rel AND c.relkind = 'r'
-        ) size (bytes, list)
+        FROM widened w FULL JOIN size ON size.root = w.rel
         UNION ALL
         SELECT 6, 0, 'default', c.label,
             concat('Set the default', ', which was ' || pg_get_expr(d.adbin, d.adrelid), '.'),
-            format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s.snowflake_nextval();',
-                   c.rel, c.name, _snowflake_adopt_schema()), NULL
+            format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', c.rel, c.name, c.new_default),
+            NULL
         FROM unnest(cols) c LEFT JOIN pg_attrdef d ON d.adrelid = c.rel AND d.adnum = c.num
-        WHERE c.gets_default AND c.rel = tbl
+        WHERE c.gets_default AND c.is_root
         UNION ALL
         SELECT 7, 0, 'drop', format('sequence %s', s.seq), 'Drop it, as nothing else uses it.',
             format('DROP SEQUENCE %s;', s.seq), NULL
@@ -82,17 +84,19 @@ BEGIN ATOMIC
         UNION ALL
         SELECT 8, 0, 'remake', c.label, 'Set its storage, which widening resets.', statements, NULL
         FROM unnest(cols) c, _snowflake_adopt_storage(c.rel, c.num) statements
-        WHERE c.wide_type IS NOT NULL AND statements IS NOT NULL
+        WHERE c.wide_type = 'int8[]'::regtype AND statements IS NOT NULL
         UNION ALL
         SELECT 8, d.place, 'remake', d.label, 'Make it as it was.', statements, NULL
         FROM dependent d, concat_ws(E'\n', nullif(d.create_sql, ''),
-            _snowflake_adopt_properties(d.dep), _snowflake_adopt_grants(d.dep)) statements
+            _snowflake_adopt_properties(d.dep),
+            CASE WHEN d.kind IN ('view', 'materialized view', 'function', 'procedure')
+                THEN _snowflake_adopt_grants(d.dep) END) statements
         WHERE d.create_sql IS NOT NULL AND statements <> ''
-            -- The key's old default is among them if it calls a function that reads the key.
-            AND NOT EXISTS (
-                SELECT FROM pg_attrdef old, unnest(cols) c
-                WHERE d.kind = 'default value' AND c.gets_default
-                    AND (old.oid, old.adrelid, old.adnum) = (d.id, c.rel, c.num))
+            -- A key's old default is among them if it calls a function that reads the key.
+            AND (d.kind <> 'default value' OR d.id NOT IN (
+                SELECT old.oid
+                FROM unnest(cols) c JOIN pg_attrdef old ON (old.adrelid, old.adnum) = (c.rel, c.num)
+                WHERE c.gets_default))
         UNION ALL
         SELECT 9, p.place, 'refresh', p.label, 'Fill it again.',
             format('REFRESH MATERIALIZED VIEW %s;', p.identity), pg_total_relation_size(p.id)

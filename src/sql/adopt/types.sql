@@ -1,6 +1,6 @@
 -- The types that the parts of adoption pass to each other.
 --
--- Adoption finds the columns to widen (columns.sql) and the objects that depend on them
+-- Adoption finds the columns to widen (scope.sql) and the objects that depend on them
 -- (dependents.sql). From these it makes a plan of steps, blockers and warnings (plan.sql). A dry
 -- run returns the plan, and a real run carries it out first (run.sql). All of it runs with the
 -- caller's rights. Names that begin with _snowflake are internal.
@@ -25,16 +25,36 @@ COMMENT ON TYPE snowflake_adopt_step IS 'a step, warning or blocker of snowflake
 CREATE TYPE _snowflake_adopt_finding AS (kind text, object text, detail text, hint text);
 COMMENT ON TYPE _snowflake_adopt_finding IS 'internal: a blocker or a warning';
 
+CREATE TYPE _snowflake_adopt_request AS (
+    schemas name[],
+    tables text[],
+    also text[],
+    skip text[],
+    widen_suspects boolean,
+    layout snowflake_layout,
+    id_function name,
+    path name[],  -- the schemas on the caller's search path
+    subject text, -- what an error says cannot be adopted
+    with_total boolean
+);
+COMMENT ON TYPE _snowflake_adopt_request IS 'internal: what a call asks for';
+
+CREATE TYPE _snowflake_adopt_place AS (rel regclass, num smallint);
+COMMENT ON TYPE _snowflake_adopt_place IS 'internal: a column, or with no number a whole table';
+
 CREATE TYPE _snowflake_adopt_column AS (
     rel regclass,
     num smallint,
     name name,
     label text,
     type regtype,
-    wide_type regtype,   -- NULL unless the column must be widened
+    wide_type regtype,    -- NULL unless the column must be widened
     inherited boolean,
-    is_key boolean,      -- the key itself, in its table or a child
-    gets_default boolean -- a key that does not call snowflake_nextval yet
+    is_key boolean,       -- a key itself, in its table or a child
+    gets_default boolean, -- a key whose default is not new_default yet
+    is_root boolean,      -- a key in its own table
+    new_default text,
+    by_value boolean      -- of type numeric, float or text, so that a value may not fit
 );
 COMMENT ON TYPE _snowflake_adopt_column IS 'internal: a column that will hold the new IDs';
 

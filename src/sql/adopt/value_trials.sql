@@ -1,19 +1,29 @@
 -- Trials of whether a new ID would fit: above the old keys, in the CHECKs, and in a partition.
 -- They issue no ID.
+--
+-- requires: adopt/type_trials.sql
+
+CREATE FUNCTION _snowflake_adopt_new_id(layout snowflake_layout) RETURNS bigint
+LANGUAGE sql
+RETURN (_snowflake_adopt_try(format('SELECT %s.snowflake_min_id(clock_timestamp()%s)',
+    _snowflake_adopt_schema(), ', ' || quote_literal(layout::text)))).answer::bigint;
+COMMENT ON FUNCTION _snowflake_adopt_new_id IS
+    'internal: about what an ID would be now, in a layout or for NULL in the setting''s';
 
 CREATE FUNCTION _snowflake_adopt_check_generator(
-    tbl regclass, cols _snowflake_adopt_column[], new_id bigint)
+    cols _snowflake_adopt_column[], layout snowflake_layout, new_id bigint)
 RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql
 BEGIN ATOMIC
-    WITH highest AS (
-        -- The pause lets the clock pass an ID of the current millisecond, which is no obstacle.
-        SELECT c.label, t.answer, t.error_message
+    WITH highest AS MATERIALIZED (
+        SELECT c.label, t.answer::bigint AS id, t.error_code, t.error_message
         FROM unnest(cols) c, _snowflake_adopt_try(CASE
-            WHEN c.gets_default AND c.rel = tbl AND (c.type = 'int8'::regtype OR new_id < 2 ^ 31)
-            THEN format('SELECT max(%1$I) FROM %2$s HAVING max(%1$I) >= '
-                        '(SELECT %3$s.snowflake_min_id(clock_timestamp()) FROM pg_sleep(0.001))',
-                        c.name, c.rel, _snowflake_adopt_schema()) END) t
+            WHEN c.gets_default AND c.is_root
+                AND (c.type = 'int8'::regtype OR c.wide_type = 'int8'::regtype
+                     AND (c.by_value OR new_id < 2 ^ 31))
+                -- A key that keeps a layout of its own is not to be measured by this one.
+                AND c.new_default !~ $$snowflake_layout\)\Z$$
+            THEN format('SELECT max(%I::bigint) FROM %s', c.name, c.rel) END) t
     ), generator (problem) AS (
         -- A table's owner need not be allowed to read the status, but can read the settings.
         SELECT coalesce(t.answer, t.error_message)
@@ -31,27 +41,40 @@ BEGIN ATOMIC
                'SELECT * FROM %s.snowflake_status;', _snowflake_adopt_schema())
     FROM generator g WHERE g.problem IS NOT NULL
     UNION ALL
+    SELECT 'blocker', 'the layout',
+        format('It cannot issue IDs here: %s.', coalesce(t.answer, t.error_message)),
+        'Choose a layout that is in its life, and has room for this server''s worker id.'
+    FROM _snowflake_adopt_schema() home, _snowflake_adopt_try(CASE WHEN layout IS NOT NULL THEN format(
+        $$SELECT 'it can only be read' FROM %1$s.snowflake_capacity(%2$L)
+          WHERE NOT issuable OR 0 > %1$s.snowflake_make(now(), %3$s, 0, %2$L)$$, home, layout,
+        CASE WHEN has_table_privilege(format('%s.snowflake_status', home), 'SELECT')
+            THEN format('(SELECT coalesce(worker_id, 0) FROM %s.snowflake_status)', home)
+            ELSE $$greatest(current_setting('snowflake.worker_id')::integer, 0)$$ END) END) t
+    WHERE coalesce(t.answer, t.error_message) IS NOT NULL
+    UNION ALL
     SELECT 'blocker', h.label,
-        format('It holds %s, and new IDs would start below that, near %s.', h.answer, new_id),
-        'Set the database''s snowflake.layout to that of the existing IDs, or to one with an '
-        'earlier epoch.'
-    FROM highest h WHERE h.answer IS NOT NULL
+        format('It holds %s, and new IDs would start below that, near %s.', h.id, new_id),
+        'Use the layout of the existing IDs, or one with an earlier epoch: set the database''s '
+        'snowflake.layout, or give "layout" to snowflake_adopt_all.'
+    FROM highest h
+    -- The pause lets the clock pass an ID of the current millisecond, which is no obstacle.
+    WHERE CASE WHEN h.id >= new_id THEN
+        h.id >= (SELECT _snowflake_adopt_new_id(layout) FROM pg_sleep(0.001)) END
     UNION ALL
     SELECT 'blocker', h.label, format('Its highest value could not be read: %s.', h.error_message),
         'Call as a role that can read every row.'
-    FROM highest h WHERE h.error_message IS NOT NULL;
+    FROM highest h WHERE h.error_code NOT LIKE '22%'; -- a value that does not fit is reported as that
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_generator IS
     'internal: whether new IDs can be issued, and will lie above the old';
 
-CREATE FUNCTION _snowflake_adopt_check_constraints(
-    tbl regclass, cols _snowflake_adopt_column[], new_id bigint)
+CREATE FUNCTION _snowflake_adopt_check_constraints(cols _snowflake_adopt_column[], new_id bigint)
 RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql
 BEGIN ATOMIC
     WITH tried AS MATERIALIZED (
         SELECT format('table constraint %I on %s', k.conname, c.rel) AS label, c.rel, c.name,
-            k.conname, cardinality(k.conkey) = 1 AS alone, c.inherited AND c.rel <> tbl AS on_child,
+            k.conname, cardinality(k.conkey) = 1 AS alone, c.inherited AND NOT c.is_root AS on_child,
             expression, verdict.of_small, verdict.of_new
         FROM unnest(cols) c
         JOIN pg_constraint k ON k.conrelid = c.rel AND k.contype = 'c' AND c.num = ANY (k.conkey)
@@ -63,7 +86,7 @@ BEGIN ATOMIC
                     expression, _snowflake_adopt_stand_in(c.rel, cols, c.num, id))) t,
                 coalesce(t.answer, CASE WHEN t.error_code LIKE '22%' THEN 'false' END) outcome
         ) verdict (of_small, of_new)
-        WHERE (k.coninhcount = 0 OR c.rel = tbl) AND c.type = ANY ('{int2,int4,int8}'::regtype[])
+        WHERE (k.coninhcount = 0 OR c.is_root) AND coalesce(c.wide_type, c.type) = 'int8'::regtype
             AND pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$'
     ), judged AS (
         -- The other columns are NULL in the trial. If a small ID fails too, they may be the cause.

@@ -1,0 +1,70 @@
+-- Columns of type numeric, float or text, which are converted by value.
+
+-- Each value must come back the same from bigint, so that no two become one.
+CREATE FUNCTION _snowflake_adopt_misfit_query(c _snowflake_adopt_column) RETURNS text
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT format('SELECT v::text FROM (SELECT %s FROM %s %s) held (v) WHERE NOT (%s) LIMIT 1',
+        format(each_value, quote_ident(c.name)), c.rel,
+        -- ALTER TABLE converts the default, too. A key's is replaced, and a sequence's is a number.
+        (SELECT 'UNION ALL SELECT ' || format(each_value, expression)
+         FROM pg_attrdef d, pg_get_expr(d.adbin, d.adrelid) expression
+         WHERE (d.adrelid, d.adnum) = (c.rel, c.num) AND NOT c.is_key AND expression !~ 'nextval'),
+        CASE coalesce(nullif(t.typelem, 0), t.oid)::regtype
+            WHEN 'numeric'::regtype THEN format('v = trunc(v) AND v %s', in_range)
+            -- Above these bounds a float has lost digits already.
+            WHEN 'float8'::regtype THEN 'v = trunc(v) AND abs(v) <= 2 ^ 53'
+            WHEN 'float4'::regtype THEN 'v = trunc(v) AND abs(v) <= 2 ^ 24'
+            ELSE format($$CASE WHEN v::text COLLATE "C" ~ '^(0|-?[1-9][0-9]{0,18})$' $$
+                        || 'THEN v::text::numeric %s ELSE v IS NULL END', in_range)
+        END)
+    FROM pg_type t, LATERAL (VALUES (
+        CASE t.typelem WHEN 0 THEN '%s' ELSE 'unnest(%s)' END,
+        'BETWEEN -9223372036854775808 AND 9223372036854775807')) piece (each_value, in_range)
+    WHERE t.oid = c.type;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_misfit_query IS
+    'internal: a query for one value of a column that bigint cannot hold as it is';
+
+CREATE FUNCTION _snowflake_adopt_check_values(cols _snowflake_adopt_column[])
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql
+SET extra_float_digits = 1
+BEGIN ATOMIC
+    SELECT 'blocker', c.label,
+        coalesce('Its values could not be read: ' || t.error_message || '.',
+            format('It holds %L, which is not exactly a bigint.',
+                   CASE WHEN length(t.answer) > 60 THEN left(t.answer, 60) || '...' ELSE t.answer END)),
+        CASE WHEN t.answer IS NULL THEN 'Call as a role that can read every row.'
+            ELSE 'Correct or remove such values, in the rows and in the default. Text must be a '
+                 'whole number with no spaces or leading zeros. A large float has lost digits.' END
+    FROM unnest(cols) c, _snowflake_adopt_try(
+        CASE WHEN c.by_value AND NOT c.inherited THEN _snowflake_adopt_misfit_query(c) END) t
+    WHERE coalesce(t.answer, t.error_message) IS NOT NULL;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_values IS
+    'internal: values that would be lost or changed in bigint';
+
+CREATE FUNCTION _snowflake_adopt_widening(c _snowflake_adopt_column) RETURNS text
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    target CONSTANT text := format('ALTER COLUMN %I', c.name);
+    old_default text;
+BEGIN
+    IF NOT c.by_value THEN
+        RETURN format('%s TYPE %s', target, c.wide_type);
+    END IF;
+    -- USING does not apply to the default, and text has no implicit cast to bigint.
+    SELECT pg_get_expr(adbin, adrelid) INTO old_default
+    FROM pg_attrdef WHERE (adrelid, adnum) = (c.rel, c.num);
+    RETURN concat_ws(', ',
+        CASE WHEN old_default IS NOT NULL THEN target || ' DROP DEFAULT' END,
+        format('%s TYPE %s USING %I::%2$s', target, c.wide_type, c.name),
+        CASE WHEN old_default IS NOT NULL AND NOT c.gets_default THEN
+            format('%s SET DEFAULT (%s)::%s', target, old_default, c.wide_type) END);
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_widening IS
+    'internal: the clauses of ALTER TABLE that widen a column';

@@ -1,0 +1,57 @@
+-- Whether the server's lock table has room for a plan. A transaction keeps a lock on each object
+-- that it rewrites, drops or makes.
+--
+-- requires: adopt/dependents.sql
+
+CREATE FUNCTION _snowflake_adopt_locks(
+    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+RETURNS bigint
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT coalesce(sum(locks), 0)::bigint FROM (
+        SELECT count(*) FROM _snowflake_adopt_relations(cols, deps)
+        UNION ALL
+        -- A rewrite makes a second table, with two types, and builds every index. Either table may
+        -- have a TOAST table, which has an index.
+        SELECT 3 + (SELECT count(*) FROM pg_index i WHERE i.indrelid = t.oid)
+            + CASE t.reltoastrelid WHEN 0 THEN 0 ELSE 4 END
+        FROM pg_class t WHERE t.oid IN (SELECT c.rel FROM unnest(cols) c WHERE c.wide_type IS NOT NULL)
+        UNION ALL
+        -- A key loses its default and its sequence.
+        SELECT 2 * count(*) FROM unnest(cols) c WHERE c.gets_default
+        UNION ALL
+        SELECT CASE d.kind
+            WHEN 'table constraint' THEN CASE d.create_sql WHEN '' THEN 1 ELSE 5 END -- 4 triggers
+            WHEN 'view' THEN 4 -- its rule, its two types, and the new view
+            WHEN 'materialized view' THEN 13
+            ELSE 2 END
+        FROM unnest(deps) d
+    ) parts (locks);
+END;
+COMMENT ON FUNCTION _snowflake_adopt_locks IS 'internal: about how many locks a plan takes';
+
+CREATE FUNCTION _snowflake_adopt_lock_room() RETURNS bigint
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT current_setting('max_locks_per_transaction')::bigint
+        * sum(current_setting(name)::integer)
+    FROM unnest(ARRAY['max_connections', 'autovacuum_max_workers', 'max_worker_processes',
+                      'max_wal_senders', 'max_prepared_transactions']) name;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_lock_room IS 'internal: how many locks the server is sized for';
+
+-- The table can grow into the server's spare shared memory, so a plan that is somewhat too big may
+-- still run.
+CREATE FUNCTION _snowflake_adopt_check_locks(locks bigint) RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT CASE WHEN locks > room * 1.5 THEN 'blocker' ELSE 'warning' END, 'the lock table',
+        format('The plan takes about %s locks, and max_locks_per_transaction makes room for %s.',
+               locks, room),
+        format('Set max_locks_per_transaction to %s and restart, or let "pg_snowflake adopt" '
+               'split the plan.',
+               ceil(current_setting('max_locks_per_transaction')::integer * 1.25 * locks / room))
+    FROM _snowflake_adopt_lock_room() room
+    WHERE locks > room;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_locks IS 'internal: a plan that is too big to lock';
