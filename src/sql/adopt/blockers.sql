@@ -12,11 +12,11 @@ BEGIN ATOMIC
         -- A row type may be wrapped in arrays, domains, ranges and other row types.
         SELECT n.rel, t.reltype FROM narrow n JOIN pg_class t ON t.oid = n.rel
         UNION
-        SELECT h.rel, coalesce(wrapper.reltype, d.objid)
+        SELECT h.rel, coalesce(wrapper.reltype, d.id)
         FROM holder h
-        JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = h.type
-        LEFT JOIN pg_class wrapper ON wrapper.tableoid = d.classid AND wrapper.oid = d.objid
-        WHERE d.classid = 'pg_type'::regclass OR wrapper.relkind IN ('c', 'v')
+        CROSS JOIN _snowflake_adopt_depends_on('pg_type'::regclass, h.type) d
+        LEFT JOIN pg_class wrapper ON wrapper.tableoid = d.class AND wrapper.oid = d.id
+        WHERE d.class = 'pg_type'::regclass OR wrapper.relkind IN ('c', 'v')
     )
     SELECT 'blocker', c.label, format('Its type is the domain %s.', c.type),
         format('Take it off the domain, add the domain''s constraints that are still wanted, and '

@@ -55,18 +55,14 @@ BEGIN ATOMIC
     ), remade AS (
         SELECT * FROM unnest(deps) d WHERE d.create_sql <> ''
     ), used AS MATERIALIZED (
-        SELECT d.label, d.kind, d.id, d.owner,
-            e.refclassid AS ref_class, e.refobjid AS ref_id, e.refobjsubid AS ref_sub
+        SELECT d.label, d.kind, d.id, d.owner, e.ref_class, e.ref_id, e.ref_sub
         FROM caller, unnest(deps) d, LATERAL (
             SELECT d.class::oid, d.id
             UNION ALL
-            SELECT i.classid, i.objid FROM pg_depend i
-            WHERE (i.refclassid, i.refobjid, i.deptype) = (d.class, d.id, 'i')
-                AND i.classid = 'pg_rewrite'::regclass
-        ) part (class, id), LATERAL (
-            SELECT * FROM pg_depend e WHERE (e.classid, e.objid) = (part.class, part.id) OFFSET 0
-        ) e
-        WHERE e.deptype IN ('n', 'a', 'P')
+            SELECT i.class, i.id FROM _snowflake_adopt_depends_on(d.class, d.id) i
+            WHERE (i.class, i.type) = ('pg_rewrite'::regclass, 'i')
+        ) part (class, id), _snowflake_adopt_depends_from(part.class, part.id) e
+        WHERE e.type IN ('n', 'a', 'P')
             AND (NOT caller.is_superuser OR d.kind = 'materialized view')
     ), on_schema (label, role, privilege, schema) AS (
         SELECT t.label, caller.id, 'USAGE', t.schema FROM caller, own_table t

@@ -31,9 +31,9 @@ BEGIN ATOMIC
         FROM reached r, LATERAL (
             -- pg_constraint has no index on the table that is referred to, but pg_depend has.
             SELECT f.conrelid, f.conkey[array_position(f.confkey, r.num)]
-            FROM pg_depend d JOIN pg_constraint f ON f.oid = d.objid
-            WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, r.rel, r.num)
-                AND d.classid = 'pg_constraint'::regclass
+            FROM _snowflake_adopt_depends_on('pg_class'::regclass, r.rel) d
+            JOIN pg_constraint f ON f.oid = d.id
+            WHERE (d.class, d.ref_sub) = ('pg_constraint'::regclass, r.num)
                 AND f.confrelid = r.rel AND r.num = ANY (f.confkey)
             UNION ALL
             -- Parents too: a column has one type in the whole of an inheritance tree.

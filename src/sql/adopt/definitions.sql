@@ -7,6 +7,7 @@ CREATE FUNCTION _snowflake_adopt_definition(
     OUT expressions text)
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
     unforced_sql text;
@@ -61,7 +62,8 @@ BEGIN
         FROM pg_index i
         JOIN pg_class c ON c.oid = i.indexrelid
         JOIN pg_class t ON t.oid = i.indrelid
-        LEFT JOIN pg_constraint k ON k.conindid = id AND k.contype IN ('p', 'u', 'x')
+        LEFT JOIN pg_constraint k
+            ON k.conrelid = i.indrelid AND k.conindid = id AND k.contype IN ('p', 'u', 'x')
         CROSS JOIN LATERAL (SELECT c.relispartition OR t.relkind IN ('p', 'm')) made_by (ours)
         WHERE i.indexrelid = id;
 
@@ -76,8 +78,9 @@ BEGIN
             SELECT child.oid, level + 1, child.conname <> parent.conname
             FROM family
             JOIN pg_constraint parent ON parent.oid = member
-            JOIN pg_constraint child ON child.conparentid = member
-            WHERE child.confrelid = parent.confrelid
+            JOIN pg_inherits ON inhparent = parent.conrelid
+            CROSS JOIN LATERAL (SELECT * FROM pg_constraint WHERE conrelid = inhrelid OFFSET 0) child
+            WHERE child.conparentid = member AND child.confrelid = parent.confrelid
         )
         SELECT coalesce(string_agg(
             format('ALTER TABLE %s ADD CONSTRAINT %I %s;',

@@ -8,8 +8,8 @@ CREATE FUNCTION _snowflake_adopt_users(used_class oid, used_id oid)
 RETURNS TABLE (class oid, id oid, sub integer, used_sub integer)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT CASE WHEN whole.id IS NULL THEN d.classid ELSE 'pg_class'::regclass::oid END,
-        coalesce(whole.id, d.objid), coalesce(whole.sub, d.objsubid), d.refobjsubid
+    SELECT CASE WHEN whole.id IS NULL THEN d.class ELSE 'pg_class'::regclass::oid END,
+        coalesce(whole.id, d.id), coalesce(whole.sub, d.sub), d.ref_sub
     FROM (
         SELECT used_class, used_id
         UNION ALL
@@ -17,37 +17,31 @@ BEGIN ATOMIC
         FROM pg_class c JOIN pg_type t ON t.oid = c.reltype
         WHERE (c.tableoid, c.oid) = (used_class, used_id) AND c.relkind IN ('v', 'm')
         UNION ALL
-        SELECT d.refclassid, d.refobjid FROM pg_depend d
-        WHERE (d.classid, d.objid, d.deptype) = (used_class, used_id, 'i')
-            AND (d.classid, d.refclassid) = ('pg_class'::regclass, 'pg_constraint'::regclass)
+        SELECT d.ref_class, d.ref_id FROM _snowflake_adopt_depends_from(used_class, used_id) d
+        WHERE used_class = 'pg_class'::regclass
+            AND (d.ref_class, d.type) = ('pg_constraint'::regclass, 'i')
     ) part (class, id)
-    -- Each OFFSET keeps the planner to look-ups by index, however stale its statistics are.
-    CROSS JOIN LATERAL (
-        SELECT * FROM pg_depend d WHERE (d.refclassid, d.refobjid) = (part.class, part.id) OFFSET 0
-    ) d
+    CROSS JOIN _snowflake_adopt_depends_on(part.class, part.id) d
     LEFT JOIN LATERAL (
         SELECT r.ev_class, 0 FROM pg_rewrite r
-        WHERE d.classid = 'pg_rewrite'::regclass AND r.oid = d.objid AND r.rulename = '_RETURN'
+        WHERE d.class = 'pg_rewrite'::regclass AND r.oid = d.id AND r.rulename = '_RETURN'
         UNION ALL
         SELECT v.oid, 0 FROM pg_class v
-        WHERE d.classid = 'pg_class'::regclass AND v.oid = d.objid AND v.relkind IN ('v', 'm')
+        WHERE d.class = 'pg_class'::regclass AND v.oid = d.id AND v.relkind IN ('v', 'm')
         UNION ALL
         SELECT k.conindid, 0 FROM pg_constraint k
-        WHERE d.classid = 'pg_constraint'::regclass AND k.oid = d.objid
-            AND k.contype IN ('p', 'u', 'x')
+        WHERE d.class = 'pg_constraint'::regclass AND k.oid = d.id AND k.contype IN ('p', 'u', 'x')
         UNION ALL
         SELECT e.adrelid, e.adnum
         FROM pg_attrdef e JOIN pg_attribute a ON (a.attrelid, a.attnum) = (e.adrelid, e.adnum)
-        WHERE d.classid = 'pg_attrdef'::regclass AND e.oid = d.objid AND a.attgenerated <> ''
+        WHERE d.class = 'pg_attrdef'::regclass AND e.oid = d.id AND a.attgenerated <> ''
         OFFSET 0
     ) whole (id, sub) ON true
-    WHERE d.deptype IN ('n', 'a', 'P')
-        -- What is internal to a constraint, such as a foreign key's triggers, comes and goes with it.
-        AND (d.classid = 'pg_class'::regclass OR NOT EXISTS (
-            SELECT FROM pg_depend i
-            WHERE (i.classid, i.objid, i.deptype) = (d.classid, d.objid, 'i')
-                AND i.refclassid = 'pg_constraint'::regclass
-            OFFSET 0))
+    WHERE d.type IN ('n', 'a', 'P')
+        -- What is internal to a constraint, such as a foreign key's triggers, goes with it.
+        AND (d.class = 'pg_class'::regclass OR NOT EXISTS (
+            SELECT FROM _snowflake_adopt_depends_from(d.class, d.id) i
+            WHERE (i.ref_class, i.type) = ('pg_constraint'::regclass, 'i')))
     OFFSET 0;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_users IS 'internal: what depends directly on an object';

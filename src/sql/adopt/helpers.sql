@@ -13,6 +13,28 @@ RETURN $$(?<![\w$])"?$$
 COMMENT ON FUNCTION _snowflake_adopt_pattern IS
     'internal: a regular expression that finds a name in source code';
 
+-- pg_depend has an index on either end. Until the catalogs are analyzed after a restore, the planner
+-- cannot tell which is better, and the wrong one makes our time grow with the square of the schema.
+-- OFFSET hides the caller's other conditions from it, which leaves it only the right one.
+
+CREATE FUNCTION _snowflake_adopt_depends_from(class oid, id oid)
+RETURNS TABLE (sub integer, ref_class oid, ref_id oid, ref_sub integer, type "char")
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT objsubid, refclassid, refobjid, refobjsubid, deptype
+    FROM pg_depend WHERE classid = class AND objid = id OFFSET 0;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_depends_from IS 'internal: what an object depends on';
+
+CREATE FUNCTION _snowflake_adopt_depends_on(ref_class oid, ref_id oid)
+RETURNS TABLE (class oid, id oid, sub integer, ref_sub integer, type "char")
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT classid, objid, objsubid, refobjsubid, deptype
+    FROM pg_depend WHERE refclassid = ref_class AND refobjid = ref_id OFFSET 0;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_depends_on IS 'internal: what depends on an object';
+
 -- Only the server can say whether a definition would parse or a CHECK would pass, so we try it in a
 -- subtransaction that is always rolled back.
 CREATE FUNCTION _snowflake_adopt_try(

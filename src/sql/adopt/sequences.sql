@@ -7,14 +7,11 @@ RETURNS TABLE (seq regclass, col _snowflake_adopt_column, is_identity boolean, u
 LANGUAGE sql
 BEGIN ATOMIC
     WITH own AS MATERIALIZED (
-        SELECT s.oid AS seq, s.relname, c AS col, d.deptype = 'i' AS is_identity
-        FROM unnest(cols) c, LATERAL (
-            SELECT * FROM pg_depend d
-            WHERE (d.refclassid, d.refobjid, d.refobjsubid) = ('pg_class'::regclass, c.rel, c.num)
-            OFFSET 0
-        ) d
-        JOIN pg_class s ON (s.tableoid, s.oid, s.relkind) = (d.classid, d.objid, 'S')
-        WHERE c.gets_default
+        SELECT s.oid AS seq, s.relname, c AS col, d.type = 'i' AS is_identity,
+            coalesce(substring(lower(s.relname) FROM '[a-z0-9_]+'), '') AS word
+        FROM unnest(cols) c, _snowflake_adopt_depends_on('pg_class'::regclass, c.rel) d
+        JOIN pg_class s ON (s.tableoid, s.oid, s.relkind) = (d.class, d.id, 'S')
+        WHERE c.gets_default AND d.ref_sub = c.num
     ), replaced (id) AS MATERIALIZED (
         SELECT d.oid FROM unnest(cols) c JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (c.rel, c.num)
         WHERE c.gets_default
@@ -26,20 +23,20 @@ BEGIN ATOMIC
         FROM pg_attrdef d, pg_identify_object(d.tableoid, d.oid, 0) o
         WHERE d.oid NOT IN (TABLE replaced)
             AND d.adbin::text LIKE format('%%:funcid %s %%', 'regclass(text)'::regprocedure::oid)
+    ), mention AS MATERIALIZED (
+        -- Matching a word first spares us a search of every source for every sequence. IS TRUE has
+        -- the planner look the word up in a hash table, whatever it expects of the sizes.
+        SELECT DISTINCT c.label, c.source, word
+        FROM code c, regexp_split_to_table(' ' || lower(c.source COLLATE "C"), '[^a-z0-9_]+') word
+        WHERE EXISTS (TABLE own) AND (word IN (SELECT s.word FROM own s)) IS TRUE
     ), use (seq, label) AS (
         SELECT s.seq, o.type || ' ' || o.identity
         FROM own s, _snowflake_adopt_users('pg_class'::regclass, s.seq) u,
             pg_identify_object(u.class, u.id, u.sub) o
         WHERE u.class <> 'pg_attrdef'::regclass OR u.id NOT IN (TABLE replaced)
         UNION
-        -- Matching a word first spares us a search of every source for every sequence.
-        SELECT s.seq, c.label
-        FROM code c
-        CROSS JOIN LATERAL (
-            SELECT DISTINCT regexp_split_to_table(' ' || lower(c.source COLLATE "C"), $$[^a-z0-9_]+$$)
-        ) words (word)
-        JOIN own s ON word = coalesce(substring(lower(s.relname) FROM '[a-z0-9_]+'), '')
-        WHERE EXISTS (TABLE own) AND c.source ~* _snowflake_adopt_pattern(s.relname::text)
+        SELECT s.seq, m.label FROM mention m JOIN own s ON s.word = m.word
+        WHERE m.source ~* _snowflake_adopt_pattern(s.relname::text)
     )
     SELECT s.seq::regclass, s.col, s.is_identity, coalesce(u.labels, '{}')
     FROM own s FULL JOIN (
