@@ -37,59 +37,77 @@ END;
 COMMENT ON FUNCTION _snowflake_adopt_view_trial IS
     'internal: a query that holds the given views, on stand-ins for the given tables';
 
+CREATE FUNCTION _snowflake_adopt_type_trial(
+    host regclass, kind text, expressions text, is_view boolean, sources regclass[],
+    cols _snowflake_adopt_column[], path text)
+RETURNS text
+LANGUAGE sql
+BEGIN ATOMIC
+    -- A common table expression that nothing reads is parsed, but neither planned nor run.
+    SELECT t.error_message
+    FROM pg_class c, concat(CASE
+            WHEN is_view THEN format('%s %s FROM %I',
+                _snowflake_adopt_view_trial(sources, cols, path), expressions, c.relname)
+            ELSE format('SELECT %s FROM %s', expressions, format(
+                CASE kind WHEN 'trigger' THEN '(%1$s) old, (%1$s) new' ELSE '(%s) %I' END,
+                _snowflake_adopt_stand_in(host, cols), c.relname))
+        END) query,
+        _snowflake_adopt_try(format('WITH unread AS (%s) SELECT 1', query),
+                             CASE WHEN is_view THEN path ELSE 'pg_catalog, pg_temp' END) t
+    WHERE c.oid = host AND (t.error_code IN ('42883', '42725', '42804')
+        -- A whole row of a widened stand-in cannot be cast to the table's type as it is now.
+        OR t.error_code = '42846' AND query !~ $$\.\*$$);
+END;
+COMMENT ON FUNCTION _snowflake_adopt_type_trial IS
+    'internal: why a view, or expressions on a relation, would not parse with the wide types';
+
 CREATE FUNCTION _snowflake_adopt_check_types(
     cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
 RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql
 BEGIN ATOMIC
-    WITH RECURSIVE changed (rel, depth) AS (
-        SELECT c.rel::oid, 0 FROM unnest(cols) c WHERE c.wide_type IS NOT NULL
-        UNION
-        SELECT d.id, d.depth FROM unnest(deps) d
-        WHERE d.kind IN ('view', 'materialized view') AND d.depth IS NOT NULL
-    ), source (view, rel, depth) AS (
-        SELECT c.rel, c.rel, c.depth FROM changed c WHERE c.depth > 0
-        UNION
-        SELECT s.view, c.rel, c.depth
-        FROM source s
-        JOIN pg_rewrite w ON w.ev_class = s.rel AND w.rulename = '_RETURN'
-        JOIN pg_depend d ON d.classid = w.tableoid AND d.objid = w.oid
-        JOIN changed c ON d.refclassid = 'pg_class'::regclass AND c.rel = d.refobjid
-    ), view_source (view, rels, path) AS (
-        SELECT s.view, array_agg(s.rel::regclass ORDER BY s.depth),
-            format('pg_catalog, %s, pg_temp',
-                   string_agg(DISTINCT c.relnamespace::regnamespace::text, ', '))
-        FROM source s JOIN pg_class c ON c.oid = s.rel
-        GROUP BY s.view
-    ), variant (is_wide, widened) AS (
-        VALUES (true, cols), (false, '{}')
-    ), trial (label, is_wide, query, path) AS MATERIALIZED (
-        SELECT d.label, is_wide, format('%s %s FROM %I',
-                _snowflake_adopt_view_trial(v.rels, widened, v.path), d.expressions, c.relname),
-            v.path
-        FROM variant, view_source v
-        JOIN pg_class c ON c.oid = v.view
-        JOIN unnest(deps) d ON d.host = v.view AND (d.id = v.view OR d.expressions <> '')
+    WITH RECURSIVE changed (rel, depth, col, is_first) AS (
+        SELECT c.rel::oid, 0, c, row_number() OVER (PARTITION BY c.rel) = 1
+        FROM unnest(cols) c WHERE c.wide_type IS NOT NULL
         UNION ALL
-        SELECT d.label, is_wide, format('SELECT %s FROM %s', d.expressions, format(
-                CASE d.kind WHEN 'trigger' THEN '(%1$s) old, (%1$s) new' ELSE '(%s) %I' END,
-                _snowflake_adopt_stand_in(d.host, widened), c.relname)),
-            'pg_catalog, pg_temp'
-        FROM variant, unnest(deps) d JOIN pg_class c ON c.oid = d.host
-        WHERE d.expressions <> '' AND c.relkind <> 'm'
+        SELECT d.id, d.depth, NULL, true FROM unnest(deps) d
+        WHERE d.kind IN ('view', 'materialized view') AND d.depth IS NOT NULL
+    ), source (host, rel) AS (
+        SELECT DISTINCT d.host::oid, d.host::oid FROM unnest(deps) d
+        WHERE d.expressions <> '' OR d.host = d.id AND d.depth IS NOT NULL
+        UNION
+        SELECT s.host, d.ref_id
+        FROM source s
+        JOIN pg_rewrite w ON w.ev_class = s.rel AND w.rulename = '_RETURN',
+            _snowflake_adopt_depends_from(w.tableoid, w.oid) d
+        WHERE d.ref_class = 'pg_class'::regclass
+            AND (d.ref_id IN (SELECT c.rel FROM changed c)) IS TRUE
+    ), host AS (
+        -- Each trial is given only the columns that it reads. FULL JOIN rules out a nested loop.
+        SELECT s.host, bool_or(s.rel = s.host AND c.depth > 0) AS is_view,
+            array_agg(s.rel::regclass ORDER BY c.depth) FILTER (WHERE c.is_first) AS rels,
+            array_agg(c.col) FILTER (WHERE c.depth = 0) AS cols,
+            format('pg_catalog, %s, pg_temp', string_agg(DISTINCT
+                (SELECT t.relnamespace::regnamespace::text FROM pg_class t WHERE t.oid = s.rel),
+                ', ')) AS path
+        FROM source s FULL JOIN changed c ON c.rel = s.rel
+        GROUP BY s.host
+    ), subject AS MATERIALIZED (
+        SELECT d.label, d.kind, d.id, d.expressions, h.*
+        FROM unnest(deps) d FULL JOIN host h ON h.host = d.host
+    ), tried AS MATERIALIZED (
+        SELECT s.*, _snowflake_adopt_type_trial(
+            s.host, s.kind, s.expressions, s.is_view, s.rels, s.cols, s.path) AS error_message
+        FROM subject s WHERE s.expressions <> '' OR s.is_view AND s.id = s.host
     ), failure AS (
-        -- A common table expression that nothing reads is parsed, but neither planned nor run.
-        SELECT trial.label, trial.is_wide, t.error_message
-        FROM trial,
-            _snowflake_adopt_try(format('WITH unread AS (%s) SELECT 1', trial.query), trial.path) t
-        WHERE t.error_code IN ('42883', '42725', '42804')
-            -- A whole row of a widened stand-in cannot be cast to the table's type as it is now.
-            OR t.error_code = '42846' AND trial.query !~ $$\.\*$$
+        -- If a trial fails with the old types too, the stand-in is at fault, and not bigint.
+        SELECT s.label, s.error_message FROM tried s
+        WHERE CASE WHEN s.error_message IS NOT NULL THEN _snowflake_adopt_type_trial(
+            s.host, s.kind, s.expressions, s.is_view, s.rels, '{}', s.path) IS NULL END
     )
-    -- If a trial fails with the old types too, the stand-in is at fault, and not bigint.
-    SELECT 'blocker', f.label, format('It does not work with bigint: %s.', min(f.error_message)),
+    SELECT 'blocker', f.label, format('It does not work with bigint: %s.', f.error_message),
         'Give the function a version for bigint, or drop the object and write it anew afterwards.'
-    FROM failure f GROUP BY f.label HAVING bool_and(f.is_wide)
+    FROM failure f
     UNION ALL
     SELECT DISTINCT 'warning', d.label,
         format('It casts %I to a type that is too small for new IDs.', c.name), 'Cast to bigint.'

@@ -68,6 +68,15 @@ END;
 COMMENT ON FUNCTION _snowflake_adopt_check_generator IS
     'internal: whether new IDs can be issued, and will lie above the old';
 
+CREATE FUNCTION _snowflake_adopt_by_table(cols _snowflake_adopt_column[])
+RETURNS TABLE (col _snowflake_adopt_column, siblings _snowflake_adopt_column[])
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT c, array_agg(c) OVER (PARTITION BY c.rel) FROM unnest(cols) c;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_by_table IS
+    'internal: each column with those of its table, so that a trial need not search them all';
+
 CREATE FUNCTION _snowflake_adopt_check_constraints(cols _snowflake_adopt_column[], new_id bigint)
 RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql
@@ -76,14 +85,15 @@ BEGIN ATOMIC
         SELECT format('table constraint %I on %s', k.conname, c.rel) AS label, c.rel, c.name,
             k.conname, cardinality(k.conkey) = 1 AS alone, c.inherited AND NOT c.is_root AS on_child,
             expression, verdict.of_small, verdict.of_new
-        FROM unnest(cols) c
+        FROM _snowflake_adopt_by_table(cols) own
+        CROSS JOIN LATERAL (SELECT (own.col).*) c
         JOIN pg_constraint k ON k.conrelid = c.rel AND k.contype = 'c' AND c.num = ANY (k.conkey)
         CROSS JOIN pg_get_expr(k.conbin, k.conrelid) expression
         CROSS JOIN LATERAL (
             SELECT min(outcome) FILTER (WHERE id = 1), min(outcome) FILTER (WHERE id > 1)
             FROM unnest(ARRAY[1, new_id, new_id + 1]) id,
                 _snowflake_adopt_try(format('SELECT %s FROM (%s) stand_in',
-                    expression, _snowflake_adopt_stand_in(c.rel, cols, c.num, id))) t,
+                    expression, _snowflake_adopt_stand_in(c.rel, own.siblings, c.num, id))) t,
                 coalesce(t.answer, CASE WHEN t.error_code LIKE '22%' THEN 'false' END) outcome
         ) verdict (of_small, of_new)
         WHERE (k.coninhcount = 0 OR c.is_root) AND coalesce(c.wide_type, c.type) = 'int8'::regtype
@@ -113,7 +123,7 @@ BEGIN ATOMIC
         format('It cannot be computed for a new ID in %I, such as %s: %s.',
                c.name, new_id, t.error_message),
         'Drop it, and write it anew with a wider type, such as numeric.'
-    FROM unnest(cols) c, LATERAL (
+    FROM _snowflake_adopt_by_table(cols) own, LATERAL (SELECT (own.col).*) c, LATERAL (
         SELECT format('index %s', i.indexrelid::regclass), pg_get_expr(i.indexprs, c.rel)
         FROM pg_index i WHERE i.indrelid = c.rel AND i.indexprs IS NOT NULL AND i.indpred IS NULL
         UNION ALL
@@ -122,7 +132,7 @@ BEGIN ATOMIC
         FROM pg_attrdef d JOIN pg_attribute a ON a.attrelid = d.adrelid AND a.attnum = d.adnum
         WHERE d.adrelid = c.rel AND a.attgenerated <> '' AND c.wide_type IS NULL
     ) e (label, list), _snowflake_adopt_try(format('SELECT ROW(%s) FROM (%s) stand_in',
-        e.list, _snowflake_adopt_stand_in(c.rel, cols, c.num, new_id))) t
+        e.list, _snowflake_adopt_stand_in(c.rel, own.siblings, c.num, new_id))) t
     WHERE NOT c.inherited AND t.error_code = '22003';
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_overflow IS
