@@ -76,6 +76,7 @@ protected:
 
     const std::string &folder() const { return folder_.path; }
     core::Disk &disk() { return disk_; }
+    const core::LeapWatch &leaps() const { return leaps_; }
     Worker &worker(int32_t worker_id);
     // From now on, calls use these ids. With none, they wait for a grant.
     void serve(const core::WorkerIds &ids);

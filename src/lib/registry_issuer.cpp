@@ -1,13 +1,15 @@
 // The claimant's thread, and how callers wait for it.
 #include "lib/registry_issuer.hpp"
 
-#include "core/registry/claimant.hpp"
+#include "core/registry/claimant_group.hpp"
+#include "core/registry/leapless_clock.hpp"
 #include "core/support/signals_blocked.hpp"
 #include "lib/errors.hpp"
 #include "lib/issuer.hpp"
 
 #include <climits>
 #include <condition_variable>
+#include <cstdio>
 #include <cstdlib>
 #include <random>
 #include <thread>
@@ -18,23 +20,27 @@ namespace {
 
 constexpr std::chrono::seconds grant_timeout{5};
 constexpr Milliseconds grant_poll_interval{5};
-constexpr Milliseconds lock_poll_interval{1000};
+constexpr Milliseconds retry_interval{1000};
 
 // This is set only in a claimant's thread. Stopping therefore cancels that thread's request, but
 // not the release, which the destructor's thread sends afterwards.
 thread_local const std::atomic<bool> *thread_is_stopping = nullptr;
 
-core::IdRequest request_of(const Registry &registry, const Layout &layout) {
+core::IdRequest request_of(const Registry &registry, const Options &options) {
+    const auto count = static_cast<int32_t>(options.worker_count);
     if (registry.worker_id)
-        return core::IdRequest::exactly(checked_worker_id(*registry.worker_id, layout));
-    const int64_t max_worker_id = LayoutAccess::unwrap(layout).max_worker_id();
+        return core::IdRequest::exactly(checked_worker_ids(*registry.worker_id, options).front(),
+                                        count);
+    const int64_t max_worker_id = LayoutAccess::unwrap(options.layout).max_worker_id();
     const auto range = core::parse_worker_range(registry.worker_range);
-    if (const auto usable = range ? core::clip(*range, max_worker_id) : std::nullopt)
-        return {*usable};
-    throw Error(Cause::bad_argument,
-                "invalid worker_range " + to_text(core::quoted(registry.worker_range)) +
-                    ". It must be a range such as \"32-63\", with an id from 0 to " +
-                    std::to_string(max_worker_id) + " in it.");
+    const auto usable = range ? core::clip(*range, max_worker_id) : std::nullopt;
+    if (usable && usable->last - usable->first >= count - 1)
+        return {*usable, false, count};
+    throw Error(Cause::bad_argument, "invalid worker_range " +
+                                         to_text(core::quoted(registry.worker_range)) +
+                                         ". It must be a range such as \"32-63\", with " +
+                                         (count == 1 ? "an id" : std::to_string(count) + " ids") +
+                                         " from 0 to " + std::to_string(max_worker_id) + " in it.");
 }
 
 core::RegistryTiming timing_of(const Registry &registry) {
@@ -79,8 +85,9 @@ core::ClaimantSettings settings_of(const Registry &registry, const std::string &
 class RegistryIssuer final : public Issuer {
 public:
     RegistryIssuer(LockedFolder locked, core::IdRequest request, const Registry &registry,
-                   std::unique_ptr<core::RegistryStore> store)
-        : Issuer(std::move(locked)), store_(std::move(store)),
+                   const Options &options, std::unique_ptr<core::RegistryStore> store)
+        : Issuer(std::move(locked)), clock_(system_clock_, leaps(), options.max_clock_leap.count()),
+          store_(std::move(store)),
           claimant_(request, settings_of(registry, folder()),
                     {clock_, disk(), [this] { return uint64_t{random_()} << 32 | random_(); },
                      [this](int32_t worker_id) { return &worker(worker_id).slot; }}) {
@@ -94,9 +101,13 @@ public:
     ~RegistryIssuer() override {
         if (!stop_claimant())
             return;
-        settle();
-        if (holds_lock())
-            claimant_.release(*store_);
+        try {
+            settle();
+            if (holds_lock())
+                claimant_.release(*store_);
+        } catch (const std::exception &) {
+            return; // as after a crash, the ids are resumed by the next run, or expire
+        }
     }
 
     // Returns false if the thread had been stopped already.
@@ -117,9 +128,10 @@ private:
         since = since.value_or(now);
         if (now - *since >= grant_timeout) {
             const std::lock_guard lock(mutex_);
-            throw Error(Cause::no_worker_id,
-                        "could not get a worker id from the registry within 5 s. " +
-                            (failure_.empty() ? "etcd has not answered yet." : failure_));
+            throw Error(
+                Cause::no_worker_id,
+                "could not get a worker id from the registry within 5 s. " +
+                    std::string{failure_[0] == 0 ? "It has not answered yet." : failure_.data()});
         }
         wake_claimant();
         std::this_thread::sleep_for(grant_poll_interval);
@@ -134,27 +146,45 @@ private:
     void run_claimant() {
         thread_is_stopping = &stopping_;
         while (!stopping_) {
-            const Milliseconds pause =
-                holds_lock() ? Milliseconds{claimant_.step(*store_)} : lock_poll_interval;
-            const std::optional<int32_t> id = claimant_.worker_id();
-            serve(id ? core::WorkerIds::consecutive(*id, 1) : core::WorkerIds{});
+            const Milliseconds pause = step();
             std::unique_lock lock(mutex_);
-            failure_ = claimant_.failure().detail;
             wake_up_.wait_for(lock, pause, [this] { return woken_; });
             woken_ = false;
         }
     }
 
-    core::SystemClock clock_;
+    // An exception that left the thread would end the whole program. To the claimant, one is like a
+    // request that was lost, so it can simply try again.
+    Milliseconds step() noexcept {
+        try {
+            if (!holds_lock())
+                return retry_interval;
+            const Milliseconds pause{claimant_.step(*store_)};
+            serve(claimant_.worker_ids());
+            note_failure("", claimant_.failure().detail.c_str());
+            return pause;
+        } catch (const std::exception &error) {
+            note_failure("The registry's thread failed, and will try again: ", error.what());
+            return retry_interval;
+        }
+    }
+
+    void note_failure(const char *preamble, const char *text) noexcept {
+        const std::lock_guard lock(mutex_);
+        (void)snprintf(failure_.data(), failure_.size(), "%s%s", preamble, text);
+    }
+
+    core::SystemClock system_clock_;
+    core::LeaplessClock clock_;
     std::random_device random_;
     std::unique_ptr<core::RegistryStore> store_;
-    core::Claimant claimant_;
+    core::ClaimantGroup claimant_;
 
     std::atomic<bool> stopping_ = false;
     std::mutex mutex_; // for the next three
     std::condition_variable wake_up_;
     bool woken_ = false;
-    std::string failure_;
+    std::array<char, 1024> failure_{}; // not a string, since memory may be what has run out
     std::thread thread_;
 };
 
@@ -173,23 +203,27 @@ private:
 } // namespace
 
 std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
-                                             const std::string &state_folder, const Layout &layout,
+                                             const std::string &state_folder,
+                                             const Options &options,
                                              const StoreOpener &open_store) {
-    const core::IdRequest request = request_of(registry, layout);
+    const core::IdRequest request = request_of(registry, options);
     const core::EtcdOptions etcd_options = etcd_options_of(registry);
     const std::string folder = open_folder(state_folder);
     const std::string key = identity_of(folder) + '\0' + registry.endpoints + '\0' +
                             registry.prefix + '\0' + std::to_string(request.range.first) +
-                            (request.fixed ? "=" : "-") + std::to_string(request.range.last);
+                            (request.fixed ? "=" : "-") + std::to_string(request.range.last) + '*' +
+                            std::to_string(request.count);
 
-    // Two processes must not resume one saved grant, so each has a folder of its own. A fixed id
-    // stays in the main folder, with the floor that it left there before it joined the registry.
+    // Two processes must not resume one saved grant, so each has a folder of its own. Fixed ids
+    // stay in the main folder, with the floors that they left there before they joined the
+    // registry.
     std::shared_ptr<Issuer> issuer = Process::current().share(key, [&] {
         return std::make_unique<RegistryIssuer>(
-            request.fixed ? LockedFolder::for_workers(
-                                folder, core::WorkerIds::consecutive(request.range.first, 1))
-                          : LockedFolder::any_under(folder),
-            request, registry, open_store(etcd_options));
+            request.fixed
+                ? LockedFolder::for_workers(
+                      folder, core::WorkerIds::consecutive(request.range.first, request.count))
+                : LockedFolder::any_under(folder),
+            request, registry, options, open_store(etcd_options));
     });
     issuer->worker_id();
     return issuer;

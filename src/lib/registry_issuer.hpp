@@ -14,7 +14,7 @@ using StoreOpener = std::function<std::unique_ptr<core::RegistryStore>(const cor
 
 // Returns once the issuer has a worker id that fits the layout.
 std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
-                                             const std::string &state_folder, const Layout &layout,
-                                             const StoreOpener &open_store);
+                                             const std::string &state_folder,
+                                             const Options &options, const StoreOpener &open_store);
 
 } // namespace snowflake::lib

@@ -19,7 +19,6 @@ namespace {
 Generator::Generator(const Registry &registry, const std::string &state_folder,
                      const Options &options)
     : options_(lib::checked(options)),
-      issuer_(lib::open_registry_issuer(registry, state_folder, options.layout, etcd::open_store)) {
-}
+      issuer_(lib::open_registry_issuer(registry, state_folder, options, etcd::open_store)) {}
 
 } // namespace snowflake

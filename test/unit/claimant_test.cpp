@@ -1,82 +1,18 @@
 // The registry's protocol, one rule at a time.
-#include "core/generator/horizon_file.hpp"
 #include "core/registry/claimant.hpp"
-#include "support/memory_store.hpp"
+#include "core/registry/leapless_clock.hpp"
+#include "support/machine.hpp"
 
 #include <gtest/gtest.h>
-
-#include <cerrno>
-#include <random>
 
 namespace snowflake::core {
 namespace {
 
-constexpr int64_t start_ms = 1'700'000'000'000;
+using test::start_ms;
 constexpr RegistryTiming timing{};
-constexpr IdRequest any{{0, 1023}};
 constexpr IdRequest only_zero{{0, 0}};
 
-// A machine with one server on it.
-struct Host final : Clock, Disk {
-    Host(test::MemoryStore &registry, const char *name, IdRequest asked = any)
-        : store(registry), request(asked), settings{.owner = name, .place = name} {
-        restart();
-    }
-
-    void restart() {
-        static std::mt19937_64 random; // NOLINT(cert-msc51-cpp): the same on every run
-        slots.clear();
-        claimant =
-            std::make_unique<Claimant>(request, settings,
-                                       ClaimantHost{*this, *this, std::ref(random),
-                                                    [this](int32_t id) { return &slots[id]; }});
-    }
-
-    std::optional<int32_t> step_after(int64_t elapsed_ms = 0) {
-        now_ms += elapsed_ms;
-        uptime_ms += elapsed_ms;
-        claimant->step(store);
-        return claimant->worker_id();
-    }
-
-    // As a generator would, with the state file first.
-    void issue(int32_t id, int64_t id_ms) {
-        replace(std::to_string(id).c_str(), format_horizon_file({id_ms + 1000, id_ms}));
-        slots[id].open({});
-        slots[id].publish_file_horizon({id_ms + 1000, id_ms});
-        ASSERT_TRUE(slots[id].advance(slots[id].position(), {id_ms, 1}));
-    }
-
-    int64_t wall_ms() override { return now_ms; }
-    int64_t boot_us() override { return uptime_ms * 1000; }
-
-    DiskError read(const char *name, std::span<uint8_t> into, size_t &size) override {
-        if (!files.contains(name))
-            return {"open", ENOENT};
-        size = std::min(into.size(), files[name].size());
-        std::copy_n(files[name].begin(), size, into.begin());
-        return {};
-    }
-    DiskError overwrite(const char *, size_t, std::span<const uint8_t>, Sync) override {
-        return {"write", ENOTSUP};
-    }
-    DiskError replace(const char *name, std::span<const uint8_t> bytes) override {
-        if (disk_full)
-            return {"write", ENOSPC};
-        files[name].assign(bytes.begin(), bytes.end());
-        return {};
-    }
-
-    test::MemoryStore &store;
-    IdRequest request;
-    ClaimantSettings settings;
-    int64_t now_ms = start_ms;
-    int64_t uptime_ms = 0;
-    bool disk_full = false;
-    std::map<std::string, std::vector<uint8_t>> files;
-    std::map<int32_t, Slot> slots;
-    std::unique_ptr<Claimant> claimant;
-};
+using Host = test::Machine<Claimant>;
 
 struct ClaimantTest : testing::Test {
     WorkerRecord record(int id = 0) {
@@ -278,6 +214,21 @@ TEST_F(ClaimantTest, AForeignRecordIsLeftAlone) {
     EXPECT_EQ(fixed.step_after(), std::nullopt);
     EXPECT_EQ(fixed.claimant->failure().kind, FailureKind::foreign_record);
     EXPECT_EQ(store.values["/idgen/workers/0"], "{}");
+}
+
+TEST_F(ClaimantTest, ARefusedLeapIsNotStored) {
+    LeapWatch leaps;
+    leaps.accept(leaps.measure(a, a.now_ms));
+    LeaplessClock clock(a, leaps, 60'000);
+    a.restart(&clock);
+    a.step_after();
+
+    a.now_ms += 3'600'000;
+    a.step_after(40'000);
+    EXPECT_EQ(record().last_ms, start_ms + 40'000 + timing.grace_ms);
+    clock.set_max_leap_ms(0);
+    a.step_after();
+    EXPECT_EQ(record().last_ms, a.now_ms + timing.grace_ms);
 }
 
 // Other releases, and other people's tools, read these bytes.

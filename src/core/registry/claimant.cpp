@@ -18,16 +18,21 @@ constexpr int max_claims_per_read = 16;
 // lost. The third then succeeds.
 constexpr int max_writes_in_a_row = 3;
 
-std::string grant_file_name(const IdRequest &request) {
-    const std::string name = "grant-" + std::to_string(request.range.first);
-    return request.fixed ? name : name + "-" + std::to_string(request.range.last);
+// grant-7 for a fixed id. For a range it is grant-0-1023, then grant-0-1023.1 and so on.
+std::string grant_file_name(const IdRequest &request, int32_t member) {
+    std::string name = "grant-" + std::to_string(request.range.first);
+    if (!request.fixed)
+        name += "-" + std::to_string(request.range.last);
+    return member == 0 ? name : name + "." + std::to_string(member);
 }
 
 } // namespace
 
-Claimant::Claimant(IdRequest request, ClaimantSettings settings, ClaimantHost host)
+Claimant::Claimant(IdRequest request, ClaimantSettings settings, ClaimantHost host, int32_t member)
     : request_(request), settings_(std::move(settings)), host_(std::move(host)),
-      file_(host_.disk, grant_file_name(request), settings_.place, settings_.prefix) {}
+      file_(host_.disk, grant_file_name(request, member), settings_.place, settings_.prefix) {
+    SNOWFLAKE_ASSERT(request.count == 1);
+}
 
 int64_t Claimant::step(RegistryStore &store) {
     if (!std::exchange(file_read_, true))
@@ -54,8 +59,10 @@ int64_t Claimant::step(RegistryStore &store) {
 }
 
 void Claimant::retime(const RegistryTiming &timing) {
-    settings_.timing = timing;
     retry_at_ms_ = INT64_MIN;
+    keep_alive_at_ms_ = 0;
+    if (std::exchange(settings_.timing, timing) == timing)
+        return;
     lease_.reset();
     if (claim_)
         claim_->leased = false;
@@ -254,9 +261,12 @@ void Claimant::publish_grant() {
     SNOWFLAKE_ASSERT(request_.range.contains(claim_->grant.worker_id));
     if (claim_->slot == nullptr)
         claim_->slot = host_.slot_for(claim_->grant.worker_id);
-    if (Slot *slot = claim_->slot)
-        slot->grant(std::max(claim_->grant.after_ms, slot->granted().after_ms),
-                    claim_->grant.record.last_ms);
+    if (claim_->slot == nullptr)
+        return;
+    // Another claimant of this server may have taken the id over, and published a later grant.
+    const int64_t after_ms = std::max(claim_->grant.after_ms, claim_->slot->granted().after_ms);
+    if (after_ms < claim_->grant.record.last_ms)
+        claim_->slot->grant(after_ms, claim_->grant.record.last_ms);
 }
 
 // The order matters. The slot is sealed first, because generators outlive us and have cached how

@@ -18,14 +18,18 @@
 
 namespace snowflake::core {
 
-// The lowest free id in a range, or one id that the operator chose.
+// The lowest free ids in a range, or the ids that the operator chose.
 struct IdRequest {
     WorkerRange range{};
     bool fixed = false;
+    int32_t count = 1; // more than one takes a ClaimantGroup
 
     bool operator==(const IdRequest &) const = default;
 
-    static constexpr IdRequest exactly(int32_t worker_id) { return {{worker_id, worker_id}, true}; }
+    // The last id must fit 32 bits.
+    static constexpr IdRequest exactly(int32_t first, int32_t count = 1) {
+        return {{first, first + (count - 1)}, true, count};
+    }
 };
 
 // The shortest lease, and the shortest grace. etcd grants no shorter lease.
@@ -77,7 +81,8 @@ struct ClaimFailure {
 // through the worker id's slot.
 class Claimant {
 public:
-    Claimant(IdRequest request, ClaimantSettings settings, ClaimantHost host);
+    // `member` tells apart the saved grants of claimants that pick from the same range.
+    Claimant(IdRequest request, ClaimantSettings settings, ClaimantHost host, int32_t member = 0);
 
     // Does what is due, and says in how many milliseconds to call again. Calling sooner is
     // harmless, and is the thing to do when a generator answers await_grant.
@@ -87,7 +92,8 @@ public:
     // and the next step() or the next run resumes it.
     void release(RegistryStore &store);
 
-    // Takes effect at the next step(), with a new lease.
+    // Takes effect at the next step(). That also checks the lease, so call this whenever the store
+    // has been opened anew.
     void retime(const RegistryTiming &timing);
 
     // The id that we hold. It changes if another server takes it over.

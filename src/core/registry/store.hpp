@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace snowflake::core {
@@ -54,6 +55,28 @@ public:
 
     // Answers with the seconds that the lease now has to live.
     virtual StoreReply<int64_t> keep_alive(int64_t lease) = 0;
+};
+
+// Stands in for a store that cannot be asked. Every request fails, for the one reason.
+class UnavailableStore final : public RegistryStore {
+public:
+    explicit UnavailableStore(std::string error) : error_(std::move(error)) {}
+
+    StoreReply<std::vector<StoreEntry>> read(const std::string & /*from*/,
+                                             const std::string & /*until*/) override {
+        return {StoreStatus::failed, {}, error_};
+    }
+    StoreReply<std::optional<std::string>>
+    compare_and_swap(const StoreSwap & /*request*/) override {
+        return {StoreStatus::failed, {}, error_};
+    }
+    StoreReply<int64_t> grant_lease(int64_t /*ttl_s*/) override {
+        return {StoreStatus::failed, {}, error_};
+    }
+    StoreReply<int64_t> keep_alive(int64_t lease) override { return grant_lease(lease); }
+
+private:
+    std::string error_;
 };
 
 } // namespace snowflake::core

@@ -44,9 +44,9 @@ WorkerChoice choose_by_host_name(const core::Layout &layout) {
 
 WorkerChoice choose_granted(const core::Layout &layout) {
     const RegistryChoice granted = choose_from_registry(layout);
-    if (granted.id == unset_worker_id)
+    if (granted.ids.empty())
         return {settings.worker_id, {}, granted.refusal};
-    return {granted.id, core::WorkerIds::consecutive(granted.id, 1)};
+    return {granted.ids.front(), granted.ids};
 }
 
 } // namespace

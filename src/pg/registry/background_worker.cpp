@@ -3,16 +3,17 @@
 // Unlike a backend it may keep objects with destructors: any PostgreSQL error ends the process.
 #include "pg/base/postgres.hpp"
 
+#include "core/registry/leapless_clock.hpp"
 #include "pg/base/compat.hpp"
 #include "pg/base/layouts.hpp"
 #include "pg/registry/claims.hpp"
 #include "pg/registry/etcd_library.hpp"
+#include "pg/registry/logged_claimant.hpp"
 #include "pg/registry/options.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
 
 #include <tuple>
-#include <utility>
 
 extern "C" {
 #include "common/hashfn.h"
@@ -32,7 +33,6 @@ constexpr int64 second_us = int64{1000} * 1000;
 constexpr int64 longest_release_us = 3 * second_us;
 constexpr int64 abandon_after_us = 5 * second_us;
 constexpr int64 crowd_out_after_us = second_us; // well within the wait of a call that needs room
-constexpr int64 log_interval_us = 60 * second_us;
 constexpr int64 idle_ms = 60'000;
 
 core::SystemClock system_clock;
@@ -66,81 +66,19 @@ std::string place_of_state_folder() {
 
 // If any of these changes, what we hold is no longer what is wanted.
 auto settings_behind_claims() {
-    return std::tuple{settings.worker_source, settings.worker_id, worker_range(),
-                      std::string{settings.etcd_prefix}};
+    return std::tuple{settings.worker_source, settings.worker_id, settings.worker_count,
+                      worker_range(), std::string{settings.etcd_prefix}};
 }
 
 // Only the server's own request is pursued while no one waits for it. Any other would keep the
 // store busy and its claim in use for ever, and could snatch its id days later, as the holder
 // restarts.
 bool is_abandoned(const Claim &claim) {
-    if (claim.held_id != unset_worker_id || claim.request == request_for(settings.layout))
+    if (!claim.held.empty() || claim.request == request_for(settings.layout))
         return false;
     const int64 unasked_us = system_clock.boot_us() - claim.asked_us;
     return unasked_us > (has_room_for_claim() ? abandon_after_us : crowd_out_after_us);
 }
-
-// One claim's claimant, and what the log has been told of it.
-class LoggedClaimant {
-public:
-    LoggedClaimant(const core::IdRequest &request, const core::ClaimantSettings &settings,
-                   core::Disk &disk)
-        : claimant_(request, settings, {system_clock, disk, strong_random, try_add_slot}) {}
-
-    int64 step(core::RegistryStore &store, int index) {
-        const int64 pause_ms = claimant_.step(store);
-        const int32 held_id = claimant_.worker_id().value_or(unset_worker_id);
-        if (held_id != held_id_ && held_id_ != unset_worker_id)
-            ereport(LOG, errmsg("snowflake lost worker id %d", held_id_),
-                    errdetail("Its record in etcd was taken over, changed or deleted."));
-        if (held_id != held_id_ && held_id != unset_worker_id)
-            ereport(LOG, errmsg("snowflake holds worker id %d", held_id));
-        held_id_ = held_id;
-        if (!is_cancelled())
-            log_failure();
-        post_outcome(index, held_id, claimant_.failure());
-        return pause_ms;
-    }
-
-    void release(core::RegistryStore &store) {
-        claimant_.release(store);
-        if (held_id_ == unset_worker_id)
-            return;
-        if (claimant_.failure().kind == core::FailureKind::none)
-            ereport(LOG, errmsg("snowflake released worker id %d", held_id_));
-        else
-            ereport(LOG, errmsg("snowflake could not release worker id %d", held_id_),
-                    errdetail("%s", claimant_.failure().detail.c_str()));
-    }
-
-    void retime(const core::RegistryTiming &timing) { claimant_.retime(timing); }
-
-private:
-    // Logs a line when a failure begins or ends, and one a minute while it lasts.
-    void log_failure() {
-        const core::ClaimFailure &failure = claimant_.failure();
-        const int64 now_us = system_clock.boot_us();
-        if (failure.kind == core::FailureKind::none) {
-            if (logged_ == core::FailureKind::store)
-                ereport(LOG, errmsg("snowflake has reached etcd again"));
-        } else if (failure.kind != logged_ || now_us - logged_us_ >= log_interval_us) {
-            const char *action = failure.kind == core::FailureKind::disk ? "save" : "renew";
-            ereport(
-                LOG,
-                held_id_ == unset_worker_id
-                    ? errmsg("snowflake could not claim a worker id")
-                    : errmsg("snowflake could not %s its claim on worker id %d", action, held_id_),
-                errdetail("%s", failure.detail.c_str()));
-            logged_us_ = now_us;
-        }
-        logged_ = failure.kind;
-    }
-
-    core::Claimant claimant_;
-    int32 held_id_ = unset_worker_id;
-    core::FailureKind logged_ = core::FailureKind::none;
-    int64 logged_us_ = 0;
-};
 
 class RegistryWorker {
 public:
@@ -152,6 +90,7 @@ public:
             (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, step(),
                             wait_event);
             ResetLatch(MyLatch);
+            CHECK_FOR_INTERRUPTS(); // DROP DATABASE waits until every process has called this
             if (ConfigReloadPending == 0)
                 continue;
             ConfigReloadPending = 0;
@@ -174,8 +113,8 @@ private:
         options.cancelled = is_cancelled;
         store_ = open_etcd(options);
 
-        if (std::exchange(settings_.timing, registry_timing()) == registry_timing())
-            return;
+        clock_.set_max_leap_ms(settings.max_clock_leap_ms);
+        settings_.timing = registry_timing();
         for (std::optional<LoggedClaimant> &claimant : claimants_)
             if (claimant)
                 claimant->retime(settings_.timing);
@@ -190,19 +129,24 @@ private:
             if (!claim.in_use)
                 continue;
             if (!claimant)
-                claimant.emplace(claim.request, settings_, disk_);
+                claimant.emplace(claim.request, settings_,
+                                 core::ClaimantHost{clock_, disk_, strong_random, try_add_slot});
             if (is_abandoned(claim)) {
                 claimant->release(*store_);
                 claimant.reset();
                 drop_claim(index);
                 continue;
             }
-            const int64 pause_ms = claimant->step(*store_, index);
+            const int64 pause_ms = claimant->step(*store_);
+            if (!is_cancelled())
+                claimant->log_failure();
+            post_outcome(index, claimant->held(), claimant->failure());
             due_us = std::min(due_us, system_clock.boot_us() + pause_ms * 1000);
         }
         return std::max<int64>((due_us - system_clock.boot_us() + 999) / 1000, 0);
     }
 
+    core::LeaplessClock clock_{system_clock, leap_watch(), 0};
     core::PosixDisk disk_ = state_folder();
     core::ClaimantSettings settings_{settings.etcd_prefix, owner_name(), place_of_state_folder()};
     std::unique_ptr<core::RegistryStore> store_;
@@ -217,9 +161,12 @@ void snowflake_registry_main(Datum /*argument*/) {
 
     pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
+    pqsignal(SIGINT, SIG_IGN); // there is no query to cancel
     BackgroundWorkerUnblockSignals();
     if (!uses_registry() || !become_registry_worker())
         return;
+    // This names no database. It is what puts us into pg_stat_activity.
+    BackgroundWorkerInitializeConnection(nullptr, nullptr, 0);
 
     std::array<char, 200> failure{};
     try {

@@ -24,30 +24,50 @@ struct Claims {
 
 SharedPart<Claims> shared("snowflake claims");
 
-// Any id that this server holds is safe to use. But a fixed one belongs to the databases for which
-// it was set.
-bool happens_to_serve(const Claim &claim, const core::IdRequest &request) {
-    return request.range.contains(claim.held_id) && (request.fixed || !claim.request.fixed);
+Claim *own_claim(Claims &claims, const core::IdRequest &request) {
+    for (Claim &claim : claims.entries)
+        if (claim.in_use && claim.request == request)
+            return &claim;
+    return nullptr;
 }
 
-// A request's own claim comes first, unless it has no id: what it waits for may be held by another.
-Claim *look_up(Claims &claims, const core::IdRequest &request) {
-    Claim *own = nullptr;
-    Claim *other = nullptr;
-    for (Claim &claim : claims.entries) {
-        if (claim.in_use && claim.request == request)
-            own = &claim;
-        else if (other == nullptr && happens_to_serve(claim, request))
-            other = &claim;
+// Any id that this server holds is safe to use. But a fixed one belongs to the databases for which
+// it was set. Returns the first claim that had an id to add.
+const Claim *borrow_ids(const Claims &claims, const core::IdRequest &request,
+                        core::WorkerIds &ids) {
+    const Claim *lender = nullptr;
+    for (const Claim &claim : claims.entries) {
+        if (claim.request.fixed && !request.fixed)
+            continue;
+        for (const int32 worker_id : claim.held) {
+            if (ids.size() == request.count || !request.range.contains(worker_id))
+                continue;
+            core::add_in_order(ids, worker_id);
+            lender = lender != nullptr ? lender : &claim;
+        }
     }
-    if (own != nullptr && own->held_id != unset_worker_id)
-        return own;
-    return other != nullptr ? other : own;
+    return lender;
+}
+
+// Borrowing too few ids must not keep a request from being made, so that waits for its own answer.
+Claim look_up(Claims &claims, const core::IdRequest &request) {
+    const Claim *own = own_claim(claims, request);
+    Claim found = own != nullptr ? *own : Claim{};
+    const bool answered = !found.held.empty() || found.failure_kind != core::FailureKind::none;
+
+    core::WorkerIds ids = found.held;
+    const Claim *lender = borrow_ids(claims, request, ids);
+    if (ids.size() == request.count && found.held.empty())
+        found = *lender;
+    if (ids.size() == request.count || answered)
+        found.held = ids;
+    return found;
 }
 
 Claim *look_up_or_add(Claims &claims, const core::IdRequest &request) {
-    if (Claim *claim = look_up(claims, request))
-        return claim;
+    const Claim serving = look_up(claims, request);
+    if (serving.in_use)
+        return own_claim(claims, serving.request);
     for (Claim &claim : claims.entries)
         if (!claim.in_use)
             return &(claim = {.in_use = true, .request = request});
@@ -58,7 +78,7 @@ Claim *look_up_or_add(Claims &claims, const core::IdRequest &request) {
 // that needs it starts another.
 bool launch_worker() {
     BackgroundWorker worker{};
-    worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
+    worker.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
     worker.bgw_start_time = BgWorkerStart_RecoveryFinished;
     worker.bgw_restart_time = BGW_NEVER_RESTART;
     strlcpy(worker.bgw_name, "snowflake registry", sizeof worker.bgw_name);
@@ -81,10 +101,7 @@ void drop_all_claims(int /*code*/, Datum /*argument*/) {
 
 Claim find_claim(const core::IdRequest &request) {
     Claim copy;
-    shared.with_lock(LW_SHARED, [&](Claims &claims) {
-        if (const Claim *claim = look_up(claims, request))
-            copy = *claim;
-    });
+    shared.with_lock(LW_SHARED, [&](Claims &claims) { copy = look_up(claims, request); });
     return copy;
 }
 
@@ -133,7 +150,15 @@ Claim read_claim(int index) {
     return copy;
 }
 
-void post_outcome(int index, int32 held_id, const core::ClaimFailure &failure) {
+bool is_held_by_any_claim(int32 worker_id) {
+    core::WorkerIds ids;
+    shared.with_lock(LW_SHARED, [&](Claims &claims) {
+        borrow_ids(claims, core::IdRequest::exactly(worker_id), ids);
+    });
+    return !ids.empty();
+}
+
+void post_outcome(int index, const core::WorkerIds &held, const core::ClaimFailure &failure) {
     // Readers may have any encoding.
     std::string detail = core::printable(failure.detail, sizeof(Claim::detail) - sizeof "...");
     if (detail.size() < failure.detail.size())
@@ -141,7 +166,7 @@ void post_outcome(int index, int32 held_id, const core::ClaimFailure &failure) {
     shared.with_lock(LW_EXCLUSIVE, [&](Claims &claims) {
         Claim &claim = claims.entries[index];
         claim.no_process = false;
-        claim.held_id = held_id;
+        claim.held = held;
         claim.failure_kind = failure.kind;
         strlcpy(claim.detail.data(), detail.c_str(), claim.detail.size());
     });

@@ -4,20 +4,21 @@
 
 #include "pg/base/postgres.hpp"
 
-#include "core/registry/claimant.hpp"
+#include "core/registry/claimant_group.hpp"
 #include "pg/base/settings.hpp"
 
 namespace snowflake::pg {
 
-// A server needs one, and one more for each worker id that is fixed for a database or a role, and
-// for each layout that is too narrow for the ids that it holds.
+// A claim is for snowflake.worker_count ids. A server needs one, and one more for each worker id
+// that is fixed for a database or a role, and for each layout that is too narrow for the ids that
+// it holds.
 inline constexpr int max_claims = 8;
 
 struct Claim {
     bool in_use = false;
     bool no_process = false; // the background worker could not be started
     core::FailureKind failure_kind = core::FailureKind::none;
-    int32 held_id = unset_worker_id;
+    core::WorkerIds held{};
     core::IdRequest request{};
     int64 asked_us = 0;             // when a backend last waited for it, by the boot clock
     std::array<char, 400> detail{}; // of the failure; ASCII
@@ -25,8 +26,8 @@ struct Claim {
 
 // For backends.
 
-// A copy of the claim that serves a request, which may have been made for another. If there is
-// none, the result is not in use.
+// A copy of the request's claim. Ids that it lacks are made up from those of other claims, where
+// they fit. If nothing serves the request, the result is not in use.
 Claim find_claim(const core::IdRequest &request);
 
 bool has_room_for_claim();
@@ -39,7 +40,8 @@ void ask_for(const core::IdRequest &request);
 // Returns false if another is running. When this process exits, all claims are dropped.
 bool become_registry_worker();
 Claim read_claim(int index);
-void post_outcome(int index, int32 held_id, const core::ClaimFailure &failure);
+bool is_held_by_any_claim(int32 worker_id);
+void post_outcome(int index, const core::WorkerIds &held, const core::ClaimFailure &failure);
 void drop_claim(int index);
 
 } // namespace snowflake::pg

@@ -28,27 +28,6 @@ Path library_path() {
     return path;
 }
 
-class MissingStore final : public core::RegistryStore {
-public:
-    explicit MissingStore(std::string error) : error_(std::move(error)) {}
-
-    core::StoreReply<std::vector<core::StoreEntry>> read(const std::string & /*from*/,
-                                                         const std::string & /*until*/) override {
-        return {core::StoreStatus::failed, {}, error_};
-    }
-    core::StoreReply<std::optional<std::string>>
-    compare_and_swap(const core::StoreSwap & /*request*/) override {
-        return {core::StoreStatus::failed, {}, error_};
-    }
-    core::StoreReply<int64_t> grant_lease(int64_t /*ttl_s*/) override {
-        return {core::StoreStatus::failed, {}, error_};
-    }
-    core::StoreReply<int64_t> keep_alive(int64_t lease) override { return grant_lease(lease); }
-
-private:
-    std::string error_;
-};
-
 } // namespace
 
 const char *check_etcd_library() {
@@ -62,8 +41,8 @@ std::unique_ptr<core::RegistryStore> open_etcd(const core::EtcdOptions &options)
     void *library = dlopen(library_path().data(), RTLD_NOW | RTLD_LOCAL);
     void *entry = library != nullptr ? dlsym(library, "snowflake_etcd_open_1") : nullptr;
     if (entry == nullptr)
-        return std::make_unique<MissingStore>("could not load the client: " +
-                                              core::printable(dlerror(), MAXPGPATH));
+        return std::make_unique<core::UnavailableStore>("could not load the client: " +
+                                                        core::printable(dlerror(), MAXPGPATH));
     return std::unique_ptr<core::RegistryStore>(
         reinterpret_cast<decltype(&snowflake_etcd_open_1)>(entry)(options));
 }

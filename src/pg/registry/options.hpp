@@ -27,13 +27,17 @@ inline core::EtcdOptions etcd_options() {
             settings.etcd_key_file,  settings.etcd_user,    settings.etcd_password_file};
 }
 
-// What this process's settings ask of the registry. Nothing if no id of the range fits the layout.
+// What this process's settings ask of the registry. Nothing if too few of the ids fit the layout.
 inline std::optional<core::IdRequest> request_for(const core::Layout &layout) {
-    if (settings.worker_id != unset_worker_id)
-        return core::IdRequest::exactly(settings.worker_id);
-    if (const auto range = core::clip(worker_range(), layout.max_worker_id()))
-        return core::IdRequest{*range};
-    return std::nullopt;
+    const int count = settings.worker_count;
+    const bool fixed = settings.worker_id != unset_worker_id;
+    const auto range =
+        core::clip(fixed ? core::WorkerRange{.first = settings.worker_id} : worker_range(),
+                   layout.max_worker_id());
+    if (!range || range->last - range->first < count - 1)
+        return std::nullopt;
+    return fixed ? core::IdRequest::exactly(range->first, count)
+                 : core::IdRequest{*range, false, count};
 }
 
 inline std::array<char, 256> host_name() {

@@ -8,8 +8,10 @@
 #include "pg/registry/options.hpp"
 
 extern "C" {
+#include "catalog/pg_authid.h"
 #include "postmaster/interrupt.h"
 #include "storage/latch.h"
+#include "utils/acl.h"
 }
 
 namespace snowflake::pg {
@@ -64,11 +66,17 @@ const Refusal *explain_claim(const Claim &claim) {
             "Raise max_worker_processes, and restart the server.");
     if (!claim.in_use && !has_room_for_claim())
         return not_granted(
-            psprintf("This server already claims %d worker ids, which is the limit.", max_claims),
+            psprintf(
+                "This server already claims %d worker ids or sets of them, which is the limit.",
+                max_claims),
             "Use one of those, or restart the server. All databases of a server can share one.");
-    if (claim.failure_kind != core::FailureKind::none)
-        return not_granted(pstrdup(claim.detail.data()), hint_at(claim.failure_kind));
-    return nullptr;
+    if (claim.failure_kind == core::FailureKind::none)
+        return nullptr;
+    // The other details name addresses, files and hosts, which the settings hide from plain roles.
+    const bool may_see = claim.failure_kind == core::FailureKind::range_used_up ||
+                         has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_SETTINGS);
+    return not_granted(may_see ? pstrdup(claim.detail.data()) : "The server log has the cause.",
+                       hint_at(claim.failure_kind));
 }
 
 // A statement keeps the settings with which it began. If a reload has switched the registry off
@@ -84,6 +92,14 @@ const Refusal *explain_silence() {
 } // namespace
 
 const Refusal *explain_range(const core::Layout &layout) {
+    if (const auto range = core::clip(worker_range(), layout.max_worker_id()))
+        return make_refusal(
+            {errcode_no_worker_id,
+             psprintf("snowflake.worker_range has too few worker ids that fit layout \"%s\"",
+                      layout_to_cstring(layout)),
+             psprintf("It has those from %d to %d, and snowflake.worker_count is %d.", range->first,
+                      range->last, settings.worker_count),
+             "Widen snowflake.worker_range or lower snowflake.worker_count, and reload."});
     return make_refusal(
         {errcode_no_worker_id,
          psprintf("snowflake.worker_range has no worker id that fits layout \"%s\"",
@@ -97,8 +113,8 @@ RegistryChoice choose_from_registry(const core::Layout &layout) {
     const std::optional<core::IdRequest> request = request_for(layout);
     if (!request)
         return {.refusal = explain_range(layout)};
-    if (const int32 held_id = find_claim(*request).held_id; held_id != unset_worker_id)
-        return {held_id};
+    if (const core::WorkerIds held = find_claim(*request).held; !held.empty())
+        return {held};
     return {.refusal = check_registry_setup()};
 }
 

@@ -4,22 +4,22 @@
 
 #include "pg/base/postgres.hpp"
 
+#include "core/generator/worker_ids.hpp"
 #include "core/layout/layout.hpp"
 #include "pg/base/refusal.hpp"
-#include "pg/base/settings.hpp"
 
 namespace snowflake::pg {
 
 // With neither an id nor a refusal, the registry must first be asked: see RegistryWait.
 struct RegistryChoice {
-    int32 id = unset_worker_id;
+    core::WorkerIds ids{}; // rising; fewer than snowflake.worker_count if no more could be had
     const Refusal *refusal = nullptr;
 };
 
 // Never waits, and changes nothing.
 RegistryChoice choose_from_registry(const core::Layout &layout);
 
-// Says that no id of snowflake.worker_range fits the layout.
+// Says that too few ids of snowflake.worker_range fit the layout.
 const Refusal *explain_range(const core::Layout &layout);
 
 // One call's wait for the registry: for a worker id, or for more of its milliseconds.
