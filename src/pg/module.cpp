@@ -5,6 +5,7 @@
 #include "pg/base/settings.hpp"
 #include "pg/functions/nextval.hpp"
 #include "pg/issue/issue.hpp"
+#include "pg/planner/hooks.hpp"
 #include "pg/state/shared_memory.hpp"
 #include "pg/state/state_table.hpp"
 
@@ -21,6 +22,7 @@ void _PG_init() {
     define_settings();
     watch_state_table();
     watch_discard();
+    watch_planner();
     if (process_shared_preload_libraries_in_progress)
         reserve_shared_memory();
 }

@@ -160,11 +160,20 @@ void define_registry_settings() {
                 settings.etcd_password_file);
 }
 
+// It has no bearing on issuing, so it needs neither the guard nor the announcement of the others.
+void define_planner_setting() {
+    DefineCustomBoolVariable("snowflake.rewrite_time_queries",
+                             "Lets the planner answer queries about an ID's time from the ID.",
+                             nullptr, &settings.rewrite_time_queries, true, PGC_USERSET,
+                             GUC_EXPLAIN, nullptr, nullptr, nullptr);
+}
+
 } // namespace
 
 void define_settings() {
     define_id_settings();
     define_clock_settings();
+    define_planner_setting();
     define_registry_settings();
     compat::reserve_setting_prefix("snowflake");
 }

@@ -15,6 +15,7 @@ enum class RollbackResponse : int { refuse, count_on, switch_worker };
 struct Settings {
     core::Layout layout;
     bool carry_sequence;
+    bool rewrite_time_queries;
 
     int worker_id;
     int worker_count;

@@ -2,7 +2,9 @@
 
 extern "C" {
 #include "access/htup_details.h"
+#include "catalog/pg_opfamily.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 }
 
@@ -29,7 +31,7 @@ Function read_and_release(HeapTuple tuple) {
 bool may_call(PlannerInfo *root, Oid function) {
     if (compat::may_execute(function, ACL_ID_PUBLIC))
         return true;
-    if (root != nullptr)
+    if (root != nullptr && root->glob != nullptr)
         root->glob->dependsOnRole = true;
     return compat::may_execute(function, GetUserId());
 }
@@ -49,6 +51,14 @@ Oid find_sibling(PlannerInfo *root, Oid known, const char *name,
     const bool usable =
         OidIsValid(found.oid) && found.owner == ours.owner && may_call(root, found.oid);
     return usable ? found.oid : InvalidOid;
+}
+
+Node *compare_id(const Node *id, int16 strategy, Node *bound) {
+    const Oid comparison = get_opfamily_member(INTEGER_BTREE_FAM_OID, INT8OID, INT8OID, strategy);
+    Expr *clause = make_opclause(comparison, BOOLOID, false, as_expr(copy_of(id)), as_expr(bound),
+                                 InvalidOid, InvalidOid);
+    set_opfuncid(castNode(OpExpr, clause));
+    return as_node(clause);
 }
 
 } // namespace snowflake::pg

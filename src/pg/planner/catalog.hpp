@@ -1,4 +1,4 @@
-// Finds the functions that a rewritten expression calls.
+// Finds the functions and operators that a rewritten expression calls.
 #pragma once
 
 #include "pg/base/postgres.hpp"
@@ -16,5 +16,8 @@ bool may_call(PlannerInfo *root, Oid function);
 // is missing: pg_upgrade restores our functions one by one, and may plan expressions in between.
 Oid find_sibling(PlannerInfo *root, Oid known, const char *name,
                  std::initializer_list<Oid> argument_types, const Node *layout);
+
+// `id` compared with `bound` by one of bigint's own operators, which a B-tree strategy names.
+Node *compare_id(const Node *id, int16 strategy, Node *bound);
 
 } // namespace snowflake::pg

@@ -1,0 +1,280 @@
+// The condition `snowflake_timestamp(id) >= x` becomes
+//
+//     id > _snowflake_bound_below('{>=}', x) AND id <= snowflake_max_id('infinity')
+//
+// which can use an index, prune partitions, and be estimated from the column's statistics. The
+// second bound keeps out the numbers that are no IDs, and so have no time.
+//
+// Only conditions that AND and OR lead to are rewritten, because there NULL and false mean the
+// same. The planner has already pushed each NOT down into its comparison.
+#include "pg/planner/conditions.hpp"
+
+#include "pg/planner/calls.hpp"
+#include "pg/planner/catalog.hpp"
+#include "pg/planner/indexes.hpp"
+#include "pg/planner/parameters.hpp"
+
+#include <new>
+
+extern "C" {
+#include "catalog/pg_collation.h"
+#include "optimizer/appendinfo.h"
+#include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
+}
+
+namespace snowflake::pg {
+namespace {
+
+Const *int64_constant(Oid type, int64 value) {
+    return makeConst(type, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false,
+                     FLOAT8PASSBYVAL);
+}
+
+// A condition that can be rewritten, and the functions that its bounds call.
+struct Rewriting {
+    TimeCondition condition;
+    Node *original;
+    Oid below;
+    Oid through;
+    Oid are_exact;
+    Oid max_id;
+
+    // The functions are STABLE, for the tests that depend on a setting. Where this one does not,
+    // and the arguments are constants, the answer is known now, and prunes partitions while
+    // planning.
+    Node *call(Oid function, Oid result_type, Node *value) const {
+        Const *test = makeConst(TEXTARRAYOID, -1, DEFAULT_COLLATION_OID, -1,
+                                PointerGetDatum(time_test_to_array(condition.test)), false, false);
+        Node *layout = condition.time.layout;
+        Node *result =
+            make_call(function, result_type, list_of({test, copy_of(value), copy_of(layout)}));
+        if (IsA(value, Const) && NODE_AS(Const, layout) && !contain_mutable_functions(original))
+            return as_node(evaluate_expr(as_expr(result), result_type, -1, InvalidOid));
+        return result;
+    }
+
+    Node *lower_bound() const {
+        return compare_id(condition.time.id, BTGreaterStrategyNumber,
+                          call(below, INT8OID, condition.value));
+    }
+
+    Node *upper_bound() const {
+        return compare_id(condition.time.id, BTLessEqualStrategyNumber,
+                          call(through, INT8OID, condition.value));
+    }
+
+    // For the side that the condition leaves open.
+    Node *end_of_layout(PlannerInfo *root) const {
+        if (condition.test.bounds_above())
+            return compare_id(condition.time.id, BTGreaterEqualStrategyNumber,
+                              as_node(int64_constant(INT8OID, 0)));
+        Node *last = make_call(
+            max_id, INT8OID,
+            list_of({int64_constant(TIMESTAMPTZOID, DT_NOEND), copy_of(condition.time.layout)}));
+        return compare_id(condition.time.id, BTLessEqualStrategyNumber,
+                          eval_const_expressions(root, last));
+    }
+
+    bool closes(const Rewriting &other) const {
+        return (other.condition.test.bounds_above() ? condition.test.bounds_below()
+                                                    : condition.test.bounds_above()) &&
+               equal(condition.time.id, other.condition.time.id) &&
+               equal(condition.time.layout, other.condition.time.layout);
+    }
+};
+
+class Rewriter {
+public:
+    Rewriter(PlannerInfo *root, const RelOptInfo *rel) : root_(root), rel_(rel) {}
+
+    // Both lists stand for the AND of their members.
+    List *rewrite_all(List *clauses) const {
+        check_stack_depth();
+        List *result = NIL;
+        List *done = NIL;
+        for (Node *clause : each(clauses)) {
+            if (Rewriting *rewriting = prepare(clause)) {
+                result = list_concat(result, replacement(*rewriting));
+                done = lappend(done, rewriting);
+            } else {
+                result = lappend(result, is_orclause(clause) ? rewrite_arms(clause) : clause);
+            }
+        }
+        for (const Rewriting *open : each<Rewriting>(done)) {
+            CHECK_FOR_INTERRUPTS();
+            const auto closes = [&](const Rewriting *other) { return other->closes(*open); };
+            if (std::ranges::none_of(each<Rewriting>(done), closes))
+                result = list_append_unique(result, open->end_of_layout(root_));
+        }
+        return result;
+    }
+
+    void rewrite_tree(Node *tree) const {
+        check_stack_depth();
+        if (FromExpr *from = NODE_AS(FromExpr, tree)) {
+            for (Node *item : each(from->fromlist))
+                rewrite_tree(item);
+            rewrite_in_place(from->quals);
+        } else if (JoinExpr *join = NODE_AS(JoinExpr, tree)) {
+            rewrite_tree(join->larg);
+            rewrite_tree(join->rarg);
+            // A full join cannot use an index, and the planner is particular about its conditions.
+            if (join->jointype != JOIN_FULL)
+                rewrite_in_place(join->quals);
+        }
+    }
+
+private:
+    void rewrite_in_place(Node *&conditions) const {
+        if (List *clauses = NODE_AS(List, conditions))
+            conditions = as_node(rewrite_all(clauses));
+    }
+
+    Node *rewrite_arms(Node *either) const {
+        List *arms = NIL;
+        for (Expr *arm : each<Expr>(castNode(BoolExpr, either)->args))
+            arms = lappend(arms, make_ands_explicit(rewrite_all(make_ands_implicit(arm))));
+        return as_node(make_orclause(arms));
+    }
+
+    Rewriting *prepare(Node *clause) const {
+        const std::optional<TimeCondition> condition =
+            match_time_condition(root_, rel_->relid, clause);
+        if (!condition || leads_an_index(rel_, condition->reading))
+            return nullptr;
+        // Bounds that come from another table could not be sent to a foreign server.
+        if (rel_->fdwroutine != nullptr && contain_var_clause(condition->value))
+            return nullptr;
+
+        const auto find = [&](const char *name, std::initializer_list<Oid> types) {
+            return find_sibling(root_, condition->time.call->funcid, name, types,
+                                condition->time.layout);
+        };
+        const Rewriting found{*condition,
+                              clause,
+                              find("_snowflake_bound_below", {TEXTARRAYOID, ANYELEMENTOID}),
+                              find("_snowflake_bound_through", {TEXTARRAYOID, ANYELEMENTOID}),
+                              find("_snowflake_bounds_are_exact", {TEXTARRAYOID, ANYELEMENTOID}),
+                              find("snowflake_max_id", {TIMESTAMPTZOID})};
+        if (!OidIsValid(found.below) || !OidIsValid(found.through) ||
+            !OidIsValid(found.are_exact) || !OidIsValid(found.max_id))
+            return nullptr;
+        return new (palloc(sizeof(Rewriting))) Rewriting(found);
+    }
+
+    List *replacement(const Rewriting &rewriting) const {
+        const TimeTest &test = rewriting.condition.test;
+        return list_of(
+            {test.bounds_below() ? rewriting.lower_bound() : nullptr,
+             test.bounds_above() ? rewriting.upper_bound() : nullptr,
+             needs_original(rewriting.condition) ? rewriting.original : recheck(rewriting)});
+    }
+
+    // An equality between tables allows a hash or merge join. If the value is another ID's time,
+    // that ID's table may get bounds from the condition too.
+    bool needs_original(const TimeCondition &condition) const {
+        const auto reads_time = [](Node *node) {
+            return our_call(node, TIMESTAMPTZOID) || our_call(node, RECORDOID);
+        };
+        if (contain_var_clause(condition.value) &&
+            (condition.test.strategy == BTEqualStrategyNumber ||
+             any_node(condition.value, reads_time)))
+            return true;
+        return may_be_indexed(root_, rel_, condition.time);
+    }
+
+    // Where clocks were set back across the value, the IDs that pass a test of local time are not
+    // all of those between the bounds. Then, and only then, each row is tested as the query said.
+    Node *recheck(const Rewriting &rewriting) const {
+        if (rewriting.condition.test.is_plain())
+            return nullptr;
+        Node *value = rewriting.condition.value;
+        Node *are_exact = rewriting.call(rewriting.are_exact, BOOLOID,
+                                         is_fixed(value) ? computed_once(root_, value) : value);
+        if (const Const *known = NODE_AS(Const, are_exact))
+            return DatumGetBool(known->constvalue) ? nullptr : rewriting.original;
+        return as_node(make_orclause(list_of({are_exact, rewriting.original})));
+    }
+
+    PlannerInfo *root_;
+    const RelOptInfo *rel_;
+};
+
+// If in every member of a UNION ALL this column is the time of another column, then that
+// expression, in terms of the union's own columns.
+Node *as_time_of_column(PlannerInfo *root, List *members, const AppendRelInfo *sample,
+                        const Var *column) {
+    if (static_cast<Index>(column->varno) != sample->parent_relid || column->varattno <= 0)
+        return nullptr;
+    const std::optional<TimeCall> time = match_time_call(
+        root, sample->child_relid, nth(sample->translated_vars, column->varattno - 1));
+    if (!time)
+        return nullptr;
+
+    for (int position = 0; position < list_length(sample->translated_vars); position++) {
+        if (!equal(nth(sample->translated_vars, position), time->id))
+            continue;
+        Node *candidate = time->of(as_node(makeVar(
+            column->varno, static_cast<AttrNumber>(position + 1), INT8OID, -1, InvalidOid, 0)));
+        const auto fits = [&](AppendRelInfo *member) {
+            return equal(adjust_appendrel_attrs(root, candidate, 1, &member),
+                         nth(member->translated_vars, column->varattno - 1));
+        };
+        if (std::ranges::all_of(each<AppendRelInfo>(members), fits))
+            return candidate;
+    }
+    return nullptr;
+}
+
+} // namespace
+
+void rewrite_conditions(PlannerInfo *root, const RelOptInfo *table) {
+    const Rewriter rewriter(root, table);
+    rewriter.rewrite_tree(as_node(root->parse->jointree));
+
+    // Row security's conditions, one list for each level of trust.
+    List *policies = planner_rt_fetch(table->relid, root)->securityQuals;
+    for (int level = 0; level < list_length(policies); level++)
+        lfirst(list_nth_cell(policies, level)) = rewriter.rewrite_all(nth<List>(policies, level));
+}
+
+// Each member is about to get its own copy of the union's conditions, so those are rewritten, once.
+void rewrite_union_conditions(PlannerInfo *root, const RelOptInfo *member) {
+    const AppendRelInfo *own = root->append_rel_array[member->relid];
+    if (planner_rt_fetch(own->parent_relid, root)->rtekind != RTE_SUBQUERY)
+        return;
+
+    List *members = NIL;
+    for (AppendRelInfo *other : each<AppendRelInfo>(root->append_rel_list)) {
+        if (other->parent_relid != own->parent_relid)
+            continue;
+        const RelOptInfo *built = root->simple_rel_array[other->child_relid];
+        if (other != own && built != nullptr && built->rtekind == RTE_RELATION)
+            return;
+        members = lappend(members, other);
+    }
+
+    RelOptInfo *parent = root->simple_rel_array[own->parent_relid];
+    const auto spell_out = [&](Node *node) {
+        const Var *column = NODE_AS(Var, node);
+        return column != nullptr ? as_time_of_column(root, members, own, column) : nullptr;
+    };
+    List *conditions = NIL;
+    for (RestrictInfo *condition : each<RestrictInfo>(parent->baserestrictinfo)) {
+        List *before = list_of({replace_nodes(condition->clause, spell_out)});
+        List *after = Rewriter(root, parent).rewrite_all(before);
+        if (equal(before, after)) {
+            conditions = lappend(conditions, condition);
+            continue;
+        }
+        for (Expr *clause : each<Expr>(after)) {
+            RestrictInfo *rewritten = make_simple_restrictinfo(root, clause);
+            rewritten->security_level = condition->security_level;
+            conditions = lappend(conditions, rewritten);
+        }
+    }
+    parent->baserestrictinfo = conditions;
+}
+
+} // namespace snowflake::pg
