@@ -251,6 +251,11 @@ def test_privileges_and_row_security(shop):
             )
             reads_only_its_rows(shop, "SELECT * FROM orders")
 
+        with shop.transaction(force_rollback=True):
+            shop.execute("CREATE VIEW guarded WITH (security_barrier) AS TABLE orders")
+            query = "SELECT * FROM guarded WHERE snowflake_in_range(id, '2025-03-31Z', now())"
+            reads_only_its_rows(shop, query)
+
         # A role that was granted only what its queries name can still run them.
         with shop.transaction(force_rollback=True):
             as_reader(
@@ -317,7 +322,9 @@ def test_a_foreign_table_is_sent_bounds_on_its_key(shop, db):
         for condition in conditions:
             reads_only_its_rows(shop, f"SELECT * FROM {table} WHERE {condition}", "far")
 
-    first = "SELECT min(snowflake_timestamp(id)) FROM far WHERE snowflake_timestamp(id) > '2025-03-31Z'"
+    first = (
+        "SELECT min(snowflake_timestamp(id)) FROM far WHERE snowflake_timestamp(id) > '2025-03-31Z'"
+    )
     assert checked(shop, first).rows_read("far") <= 48
 
     each_day = """SELECT (SELECT count(*) FROM far WHERE snowflake_timestamp(id)::date = at::date)

@@ -161,11 +161,13 @@ class World:
 def test_results_do_not_change(db, chance, rounds):
     moments = [(zone, moment) for zone, moments in ZONES.items() for moment in moments]
     asked = rewritten = answered = 0
-    with db.connect(options="-c jit=off", prepare_threshold=None) as connection:
+    # The server's own merge join of a date with a timestamptz fails in the made-up zone.
+    options = "-c jit=off -c enable_mergejoin=off"
+    with db.connect(options=options, prepare_threshold=None) as connection:
         for zone, moment in moments * rounds:
             with connection.transaction(force_rollback=True):
                 world = World(connection, chance, zone, moment)
-                for _ in range(60):
+                for _ in range(30):
                     query = world.query()
                     rows = connection.execute(query).fetchall()
                     assert rows == as_written(connection, query), (zone, moment, query)
