@@ -37,6 +37,7 @@ lint-python: needs-lint
 
 lint-cpp: $(patsubst %.cpp,build/lint/%.passed,$(filter %.cpp,$(cpp_files)))
 
+lint_cxxflags += -DSNOWFLAKE_VERSION='"$(EXTVERSION)"'
 lint_cxxflags += $(project_cxxflags) -Werror -Isrc -Itest -D_GNU_SOURCE \
     -isystem $(shell $(PG_CONFIG) --includedir-server) -isystem $(shell $(PG_CONFIG) --includedir)
 

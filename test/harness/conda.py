@@ -38,6 +38,6 @@ def conda_postgresql(major: int) -> Installation:
     prefix = conda_environment(
         f"postgresql{major}-{digest(CHECKOUT)}",
         *(f"postgresql={major}", f"gxx_{target}", f"sysroot_{target}=2.17"),
-        *("libcurl", "nlohmann_json"),
+        *("libcurl", "nlohmann_json", "cli11"),
     )
     return Installation(prefix / "bin/pg_config").install_extension()

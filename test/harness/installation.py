@@ -37,7 +37,7 @@ class Installation:
             shutil.copytree(
                 source,
                 root / source.relative_to("/"),
-                ignore=shutil.ignore_patterns("snowflake*", "bitcode", "man"),
+                ignore=shutil.ignore_patterns("*snowflake*", "bitcode", "man"),
                 ignore_dangling_symlinks=True,
                 dirs_exist_ok=True,
             )
