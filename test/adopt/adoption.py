@@ -20,6 +20,14 @@ def adopt(connection, table="t", column="id", also=(), dry_run=False):
     return cursor.execute(CALL, [table, column, list(also), dry_run]).fetchall()
 
 
+def adopt_all(connection, **arguments):
+    named = ", ".join(f"{name} => %({name})s" for name in arguments)
+    cursor = connection.cursor(row_factory=namedtuple_row)
+    return cursor.execute(
+        f"SELECT * FROM public.snowflake_adopt_all({named})", arguments
+    ).fetchall()
+
+
 def findings(plan, kind):
     return {row.object for row in plan if row.kind == kind}
 

@@ -179,6 +179,15 @@ BEGIN ATOMIC
     WHERE c.wide_type IS NOT NULL AND NOT (class.opcdefault AND EXISTS (
         SELECT FROM pg_opclass wide
         WHERE (wide.opcmethod, wide.opcintype) = (class.opcmethod, c.wide_type)
-            AND wide.opcdefault));
+            AND wide.opcdefault))
+    UNION ALL
+    SELECT DISTINCT 'blocker', format('index %s', i.indexrelid::regclass),
+        format('It gives %I a collation, which %s cannot have.', c.name, c.wide_type),
+        'Drop it, and create it anew afterwards.'
+    FROM unnest(cols) c
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
+    JOIN pg_index i ON i.indrelid = c.rel
+    JOIN unnest(i.indkey::smallint[], i.indcollation::oid[]) part (num, order_by) ON part.num = c.num
+    WHERE c.by_value AND part.order_by <> a.attcollation;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_indexes IS 'internal: indexes that could not be rebuilt';

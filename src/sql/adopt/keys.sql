@@ -8,7 +8,7 @@ BEGIN ATOMIC
     FROM concat(_snowflake_adopt_schema(), '.') prefix,
         regexp_match(CASE WHEN starts_with(expression, prefix)
             THEN substr(expression, length(prefix) + 1) END,
-            $$^(snowflake_nextval|snowflake_id)\((.*)\)$$) call;
+            $$^(snowflake_nextval|snowflake_id)\((.*)\)\Z$$) call;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_read_default IS
     'internal: the function and argument of a default that issues IDs, or NULLs for any other';
@@ -20,7 +20,8 @@ BEGIN ATOMIC
     WITH RECURSIVE filled AS MATERIALIZED (
         SELECT t.oid AS rel, a.attnum AS num, a.attname AS name, n.nspname AS schema,
             (_snowflake_adopt_read_default(expression)).id_function IS NOT NULL AS adopted,
-            a.attidentity <> '' OR expression ~ $$^\(*nextval\(+'([^']|'')*'[\w:()]*$$ AS numbered
+            a.attidentity <> ''
+                OR expression ~ $$^\(*nextval\(+'([^']|'')*'[\w:()]*\Z$$ AS numbered
         FROM pg_class t
         JOIN pg_namespace n ON n.oid = t.relnamespace
         JOIN pg_attribute a ON a.attrelid = t.oid

@@ -1,7 +1,7 @@
 -- Trials of whether a new ID would fit: above the old keys, in the CHECKs, and in a partition.
 -- They issue no ID.
 --
--- requires: adopt/type_trials.sql
+-- requires: adopt/other_layouts.sql adopt/type_trials.sql
 
 CREATE FUNCTION _snowflake_adopt_new_id(layout snowflake_layout) RETURNS bigint
 LANGUAGE sql
@@ -16,7 +16,7 @@ RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql
 BEGIN ATOMIC
     WITH highest AS MATERIALIZED (
-        SELECT c.label, t.answer::bigint AS id, t.error_code, t.error_message
+        SELECT c.rel, c.name, c.label, t.answer::bigint AS id, t.error_code, t.error_message
         FROM unnest(cols) c, _snowflake_adopt_try(CASE
             WHEN c.gets_default AND c.is_root
                 AND (c.type = 'int8'::regtype OR c.wide_type = 'int8'::regtype
@@ -60,6 +60,17 @@ BEGIN ATOMIC
     -- The pause lets the clock pass an ID of the current millisecond, which is no obstacle.
     WHERE CASE WHEN h.id >= new_id THEN
         h.id >= (SELECT _snowflake_adopt_new_id(layout) FROM pg_sleep(0.001)) END
+    UNION ALL
+    -- Whoever has chosen a layout is troubled only with a match, and not with guesses.
+    SELECT 'warning', h.label, doubt,
+        'To read the times of old and new IDs alike, use their layout: set the database''s '
+        'snowflake.layout, or give "layout" to snowflake_adopt_all.'
+    FROM highest h, LATERAL (
+        SELECT _snowflake_adopt_other_layout(h.rel, h.name, layout, proof_only => layout IS NOT NULL
+            OR current_setting('snowflake.layout')::snowflake_layout <> 'default')
+        WHERE h.id > 2 ^ 32 OFFSET 0
+    ) guess (doubt)
+    WHERE doubt IS NOT NULL
     UNION ALL
     SELECT 'blocker', h.label, format('Its highest value could not be read: %s.', h.error_message),
         'Call as a role that can read every row.'

@@ -1,0 +1,48 @@
+-- Keys whose old values look like Snowflake IDs of another layout.
+
+-- Any large number is a valid ID in most layouts. So the highest ID is read in each, and its time is
+-- compared with the row's own timestamps. Without a match, all that remains is a list of guesses.
+CREATE FUNCTION _snowflake_adopt_other_layout(
+    rel regclass, col name, layout snowflake_layout, proof_only boolean)
+RETURNS text
+LANGUAGE sql
+BEGIN ATOMIC
+    WITH newest (id, seconds) AS MATERIALIZED (
+        SELECT numbers[1]::bigint, numbers[2:] || extract(epoch FROM now())
+        FROM _snowflake_adopt_try(format(
+                'SELECT ARRAY[%1$I::numeric%3$s] FROM %2$s WHERE %1$I::bigint > %4$s '
+                'ORDER BY %1$I::bigint DESC LIMIT 1',
+                col, rel,
+                (SELECT string_agg(format(', extract(epoch FROM %I)', a.attname), '')
+                 FROM pg_attribute a
+                 WHERE a.attrelid = rel AND a.atttypid = ANY ('{timestamp,timestamptz}'::regtype[])),
+                1::bigint << 40)) t, -- more than a sequence ever counts
+            CAST(t.answer AS numeric[]) numbers
+        WHERE t.answer IS NOT NULL
+    ), candidate (place, name, own, layout) AS (
+        SELECT 0, NULL, true,
+            coalesce(_snowflake_adopt_other_layout.layout,
+                     current_setting('snowflake.layout')::snowflake_layout)
+        UNION ALL
+        SELECT place, name, false, name::snowflake_layout
+        FROM unnest(ARRAY['discord', 'twitter', 'instagram', 'mastodon', 'sonyflake', 'pgedge',
+                          'snowid', 'cockroachdb', 'clickhouse', 'bluesky', 'js53', 'default'])
+            WITH ORDINALITY preset (name, place)
+    ), reading AS MATERIALIZED (
+        SELECT c.place, c.name, c.own, n.id, ts, to_char(ts AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day,
+            EXISTS (SELECT FROM unnest(n.seconds) second
+                    WHERE abs(second - extract(epoch FROM ts)) < 86400) AS agrees
+        FROM newest n, candidate c, snowflake_capacity(c.layout) room,
+            snowflake_timestamp(CASE WHEN n.id <= room.max_id THEN n.id END, c.layout) ts
+    )
+    SELECT format('It holds %s, which looks like an ID of another layout: %s.', r.id, string_agg(
+        format('%s would have made it on %s', r.name, r.day), ', ' ORDER BY r.place))
+    FROM reading r
+    WHERE NOT r.own AND NOT EXISTS (SELECT FROM reading own WHERE own.own AND own.agrees)
+        AND CASE WHEN proof_only OR EXISTS (SELECT FROM reading other WHERE other.agrees)
+            THEN r.agrees
+            ELSE r.name <> 'default' AND r.ts BETWEEN '2010-11-04 UTC' AND now() END -- Twitter's start
+    GROUP BY r.id;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_other_layout IS
+    'internal: a sentence on the layout that a column''s IDs seem to have, if it is not the given one';
