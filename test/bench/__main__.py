@@ -15,7 +15,7 @@ from .sections import SECTIONS
 
 
 def parse_arguments() -> argparse.Namespace:
-    summaries = "\n".join(f"  {name:12}{section.__doc__}" for name, section in SECTIONS.items())
+    summaries = "\n".join(f"  {name:14}{section.__doc__}" for name, section in SECTIONS.items())
     parser = argparse.ArgumentParser(
         prog="bench",
         description=__doc__,

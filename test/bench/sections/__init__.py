@@ -17,11 +17,13 @@ from . import (
     previous,
     registry,
     single,
+    time_queries,
 )
 
 SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "calls": calls.measure_calls,
     "functions": calls.measure_functions,
+    "time-queries": time_queries.measure,
     "ceiling": ceiling.measure,
     "bulk": bulk.measure_speed,
     "size": bulk.measure_size,
