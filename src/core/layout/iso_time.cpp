@@ -54,14 +54,15 @@ private:
     bool failed_ = false;
 };
 
-// 2024-01-31, 20240131, or 2024-01 for the first of the month.
+// 2024-01-31, 2024/01/31, 20240131, or 2024-01 for the first of the month.
 chrono::sys_days read_date(Reader &in) {
     const int year = in.take_number(4, 4);
-    const bool extended = in.take("-");
+    const bool slashes = in.take("/");
+    const bool extended = slashes || in.take("-");
     const int month = in.take_number(extended ? 1 : 2, 2);
     int day = 1;
     if (!extended || !in.at_end()) {
-        in.require(in.take("-") == extended);
+        in.require(in.take(slashes ? "/" : "-") == extended);
         day = in.take_number(extended ? 1 : 2, 2);
     }
     const chrono::year_month_day date = chrono::year(year) / month / day;

@@ -14,8 +14,8 @@ inline constexpr int64_t first_iso_ms = -62135596800000;
 inline constexpr int64_t last_iso_ms = 253402300799999;
 
 // Reads a calendar date with an optional time and zone, in the extended or the basic format. A
-// space may stand for the "T". Without a zone the time is UTC. Nothing is rounded: a fraction of a
-// millisecond is refused.
+// space may stand for the "T", and slashes for the date's hyphens. Without a zone the time is UTC.
+// Nothing is rounded: a fraction of a millisecond is refused.
 std::optional<int64_t> parse_iso_time(std::string_view text);
 
 // Writes a time from first_iso_ms to last_iso_ms in UTC, as a bare date if it is midnight.
