@@ -271,7 +271,8 @@ def test_a_referenced_row_is_not_dropped(shop):
     shop.maintain("'1 month', 1")
     shop.insert("2030-01-02")
     shop.sql(
-        "CREATE TABLE notes (event bigint REFERENCES events); INSERT INTO notes SELECT id FROM events"
+        "CREATE TABLE notes (event bigint REFERENCES events);"
+        "INSERT INTO notes SELECT id FROM events"
     )
     shop.set_clock("2030-02-20")
     with raises_sqlstate("23503"):
