@@ -206,3 +206,17 @@ def test_a_plan_that_would_fill_the_lock_table_is_refused_and_its_hint_works(new
     server.restart()
     with db.connect() as connection:
         assert {row.kind for row in adopt(connection)} == {"step"}
+
+
+@pytest.mark.slow
+def test_an_index_that_counts_on_the_search_path_does_not_hold_up_a_bigint_key(session):
+    if session.info.server_version < 170000:  # later ones cannot build this index at all
+        session.execute(
+            """
+            CREATE TABLE t (id bigserial PRIMARY KEY, n int);
+            CREATE FUNCTION e(int) RETURNS int IMMUTABLE RETURN $1;
+            CREATE FUNCTION f(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT e($1)';
+            CREATE INDEX ON t (f(n))
+            """
+        )
+        assert objects(adopt(session), "default") == ["t.id"]

@@ -25,7 +25,8 @@ BEGIN ATOMIC
     FROM unnest(cols) c JOIN pg_type t ON t.oid = c.type
     WHERE t.typtype = 'd' AND NOT c.inherited
     UNION ALL
-    SELECT 'blocker', c.label, format('Its type is %s, which cannot be converted to bigint.', c.type),
+    SELECT 'blocker', c.label,
+        format('Its type is %s, which cannot be converted to bigint.', c.type),
         'Add a bigint column beside it, as the manual shows for UUID keys.'
     FROM unnest(cols) c JOIN pg_type t ON t.oid = c.type
     WHERE t.typtype <> 'd' AND (c.is_root OR NOT c.inherited)
@@ -105,7 +106,8 @@ BEGIN ATOMIC
     WHERE d.create_sql IS NULL
         -- An index or CHECK that is left to ALTER TABLE would hold on to what must be dropped.
         OR d.create_sql = '' AND (d.class, d.id) IN (
-            SELECT u.class, u.id FROM unnest(deps) held, _snowflake_adopt_users(held.class, held.id) u
+            SELECT u.class, u.id
+            FROM unnest(deps) held, _snowflake_adopt_users(held.class, held.id) u
             WHERE held.kind IN ('function', 'view', 'materialized view'))
     UNION ALL
     SELECT 'blocker', d.label, 'It depends on a cycle of views or functions.',
@@ -147,7 +149,8 @@ BEGIN ATOMIC
     WHERE s.is_identity AND EXISTS (
         SELECT FROM pg_depend d WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = s.seq)
         AND EXISTS (
-            SELECT FROM unnest(cols) c JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
+            SELECT FROM unnest(cols) c
+            JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
             WHERE a.attidentity <> '');
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_dependents IS
@@ -187,7 +190,8 @@ BEGIN ATOMIC
     FROM unnest(cols) c
     JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
     JOIN pg_index i ON i.indrelid = c.rel
-    JOIN unnest(i.indkey::smallint[], i.indcollation::oid[]) part (num, order_by) ON part.num = c.num
+    JOIN unnest(i.indkey::smallint[], i.indcollation::oid[]) part (num, order_by)
+        ON part.num = c.num
     WHERE c.by_value AND part.order_by <> a.attcollation;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_indexes IS 'internal: indexes that could not be rebuilt';

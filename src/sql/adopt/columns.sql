@@ -42,10 +42,12 @@ BEGIN ATOMIC
                   UNION ALL
                   SELECT inhparent FROM pg_inherits WHERE inhrelid = r.rel) kin (rel)
             JOIN pg_attribute a ON (a.attrelid, a.attnum) = (r.rel, r.num)
-            JOIN pg_attribute relative ON (relative.attrelid, relative.attname) = (kin.rel, a.attname)
+            JOIN pg_attribute relative
+                ON (relative.attrelid, relative.attname) = (kin.rel, a.attname)
         ) next (rel, num)
     ), key AS (
-        SELECT DISTINCT ON (k.rel, k.name) * FROM key_column k ORDER BY k.rel, k.name, k.is_root DESC
+        SELECT DISTINCT ON (k.rel, k.name) * FROM key_column k
+        ORDER BY k.rel, k.name, k.is_root DESC
     )
     SELECT ARRAY(
         SELECT ROW(a.attrelid, a.attnum, a.attname,

@@ -34,7 +34,7 @@ BEGIN ATOMIC
     SELECT 'blocker', c.label,
         coalesce('Its values could not be read: ' || t.error_message || '.',
             format('It holds %L, which is not exactly a bigint.',
-                   CASE WHEN length(t.answer) > 60 THEN left(t.answer, 60) || '...' ELSE t.answer END)),
+                   left(t.answer, 60) || CASE WHEN length(t.answer) > 60 THEN '...' ELSE '' END)),
         CASE WHEN t.answer IS NULL THEN 'Call as a role that can read every row.'
             ELSE 'Correct or remove such values, in the rows and in the default. Text must be a '
                  'whole number with no spaces or leading zeros. A large float has lost digits.' END

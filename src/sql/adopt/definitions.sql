@@ -79,7 +79,8 @@ BEGIN
             FROM family
             JOIN pg_constraint parent ON parent.oid = member
             JOIN pg_inherits ON inhparent = parent.conrelid
-            CROSS JOIN LATERAL (SELECT * FROM pg_constraint WHERE conrelid = inhrelid OFFSET 0) child
+            CROSS JOIN LATERAL (
+                SELECT * FROM pg_constraint WHERE conrelid = inhrelid OFFSET 0) child
             WHERE child.conparentid = member AND child.confrelid = parent.confrelid
         )
         SELECT coalesce(string_agg(

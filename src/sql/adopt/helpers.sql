@@ -13,9 +13,9 @@ RETURN $$(?<![\w$])"?$$
 COMMENT ON FUNCTION _snowflake_adopt_pattern IS
     'internal: a regular expression that finds a name in source code';
 
--- pg_depend has an index on either end. Until the catalogs are analyzed after a restore, the planner
--- cannot tell which is better, and the wrong one makes our time grow with the square of the schema.
--- OFFSET hides the caller's other conditions from it, which leaves it only the right one.
+-- pg_depend has an index on either end. Until the catalogs are analyzed after a restore, the query
+-- planner cannot tell which is better, and the wrong one makes our time grow with the square of the
+-- schema. OFFSET hides the caller's other conditions from it, which leaves it only the right one.
 
 CREATE FUNCTION _snowflake_adopt_depends_from(class oid, id oid)
 RETURNS TABLE (sub integer, ref_class oid, ref_id oid, ref_sub integer, type "char")

@@ -11,20 +11,23 @@ BEGIN ATOMIC
     SELECT coalesce(sum(locks), 0)::bigint FROM (
         SELECT count(*) FROM _snowflake_adopt_relations(cols, deps)
         UNION ALL
-        -- A rewrite makes a second table, with two types, and builds every index. Either table may
+        -- A rewrite makes a second table, with its types, and builds every index. Either table may
         -- have a TOAST table, which has an index.
-        SELECT 3 + (SELECT count(*) FROM pg_index i WHERE i.indrelid = t.oid)
+        SELECT 5 + (SELECT count(*) FROM pg_index i WHERE i.indrelid = t.oid)
             + CASE t.reltoastrelid WHEN 0 THEN 0 ELSE 4 END
-        FROM pg_class t WHERE t.oid IN (SELECT c.rel FROM unnest(cols) c WHERE c.wide_type IS NOT NULL)
+        FROM pg_class t
+        WHERE t.oid IN (SELECT c.rel FROM unnest(cols) c WHERE c.wide_type IS NOT NULL)
         UNION ALL
         -- A key loses its default and its sequence.
         SELECT 2 * count(*) FROM unnest(cols) c WHERE c.gets_default
         UNION ALL
+        -- Both the old object and the new one count, with their parts: a foreign key has four
+        -- triggers, and a view has a rule and two types.
         SELECT CASE d.kind
-            WHEN 'table constraint' THEN CASE d.create_sql WHEN '' THEN 1 ELSE 5 END -- 4 triggers
-            WHEN 'view' THEN 4 -- its rule, its two types, and the new view
-            WHEN 'materialized view' THEN 13
-            ELSE 2 END
+            WHEN 'table constraint' THEN CASE d.create_sql WHEN '' THEN 1 ELSE 6 END
+            WHEN 'view' THEN 5
+            WHEN 'materialized view' THEN 14
+            ELSE 3 END
         FROM unnest(deps) d
     ) parts (locks);
 END;
@@ -38,7 +41,8 @@ BEGIN ATOMIC
     FROM unnest(ARRAY['max_connections', 'autovacuum_max_workers', 'max_worker_processes',
                       'max_wal_senders', 'max_prepared_transactions']) name;
 END;
-COMMENT ON FUNCTION _snowflake_adopt_lock_room IS 'internal: how many locks the server is sized for';
+COMMENT ON FUNCTION _snowflake_adopt_lock_room IS
+    'internal: how many locks the server is sized for';
 
 -- The table can grow into the server's spare shared memory, so a plan that is somewhat too big may
 -- still run.

@@ -1,7 +1,8 @@
 -- Keys whose old values look like Snowflake IDs of another layout.
 
--- Any large number is a valid ID in most layouts. So the highest ID is read in each, and its time is
--- compared with the row's own timestamps. Without a match, all that remains is a list of guesses.
+-- Any large number is a valid ID in most layouts. So the highest ID is read in each, and its time
+-- is compared with the row's timestamps and with the present. Without a match, all that remains is
+-- a list of guesses: the layouts that date it between Twitter's first ID and now.
 CREATE FUNCTION _snowflake_adopt_other_layout(
     rel regclass, col name, layout snowflake_layout, proof_only boolean)
 RETURNS text
@@ -15,7 +16,8 @@ BEGIN ATOMIC
                 col, rel,
                 (SELECT string_agg(format(', extract(epoch FROM %I)', a.attname), '')
                  FROM pg_attribute a
-                 WHERE a.attrelid = rel AND a.atttypid = ANY ('{timestamp,timestamptz}'::regtype[])),
+                 WHERE a.attrelid = rel
+                     AND a.atttypid = ANY ('{timestamp,timestamptz}'::regtype[])),
                 1::bigint << 40)) t, -- more than a sequence ever counts
             CAST(t.answer AS numeric[]) numbers
         WHERE t.answer IS NOT NULL
@@ -29,7 +31,8 @@ BEGIN ATOMIC
                           'snowid', 'cockroachdb', 'clickhouse', 'bluesky', 'js53', 'default'])
             WITH ORDINALITY preset (name, place)
     ), reading AS MATERIALIZED (
-        SELECT c.place, c.name, c.own, n.id, ts, to_char(ts AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day,
+        SELECT c.place, c.name, c.own, n.id, ts,
+            to_char(ts AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day,
             EXISTS (SELECT FROM unnest(n.seconds) second
                     WHERE abs(second - extract(epoch FROM ts)) < 86400) AS agrees
         FROM newest n, candidate c, snowflake_capacity(c.layout) room,
@@ -41,8 +44,8 @@ BEGIN ATOMIC
     WHERE NOT r.own AND NOT EXISTS (SELECT FROM reading own WHERE own.own AND own.agrees)
         AND CASE WHEN proof_only OR EXISTS (SELECT FROM reading other WHERE other.agrees)
             THEN r.agrees
-            ELSE r.name <> 'default' AND r.ts BETWEEN '2010-11-04 UTC' AND now() END -- Twitter's start
+            ELSE r.name <> 'default' AND r.ts BETWEEN '2010-11-04 UTC' AND now() END
     GROUP BY r.id;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_other_layout IS
-    'internal: a sentence on the layout that a column''s IDs seem to have, if it is not the given one';
+    'internal: a sentence on the layout that a column''s IDs seem to have, if it is another';

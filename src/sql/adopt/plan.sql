@@ -73,7 +73,8 @@ BEGIN ATOMIC
     ), sized (locks) AS MATERIALIZED (
         SELECT _snowflake_adopt_locks(cols, deps) FROM given
     ), skipped (label) AS MATERIALIZED (
-        SELECT s.label FROM _snowflake_adopt_skipped(request.skip, request.schemas || request.path) s
+        SELECT s.label
+        FROM _snowflake_adopt_skipped(request.skip, request.schemas || request.path) s
     ), finding AS (
         SELECT f.* FROM given, _snowflake_adopt_obstacles(cols, deps, request.layout) f
         WHERE f.kind = 'blocker' OR f.object NOT IN (

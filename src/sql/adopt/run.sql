@@ -92,7 +92,7 @@ BEGIN ATOMIC
         ELSE _snowflake_adopt_run(request.subject, _snowflake_adopt_plan(request), locking => false)
     END);
 END;
-COMMENT ON FUNCTION _snowflake_adopt IS 'internal: make a plan, and unless it is a dry run execute it';
+COMMENT ON FUNCTION _snowflake_adopt IS 'internal: make a plan, and execute it unless dry_run';
 
 -- Planning takes weak locks, so two callers that both went on to strong ones would deadlock. An
 -- advisory lock makes them take turns: one for a key's table, and one for the whole database.
@@ -131,4 +131,4 @@ BEGIN ATOMIC
         id_function, current_schemas(true), 'these keys', true), dry_run);
 END;
 COMMENT ON FUNCTION snowflake_adopt_all IS
-    'move all the keys of a database, or of some schemas, to Snowflake IDs, rewriting each table once';
+    'move all the keys of a database to Snowflake IDs, rewriting each table once';

@@ -56,7 +56,8 @@ BEGIN ATOMIC
             format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE;', t.rel), NULL
         FROM changed_table t
         WHERE t.rel NOT IN (
-            SELECT i.inhrelid FROM changed_table parent JOIN pg_inherits i ON i.inhparent = parent.rel)
+            SELECT i.inhrelid
+            FROM changed_table parent JOIN pg_inherits i ON i.inhparent = parent.rel)
         UNION ALL
         -- Never with CASCADE: whatever the plan has missed must stop it, and not be lost.
         SELECT 3, -d.place, 'drop', d.label, 'Drop it, to be made again.', d.drop_sql, NULL

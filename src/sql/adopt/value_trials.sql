@@ -23,7 +23,10 @@ BEGIN ATOMIC
                      AND (c.by_value OR new_id < 2 ^ 31))
                 -- A key that keeps a layout of its own is not to be measured by this one.
                 AND c.new_default !~ $$snowflake_layout\)\Z$$
-            THEN format('SELECT max(%I::bigint) FROM %s', c.name, c.rel) END) t
+            THEN format('SELECT pg_catalog.max(%I::bigint) FROM %s', c.name, c.rel) END,
+            -- To plan any query of a table, the server expands the SQL functions in its indexes,
+            -- and those may count on the usual search path.
+            (SELECT reset_val FROM pg_settings WHERE name = 'search_path')) t
     ), generator (problem) AS (
         -- A table's owner need not be allowed to read the status, but can read the settings.
         SELECT coalesce(t.answer, t.error_message)
@@ -44,12 +47,14 @@ BEGIN ATOMIC
     SELECT 'blocker', 'the layout',
         format('It cannot issue IDs here: %s.', coalesce(t.answer, t.error_message)),
         'Choose a layout that is in its life, and has room for this server''s worker id.'
-    FROM _snowflake_adopt_schema() home, _snowflake_adopt_try(CASE WHEN layout IS NOT NULL THEN format(
-        $$SELECT 'it can only be read' FROM %1$s.snowflake_capacity(%2$L)
-          WHERE NOT issuable OR 0 > %1$s.snowflake_make(now(), %3$s, 0, %2$L)$$, home, layout,
-        CASE WHEN has_table_privilege(format('%s.snowflake_status', home), 'SELECT')
+    FROM _snowflake_adopt_schema() home,
+        concat(CASE WHEN has_table_privilege(format('%s.snowflake_status', home), 'SELECT')
             THEN format('(SELECT coalesce(worker_id, 0) FROM %s.snowflake_status)', home)
-            ELSE $$greatest(current_setting('snowflake.worker_id')::integer, 0)$$ END) END) t
+            ELSE $$greatest(current_setting('snowflake.worker_id')::integer, 0)$$ END) worker,
+        _snowflake_adopt_try(CASE WHEN layout IS NOT NULL THEN format(
+            $$SELECT 'it can only be read' FROM %1$s.snowflake_capacity(%2$L)
+              WHERE NOT issuable OR 0 > %1$s.snowflake_make(now(), %3$s, 0, %2$L)$$,
+            home, layout, worker) END) t
     WHERE coalesce(t.answer, t.error_message) IS NOT NULL
     UNION ALL
     SELECT 'blocker', h.label,
@@ -74,7 +79,8 @@ BEGIN ATOMIC
     UNION ALL
     SELECT 'blocker', h.label, format('Its highest value could not be read: %s.', h.error_message),
         'Call as a role that can read every row.'
-    FROM highest h WHERE h.error_code NOT LIKE '22%'; -- a value that does not fit is reported as that
+    -- A value that does not fit is reported as that, by the check of values.
+    FROM highest h WHERE h.error_code NOT LIKE '22%';
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_generator IS
     'internal: whether new IDs can be issued, and will lie above the old';
@@ -94,8 +100,8 @@ LANGUAGE sql
 BEGIN ATOMIC
     WITH tried AS MATERIALIZED (
         SELECT format('table constraint %I on %s', k.conname, c.rel) AS label, c.rel, c.name,
-            k.conname, cardinality(k.conkey) = 1 AS alone, c.inherited AND NOT c.is_root AS on_child,
-            expression, verdict.of_small, verdict.of_new
+            k.conname, cardinality(k.conkey) = 1 AS alone,
+            c.inherited AND NOT c.is_root AS on_child, expression, verdict.of_small, verdict.of_new
         FROM _snowflake_adopt_by_table(cols) own
         CROSS JOIN LATERAL (SELECT (own.col).*) c
         JOIN pg_constraint k ON k.conrelid = c.rel AND k.contype = 'c' AND c.num = ANY (k.conkey)
