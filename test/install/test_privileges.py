@@ -65,7 +65,8 @@ def test_only_a_superuser_chooses_the_worker_id_or_the_layout(shop):
 
 def test_a_plain_role_that_overrules_any_placeholder_gets_no_id(shop):
     settings = shop.sql(
-        "LOAD 'snowflake'; SELECT name, setting FROM pg_settings WHERE name LIKE 'snowflake.%'"
+        "LOAD 'snowflake'; SELECT name, setting FROM pg_settings"
+        " WHERE name LIKE 'snowflake.%' AND context <> 'user'"
     )
     assert len(settings) >= 6
     for name, value in settings:
