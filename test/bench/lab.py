@@ -80,6 +80,12 @@ class Lab(contextlib.ExitStack):
         database.sql(f"ALTER DATABASE wide SET snowflake.layout = '{WIDE_LAYOUT}'")
         return Key("snowflake, wide layout", "snowflake_nextval()", self.server.conninfo("wide"))
 
+    @functools.cached_property
+    def eight_ids(self) -> Key:
+        database = self.server.create_database("eight", worker_id=8)
+        database.sql("ALTER DATABASE eight SET snowflake.worker_count = 8")
+        return Key("snowflake, 8 worker ids", "snowflake_nextval()", self.server.conninfo("eight"))
+
     @property
     def nextval(self) -> Key:
         return self._key("nextval (bigserial)", "nextval('plain_sequence')")
@@ -99,7 +105,7 @@ class Lab(contextlib.ExitStack):
         )
         create = SQL("CREATE FUNCTION bench_limit() RETURNS bigint AS {} LANGUAGE c")
         self.database.sql(create.format(str(library)))
-        return self._key("the limit", "bench_limit()")
+        return self._key("a clock read and a swap", "bench_limit()")
 
     @functools.cached_property
     def primary_keys(self) -> list[Key]:

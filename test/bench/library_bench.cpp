@@ -10,7 +10,7 @@
 
 namespace {
 
-constexpr double greatest_ratio = 1.5;
+constexpr double greatest_ratio = 1.0;
 
 const snowflake::Generator &generator() {
     static const snowflake::test::TemporaryFolder folder;

@@ -1,4 +1,4 @@
-// The least that any Snowflake generator must do: read the clock, and swap one word. It keeps no
+// The least that an ordinary Snowflake generator does: read the clock, and swap one word. It keeps no
 // promise, is built only by the benchmark, and is never installed.
 #include "pg/base/postgres.hpp"
 

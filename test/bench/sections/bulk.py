@@ -9,7 +9,7 @@ from ..chart import Panel
 from ..keys import Key
 from ..lab import Lab
 from ..report import Result, Table, at_least
-from ..rounds import in_turn
+from ..rounds import in_turn, medians
 
 INDEX_BYTES_AND_WAL_POSITION = """
     SELECT pg_indexes_size(%s::regclass), (pg_current_wal_insert_lsn() - '0/0')::bigint
@@ -40,9 +40,8 @@ def measure_speed(lab: Lab) -> Result:
         with key.new_table():
             return insert_batch(key, rows).seconds
 
-    # A turn is long enough to meet others' load on the host, which can only slow it.
     samples = in_turn(lab.insert_round, fill_new_table, lab.size(5, quick=1))
-    seconds = {key: min(turns) for key, turns in samples.items()}
+    seconds = medians(samples)
     speed = {key: seconds[lab.nextval] / each for key, each in seconds.items()}
     figures = [[key.name, f"{rows / seconds[key]:,.0f}", f"{speed[key]:.2f}×"] for key in samples]
     ranges = [
@@ -51,7 +50,7 @@ def measure_speed(lab: Lab) -> Result:
     ]
     return Result(
         [Table(["", "Rows a second", "Speed"], figures)],
-        [at_least("Bulk insert: speed, to `bigserial`'s", speed[lab.snowflake], 1)],
+        [at_least("Bulk insert: speed, to `bigserial`'s", speed[lab.snowflake], 1.25)],
         Panel(
             "Million rows a second, inserted in bulk into a primary key",
             [key.bar(rows / each / 1e6) for key, each in seconds.items()],

@@ -9,10 +9,10 @@ from ..rounds import in_turn, medians
 
 
 def measure_calls(lab: Lab) -> Result:
-    """IDs a second in one connection, beside every peer and the limit"""
+    """IDs a second in one connection, beside every peer and a bare clock read and swap"""
     calls = lab.size(1_000_000, quick=10_000)
     wide = [lab.wide, lab.wide_argument]
-    keys = [lab.limit, *wide, *lab.primary_keys]
+    keys = [lab.limit, *wide, lab.eight_ids, *lab.primary_keys]
     samples = time_calls(keys, calls, lab.size(21, quick=1))
     seconds = medians(samples)
 
@@ -32,10 +32,14 @@ def measure_calls(lab: Lab) -> Result:
     for key in wide:
         own = seconds[key]
         targets += [
-            at_least(f"{key.name}: speed, to `nextval`'s", seconds[lab.nextval] / own, 3),
-            at_most(f"{key.name}: time, to the limit's", own / seconds[lab.limit], 1.2),
+            at_least(f"{key.name}: speed, to `nextval`'s", seconds[lab.nextval] / own, 5),
+            at_most(f"{key.name}: time, to a clock read and a swap's", own / seconds[lab.limit], 0.9),
         ]
-    charted = [key.bar(calls / seconds[key] / 1e6) for key in [lab.wide, *lab.primary_keys]]
+    several = seconds[lab.eight_ids] / seconds[lab.wide]
+    targets.append(at_most(f"{lab.eight_ids.name}: time, to the wide layout's", several, 1.1))
+    charted = [
+        key.bar(calls / seconds[key] / 1e6) for key in [lab.wide, lab.eight_ids, *lab.primary_keys]
+    ]
     return Result(
         [Table(["", "ns an ID", "Speed"], rows)],
         targets,

@@ -26,7 +26,7 @@ def sample(key: Key, clients: int, ids: int) -> Sample:
 
 def measure(lab: Lab) -> Result:
     """the default layout's ceiling and its CPU time, with 1 to 64 connections"""
-    keys = [lab.snowflake, lab.wide, lab.nextval]
+    keys = [lab.snowflake, lab.eight_ids, lab.wide, lab.nextval]
     rows, cpu_rows, targets = [], [], []
     for clients in (1, 2, 8, 64):
         ids = lab.size(2_000_000, quick=32_000) * min(clients, 2)
@@ -41,6 +41,9 @@ def measure(lab: Lab) -> Result:
         if clients == 1:
             ratio = cpu_ns[lab.snowflake] / cpu_ns[lab.nextval]
             targets.append(at_most("CPU time, to `nextval`'s, with 1", ratio, 0.5))
+        if clients == 2:
+            speed = rate[lab.wide] / rate[lab.nextval]
+            targets.append(at_least("Wide layout: speed, to `nextval`'s, with 2", speed, 5.5))
 
     header = ["Connections", *(key.name for key in keys)]
     details: list[Table | str] = ["The backends' CPU time for an ID, ns:", Table(header, cpu_rows)]

@@ -27,5 +27,5 @@ def measure(lab: Lab) -> Result:
     ratio = ns["next_id"] / ns["bare_clock"]
     return Result(
         [Table(["", "ns a reading or an ID"], rows)],
-        [at_most("The library's ID: time, to `clock_gettime`'s", ratio, 1.5)],
+        [at_most("The library's ID: time, to `clock_gettime`'s", ratio, 1)],
     )
