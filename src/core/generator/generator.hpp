@@ -54,6 +54,7 @@ public:
 
 private:
     friend class GeneratorSet;
+    friend class Shortcut;
 
     static constexpr bool is_spent(Position from, int64_t id_ms, const Layout &layout) {
         return from.unix_ms() == id_ms && from.used() > layout.max_sequence();
@@ -66,9 +67,7 @@ private:
         return now_ms < until_ms && from.last_ms() <= until_ms + 1 && !from.is_sealed();
     }
 
-    bool needs_slow_path(Position from, int64_t now_ms) const {
-        return now_ms > limit_ms_.load() || now_ms < from.unix_ms();
-    }
+    bool is_open(int64_t now_ms) const { return now_ms <= limit_ms_.load(); }
 
     // Returns an empty block if another caller has moved the word since `from`.
     [[gnu::always_inline]] Block take(Position from, int64_t id_ms, const Layout &layout,

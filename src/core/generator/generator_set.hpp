@@ -71,7 +71,7 @@ public:
                         return {};
                     from = generator->slot_->position();
                 }
-            if (generator->needs_slow_path(from, now_ms)) [[unlikely]]
+            if (!generator->is_open(now_ms) || now_ms < from.unix_ms()) [[unlikely]]
                 return {};
             if (const Block block = generator->take(from, now_ms, shape, count, policy)) [[likely]]
                 return {block, generator, now_ms};

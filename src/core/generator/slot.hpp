@@ -35,6 +35,12 @@ public:
     constexpr int64_t used() const { return static_cast<int64_t>(word_) & mask(used_bits); }
     constexpr bool is_sealed() const { return word_ == sealed().word_; }
 
+    constexpr Position next() const {
+        Position after = *this;
+        after.word_++;
+        return after;
+    }
+
     // The last millisecond in which an ID may have been issued.
     constexpr int64_t last_ms() const {
         if (is_sealed())
@@ -72,7 +78,7 @@ public:
     Position position() const { return word_.load(); }
     int64_t last_ms() const { return position().last_ms(); }
 
-    // The one step by which IDs are taken. It fails if anyone has moved the word since `from`.
+    // Takes IDs. It fails if anyone has moved the word since `from`.
     // `skipped` sequence numbers at the start of a new millisecond are not counted as IDs.
     bool advance(Position from, Position to, int64_t skipped = 0) {
         SNOWFLAKE_ASSERT(from < to && !to.is_sealed());
@@ -82,6 +88,15 @@ public:
         if (to.unix_ms() != from.unix_ms()) [[unlikely]]
             earlier_ids_ += from.used() - skipped;
         return true;
+    }
+
+    // Takes one more ID of a millisecond that has begun, unless the word has reached `spent`.
+    // `from` is a guess at the word, and becomes what was swapped out.
+    bool advance_by_one(Position &from, Position spent) {
+        while (from < spent)
+            if (word_.compare_exchange_strong(from, from.next())) [[likely]]
+                return true;
+        return false;
     }
 
     // A millisecond's IDs are added to the total just after the word has left it, so a reader may

@@ -52,7 +52,7 @@ void process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
         prepare_to_issue(layout);
         fcinfo->flinfo->fn_extra = statement;
     }
-    current_id = issue(fcinfo, layout, names_layout, 1).first_id;
+    current_id = issue_one(fcinfo, layout, names_layout);
     PG_RETURN_INT64(current_id);
 }
 

@@ -3,7 +3,7 @@
 
 #include "pg/base/postgres.hpp"
 
-#include "core/generator/generator_set.hpp"
+#include "core/generator/shortcut.hpp"
 #include "core/support/cached_clock.hpp"
 #include "pg/base/caller.hpp"
 #include "pg/base/refusal.hpp"
@@ -17,6 +17,7 @@ struct HotPath {
     // One set is for calls that use snowflake.layout, and one for calls that name a layout. The
     // first needs more of the table: that it records the setting's layout, and no other.
     std::array<core::GeneratorSet, 2> sets;
+    std::array<core::Shortcut, 2> shortcuts;
 };
 
 extern HotPath hot_path;
@@ -33,13 +34,26 @@ void prepare_to_issue(const core::Layout &layout);
 core::Block issue_slowly(const Caller &caller, int64 count);
 
 // From 1 to `count` consecutive IDs, or an error.
-[[gnu::always_inline]] inline core::Block issue(FunctionCallInfo fcinfo, const core::Layout &layout,
-                                                bool names_layout, int64 count) {
-    const core::Block block =
-        hot_path.sets[names_layout].try_take(layout, count, hot_path.policy, hot_path.clock).block;
-    if (block) [[likely]]
-        return block;
+[[gnu::noinline]] inline core::Block issue(FunctionCallInfo fcinfo, const core::Layout &layout,
+                                           bool names_layout, int64 count) {
+    core::GeneratorSet &set = hot_path.sets[names_layout];
+    core::Shortcut &shortcut = hot_path.shortcuts[names_layout];
+    const core::GeneratorSet::Taken taken =
+        set.try_take(layout, count, hot_path.policy, hot_path.clock);
+    if (taken.block) {
+        shortcut.open(set, taken, layout);
+        return taken.block;
+    }
+    shortcut.close();
     return issue_slowly({layout, names_layout, fcinfo->flinfo->fn_oid}, count);
+}
+
+[[gnu::always_inline]] inline int64 issue_one(FunctionCallInfo fcinfo, const core::Layout &layout,
+                                              bool names_layout) {
+    if (const core::Block block =
+            hot_path.shortcuts[names_layout].try_take(layout, hot_path.clock.wall_ms())) [[likely]]
+        return block.first_id;
+    return issue(fcinfo, layout, names_layout, 1).first_id;
 }
 
 } // namespace snowflake::pg
