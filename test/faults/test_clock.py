@@ -166,6 +166,23 @@ def test_continue_does_not_pass_a_floor_that_only_one_database_has(new_shop, led
     ledger.take(shop)
 
 
+def test_nor_can_an_owner_push_the_others_up_to_the_horizon(new_shop, ledger):
+    shop = new_shop(
+        {**CONTINUE, "snowflake.safety_margin": "1s", "snowflake.clock_tolerance": "1s"}
+    )
+    other = add_database(shop.server)
+    ledger.take(other)
+    ledger.counting_on = True
+    shop.server.clock.set(-HOUR)
+
+    # Moving past its own last ID costs a millisecond, and works.
+    other.sql("SELECT snowflake_advance(%s)", [max(ledger.ids)])
+    last_ms = time_ms(ledger.take(other)[-1])
+    other.sql("SELECT snowflake_advance(snowflake_min_id(persisted_until)) FROM snowflake_status")
+    refusal(other, "SF001")
+    assert time_ms(ledger.take(shop)[-1]) == last_ms
+
+
 def test_a_leap_forward_is_logged_and_counted_once(shop, ledger):
     other = add_database(shop.server, worker_id=7)
     with Load(ledger, shop, other) as load:

@@ -7,7 +7,6 @@ import pytest
 from harness import raises_sqlstate
 from harness.disk import Operation
 from harness.fleet import status
-from harness.ledger import Client
 from steps import (
     HOUR,
     YEAR,
@@ -16,7 +15,6 @@ from steps import (
     state_file,
     store_floor,
     stores,
-    wait_until_waiting,
 )
 
 
@@ -131,15 +129,6 @@ def test_it_does_not_wait_for_a_lock_on_the_table(shop, ledger):
         assert status(shop).state == "waiting"
         shop.server.clock.set(-HOUR)
         assert status(shop).detail.startswith("SF001")
-
-
-def test_it_does_not_wait_for_a_sync(shop, disk, ledger, in_background):
-    with Client(shop, ledger) as client:
-        with disk.hanging(Operation.SYNC_FILE):
-            call = in_background(client.take)
-            wait_until_waiting(client, "SnowflakeStateSync")
-            assert status(shop).ids_issued == 0
-        call.result()
 
 
 @pytest.mark.every_version

@@ -1,10 +1,13 @@
-// A preloaded library that shifts the wall clock of one program, and no other clock. The offset is
-// an int64 of nanoseconds in the file SNOWFLAKE_TEST_CLOCK, and may change while the program runs.
+// A preloaded library that shifts or stops the wall clock of one program, and no other clock. The
+// file SNOWFLAKE_TEST_CLOCK says how, and may change while the program runs.
 #include "shim.hpp"
 
 #include <atomic>
+#include <cerrno>
+#include <cstdarg>
 #include <cstdint>
 #include <ctime>
+#include <string_view>
 
 #include <sys/time.h>
 
@@ -12,9 +15,16 @@ namespace {
 
 constexpr int64_t ns_per_second = 1'000'000'000;
 
-int64_t offset_ns() {
-    static auto *const offset = map_controls<const std::atomic<int64_t>>("SNOWFLAKE_TEST_CLOCK");
-    return offset->load();
+// As in clock.py.
+struct Controls {
+    std::atomic<int64_t> offset_ns;
+    std::atomic<int64_t> frozen_ns; // the reading, unless it is 0
+    std::atomic<int64_t> hides_counter;
+};
+
+const Controls &controls() {
+    static auto *const mapped = map_controls<const Controls>("SNOWFLAKE_TEST_CLOCK");
+    return *mapped;
 }
 
 timespec shifted(timespec time, int64_t by_ns) {
@@ -31,8 +41,10 @@ bool is_wall_clock(clockid_t clock) {
 extern "C" int clock_gettime(clockid_t clock, timespec *now) noexcept {
     static auto *const read_clock = original<int(clockid_t, timespec *)>("clock_gettime");
     const int result = read_clock(clock, now);
-    if (result == 0 && is_wall_clock(clock))
-        *now = shifted(*now, offset_ns());
+    if (result == 0 && is_wall_clock(clock)) {
+        const int64_t frozen_ns = controls().frozen_ns;
+        *now = frozen_ns != 0 ? shifted({}, frozen_ns) : shifted(*now, controls().offset_ns);
+    }
     return result;
 }
 
@@ -56,6 +68,21 @@ extern "C" int clock_nanosleep(clockid_t clock, int flags, const timespec *until
     static auto *const sleep_until =
         original<int(clockid_t, int, const timespec *, timespec *)>("clock_nanosleep");
     const bool is_deadline = is_wall_clock(clock) && (flags & TIMER_ABSTIME) != 0;
-    const timespec real = is_deadline ? shifted(*until, -offset_ns()) : *until;
+    const timespec real = is_deadline ? shifted(*until, -controls().offset_ns) : *until;
     return sleep_until(clock, flags, &real, left);
+}
+
+extern "C" int open(const char *path, int flags, ...) {
+    static auto *const open_file = original<int(const char *, int, ...)>("open");
+    if (std::string_view(path).ends_with("/current_clocksource") && controls().hides_counter != 0) {
+        (void)std::fputs("The test hid the clock source.\n", stderr);
+        errno = ENOENT;
+        return -1;
+    }
+    va_list arguments;
+    va_start(arguments, flags);
+    const bool has_mode = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
+    const mode_t mode = has_mode ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    return open_file(path, flags, mode);
 }

@@ -91,6 +91,50 @@ TEST_F(Library, AnIdBearsTheTimeAndTheWorkerId) {
     EXPECT_FALSE(fields.datacenter_id);
 }
 
+TEST_F(Library, AMillionIdsEachLieBetweenTwoReadings) {
+    const Generator generator(3, folder, {.layout = Layout("worker_bits=2 sequence_bits=20")});
+    int misdated = 0;
+    for (int i = 0; i < 1'000'000; i++) {
+        const auto before = std::chrono::system_clock::now();
+        const int64_t id = generator.next();
+        const auto after = std::chrono::system_clock::now();
+        const Time time = generator.layout().decode(id).time;
+        misdated += time + 1ms <= before || time > after ? 1 : 0;
+    }
+    EXPECT_EQ(misdated, 0);
+}
+
+TEST_F(Library, RangesThatOverlapShareEachIdsSequence) {
+    const Layout narrow("sequence_bits=0");
+    const Generator three(7, folder, {.layout = narrow, .worker_count = 3});
+    const Generator one(8, folder, {.layout = narrow});
+    std::vector<int64_t> ids;
+    while (ids.size() < 100 || narrow.decode(ids.back()).worker_id != 9) {
+        ids.push_back(one.next());
+        const std::vector<int64_t> more = three.next(2);
+        ids.insert(ids.end(), more.begin(), more.end());
+    }
+    std::sort(ids.begin(), ids.end());
+    EXPECT_TRUE(std::adjacent_find(ids.begin(), ids.end()) == ids.end());
+    EXPECT_EQ(three.worker_ids(), (std::vector{7, 8, 9}));
+    EXPECT_EQ(three.counters().ids_issued, std::ssize(ids));
+
+    fails(Cause::bad_argument, "worker_count 3",
+          [&] { Generator(1022, folder, {.worker_count = 3}); });
+    fails(Cause::bad_argument, "worker_count 0",
+          [&] { Generator(1, folder, {.worker_count = 0}); });
+    fails(Cause::bad_argument, "both set", [&] {
+        Generator(1, folder,
+                  {.continue_on_clock_rollback = true, .switch_on_clock_rollback = true});
+    });
+}
+
+TEST_F(Library, CarryingTheSequenceSpreadsSlowIds) {
+    const Generator generator(7, folder, {.carry_sequence = true});
+    for (int i = 0; i < 8; i++, std::this_thread::sleep_for(1ms))
+        EXPECT_EQ(generator.next() % 4, i % 4);
+}
+
 TEST_F(Library, BatchesAndBlocksRiseThroughSpentMilliseconds) {
     const Generator generator(7, folder, {.layout = Layout("js53")});
     std::vector<int64_t> ids = generator.next(1000);

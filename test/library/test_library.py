@@ -167,6 +167,30 @@ def test_a_second_process_is_refused_until_the_first_is_killed(start):
     assert second.id() > last
 
 
+def test_several_worker_ids_are_all_locked_and_a_spare_one_heals_a_leap(start, clock):
+    first = start(worker_id=7, worker_count=2, switch_on_clock_rollback=1)
+    clock.set(HOUR)
+    assert worker_of(first.id()) == 7
+    with pytest.raises(Refused, match="worker id 8 is in use"):
+        start(worker_id=8).id()
+    clock.set(0)
+    assert worker_of(first.id()) == 8
+    clock.set(-HOUR)
+    with pytest.raises(Refused, match="clock moved backwards"):
+        first.id()
+
+
+def test_a_clock_that_stands_still_is_refused(start, clock):
+    application = start(worker_id=7, worker_count=2, clock_tolerance=0)
+    application.id()
+    with clock.frozen():
+        ids = application.ids(2 * 4096)
+        assert ids == list(range(ids[0], ids[0] + 2 * 4096))
+        with pytest.raises(Refused, match="the clock stands still"):
+            application.id()
+    assert application.id() > ids[-1]
+
+
 def remove_lock(folder):
     for lock in folder.glob("*.lock"):
         lock.unlink()

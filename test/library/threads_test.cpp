@@ -45,6 +45,15 @@ TEST_F(LibraryThreads, ShareOneGenerator) {
     EXPECT_EQ(generator.counters().ids_issued, 20'000);
 }
 
+TEST_F(LibraryThreads, ShareSeveralWorkerIds) {
+    Options several = busy;
+    several.layout = Layout("sequence_bits=2");
+    several.worker_count = 8;
+    const Generator generator(1, folder.path(), several);
+    expect_rising_and_distinct([&](size_t calls) { return calls < 2000 ? generator.next() : 0; });
+    EXPECT_EQ(generator.counters().ids_issued, 8000);
+}
+
 TEST_F(LibraryThreads, MakeAGeneratorForEveryCall) {
     expect_rising_and_distinct(
         [&](size_t calls) { return calls < 25 ? Generator(1, folder.path(), busy).next() : 0; });
