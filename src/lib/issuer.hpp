@@ -35,7 +35,7 @@ public:
         if (served != nullptr && process_.is_current()) [[likely]] {
             const core::GeneratorSet::Taken taken = served->set.try_take(
                 LayoutAccess::unwrap(options.layout), count, policy_of(options), cached_clock_);
-            if (taken.block) [[likely]] {
+            if (taken.generator != nullptr) [[likely]] {
                 served->worker_of(*taken.generator).check_lock_once(taken.id_ms);
                 return taken.block;
             }

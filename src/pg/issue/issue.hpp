@@ -40,7 +40,7 @@ core::Block issue_slowly(const Caller &caller, int64 count);
     core::Shortcut &shortcut = hot_path.shortcuts[names_layout];
     const core::GeneratorSet::Taken taken =
         set.try_take(layout, count, hot_path.policy, hot_path.clock);
-    if (taken.block) {
+    if (taken.generator != nullptr) {
         shortcut.open(set, taken, layout);
         return taken.block;
     }
