@@ -36,5 +36,7 @@ SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "registry": registry.measure,
     "library": library.measure,
     "adopt": adopt.measure,
+    "adopt-all": adopt.measure_database,
+    "planning": adopt.measure_planning,
     "previous": previous.measure,
 }
