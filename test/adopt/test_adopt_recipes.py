@@ -112,15 +112,53 @@ def test_from_uuid_keys(db):
 
 
 def test_from_pgedge(db):
-    # An extension of that name with a function of that name stands in for theirs.
+    # An extension of that name stands in for theirs. Its sequences are left as theirs leaves them.
     db.sql(
         "CREATE SCHEMA snowflake;"
-        + old_generator("snowflake.nextval", 1672531200000, 22, 12)
+        + old_generator("pgedge_id", 1672531200000, 22, 12)
         + """
+        CREATE FUNCTION snowflake.nextval(regclass) RETURNS bigint RETURN pgedge_id();
         ALTER EXTENSION snowflake ADD FUNCTION snowflake.nextval;
-        CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake.nextval());
-        INSERT INTO orders SELECT FROM generate_series(1, 100)
+        CREATE TABLE orders (id bigserial PRIMARY KEY);
+        CREATE TABLE "Users" (id bigint GENERATED ALWAYS AS IDENTITY);
+        UPDATE pg_attribute SET attidentity = '' WHERE attrelid = '"Users"'::regclass;
         """
     )
+    for table, sequence in (("orders", "orders_id_seq"), ('"Users"', '"Users_id_seq"')):
+        db.sql(
+            f"""
+            ALTER TABLE {table} ALTER id SET DEFAULT snowflake.nextval('{sequence}');
+            INSERT INTO {table} SELECT FROM generate_series(1, 100);
+            SELECT setval('{sequence}', max(id)) FROM {table};
+            UPDATE pg_sequence SET seqmax = 2 WHERE seqrelid = '{sequence}'::regclass
+            """
+        )
     db.psql("".join(code_blocks(MIGRATING, "From pgEdge's snowflake extension")))
-    check_new_ids_follow_the_old(db, "orders", "pgedge")
+    assert db.value("SELECT current_setting('snowflake.layout')::snowflake_layout = 'pgedge'")
+    copy = db.server.create_database(worker_id=205, extension=False)
+    copy.psql(db.run("pg_dump").stdout)
+    for table in ("orders", '"Users"'):
+        check_new_ids_follow_the_old(copy, table, "pgedge")
+
+
+def test_from_text_keys(db):
+    db.sql(
+        """
+        CREATE TABLE guilds (id text PRIMARY KEY);
+        CREATE TABLE roles (guild text REFERENCES guilds);
+        INSERT INTO guilds VALUES ('175928847299117063'); INSERT INTO roles TABLE guilds
+        """
+    )
+    db.psql(code_block(MIGRATING, "From numeric or text keys"))
+    assert db.value("SELECT id FROM guilds JOIN roles ON guild = id") == 175928847299117063
+
+
+def test_the_whole_database_and_back_to_a_sequence(db):
+    db.psql(code_blocks(ADOPTING, "An example")[0])
+    db.psql(code_block(ADOPTING, "The whole database"))
+    db.sql("INSERT INTO orders DEFAULT VALUES; INSERT INTO audit_log SELECT id FROM orders")
+    deleted = db.value("DELETE FROM orders RETURNING id")
+    db.psql(code_block(MIGRATING, "Back to a sequence"))
+    db.sql("DROP EXTENSION snowflake")
+    first, second = db.sql("INSERT INTO orders SELECT FROM generate_series(1, 2) RETURNING id")
+    assert 2**53 < deleted < first[0] == second[0] - 1
