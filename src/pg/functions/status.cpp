@@ -2,6 +2,7 @@
 #include "pg/base/postgres.hpp"
 
 #include "pg/base/layouts.hpp"
+#include "pg/base/privileges.hpp"
 #include "pg/base/result_row.hpp"
 #include "pg/base/timestamps.hpp"
 #include "pg/issue/status.hpp"
@@ -127,6 +128,7 @@ Datum form_row(FunctionCallInfo fcinfo, const Status &status, const core::Layout
 } // namespace
 
 SQL_FUNCTION(snowflake_read_status) {
+    require_own_grant(fcinfo->flinfo->fn_oid, "snowflake_status");
     const core::Layout layout = settings.layout;
     // Not on the stack, where a longjmp could undo what the inspection has found.
     auto *status = new (palloc(sizeof(Status))) Status;

@@ -3,6 +3,7 @@
 
 #include "core/registry/record.hpp"
 #include "pg/base/placeholders.hpp"
+#include "pg/base/privileges.hpp"
 #include "pg/base/timestamps.hpp"
 #include "pg/registry/etcd_library.hpp"
 #include "pg/registry/options.hpp"
@@ -125,6 +126,7 @@ Datum form_row(TupleDesc descriptor, const Row &row) {
 
 SQL_FUNCTION(snowflake_read_workers) {
     if (SRF_IS_FIRSTCALL()) {
+        require_own_grant(fcinfo->flinfo->fn_oid);
         FuncCallContext *context = SRF_FIRSTCALL_INIT();
         MemoryContext caller = MemoryContextSwitchTo(context->multi_call_memory_ctx);
         if (get_call_result_type(fcinfo, nullptr, &context->tuple_desc) != TYPEFUNC_COMPOSITE)
