@@ -16,6 +16,8 @@ SHOP_SETTINGS = {
     "snowflake.worker_id": 42,
     # Many renewals in a short test, and a short wait after a restart.
     "snowflake.safety_margin": "100ms",
+    # A test then knows which call will write the state file.
+    "snowflake.background_renewal": 0,
     # A clock that is a little behind stays within it, however long a busy machine stalls.
     "snowflake.clock_tolerance": "1min",
 }

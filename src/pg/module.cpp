@@ -8,6 +8,7 @@
 #include "pg/planner/hooks.hpp"
 #include "pg/state/shared_memory.hpp"
 #include "pg/state/state_table.hpp"
+#include "pg/state/wal_flush.hpp"
 
 extern "C" {
 PG_MODULE_MAGIC;
@@ -21,6 +22,7 @@ void _PG_init() {
     change_listener = close_hot_path;
     define_settings();
     watch_state_table();
+    watch_inserts();
     watch_discard();
     watch_planner();
     if (process_shared_preload_libraries_in_progress)

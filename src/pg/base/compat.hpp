@@ -5,11 +5,13 @@
 
 extern "C" {
 #include "storage/ipc.h"
+#include "storage/lock.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
 #include "utils/guc.h"
 #include "utils/guc_tables.h"
 #include "utils/rangetypes.h"
+#include "utils/rel.h"
 #include "utils/wait_event.h"
 #if PG_VERSION_NUM >= 170000
 #include "storage/dsm_registry.h"
@@ -68,6 +70,23 @@ inline uint32 wait_event([[maybe_unused]] const char *name) {
     return WaitEventExtensionNew(name);
 #else
     return PG_WAIT_EXTENSION;
+#endif
+}
+
+inline bool holds_lock(const LOCKTAG &tag, LOCKMODE mode) {
+#if PG_VERSION_NUM >= 170000
+    return LockHeldByMe(&tag, mode, false);
+#else
+    return LockHeldByMe(&tag, mode);
+#endif
+}
+
+// Empties a table as TRUNCATE does: its old file stays until the commit.
+inline void give_new_file(Relation table) {
+#if PG_VERSION_NUM >= 160000
+    RelationSetNewRelfilenumber(table, table->rd_rel->relpersistence);
+#else
+    RelationSetNewRelfilenode(table, table->rd_rel->relpersistence);
 #endif
 }
 

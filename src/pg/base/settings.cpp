@@ -22,6 +22,9 @@ constexpr std::array rollback_responses{
     choice("refuse", RollbackResponse::refuse), choice("continue", RollbackResponse::count_on),
     choice("switch", RollbackResponse::switch_worker), config_enum_entry{}};
 
+constexpr std::array copy_responses{choice("warn", CopyResponse::warn),
+                                    choice("refuse", CopyResponse::refuse), config_enum_entry{}};
+
 char *layout_text = nullptr;
 
 bool check_layout_text(char **text, void ** /*extra*/, GucSource /*source*/) {
@@ -98,6 +101,11 @@ void define_id_settings() {
     define_text({"snowflake.worker_range",
                  "Sets the worker ids from which the hash or the registry picks."},
                 settings.worker_range, "all", check_range);
+    define_choice(
+        {"snowflake.on_copy",
+         "Sets what a copied data directory does with a worker id that its original used.",
+         "snowflake_accept_copy() makes those ids its own."},
+        settings.on_copy, copy_responses.data());
 }
 
 void define_clock_settings() {
@@ -110,6 +118,11 @@ void define_clock_settings() {
         {"snowflake.safety_margin", "Sets how far ahead of the clock last_ts is written.",
          "The first ID after a restart waits at most this long, plus the clock tolerance."},
         defaults.margin_ms, 1, core::max_lead_ms);
+    define_milliseconds<&Settings::background_renewal_ms>(
+        {"snowflake.background_renewal",
+         "Sets the longest pause between IDs through which a background worker renews last_ts.",
+         "0 leaves every renewal to the calls."},
+        30'000, 0, core::max_lead_ms);
     define_choice(
         {"snowflake.on_clock_rollback",
          "Sets the response to a clock that is further behind than the tolerance.",

@@ -11,6 +11,7 @@ inline constexpr int unset_worker_id = -1;
 
 enum class WorkerSource : int { setting, hostname, etcd };
 enum class RollbackResponse : int { refuse, count_on, switch_worker };
+enum class CopyResponse : int { warn, refuse };
 
 struct Settings {
     core::Layout layout;
@@ -21,9 +22,11 @@ struct Settings {
     int worker_count;
     WorkerSource worker_source;
     char *worker_range;
+    CopyResponse on_copy;
 
     int clock_tolerance_ms;
     int safety_margin_ms;
+    int background_renewal_ms;
     int max_clock_leap_ms;
     RollbackResponse on_clock_rollback;
 

@@ -2,14 +2,16 @@
 // with the caller's rights, and a rollback undoes it.
 #include "pg/base/postgres.hpp"
 
+#include "core/support/clock.hpp"
 #include "pg/base/layouts.hpp"
+#include "pg/base/settings.hpp"
 #include "pg/base/timestamps.hpp"
-#include "pg/issue/policy.hpp"
 #include "pg/issue/worker_id.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_table.hpp"
 
 extern "C" {
+#include "access/xact.h"
 #include "executor/spi.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -18,6 +20,22 @@ extern "C" {
 
 namespace snowflake::pg {
 namespace {
+
+// The last call that found or recorded its setting as the table's only layout. Its transaction's
+// lock keeps others from accepting another. So its next call need not scan the table, which that
+// transaction may be filling, and which cannot be folded until it ends.
+struct LastCall {
+    TransactionId transaction = InvalidTransactionId;
+    uint64 own_changes = 0;
+    core::Layout layout;
+
+    bool vouches_for(const core::Layout &setting) const {
+        return TransactionIdIsCurrentTransactionId(transaction) && layout == setting &&
+               own_changes == own_changes_to_state_table();
+    }
+};
+
+LastCall last_call;
 
 // The generator sees every committed row, so we must too, whatever the isolation level.
 void execute(const char *sql) {
@@ -43,10 +61,9 @@ void forget_other_layouts(const char *table, const char *schema, const char *lay
 }
 
 bool will_be_refused(int64 floor_ms, int64 now_ms, const core::Layout &layout) {
-    const core::Policy policy = current_policy();
-    if (floor_ms - now_ms <= policy.tolerance_ms)
+    if (floor_ms - now_ms <= settings.clock_tolerance_ms)
         return false;
-    if (!policy.continue_on_rollback)
+    if (settings.on_clock_rollback != RollbackResponse::count_on)
         return true;
     const core::Slot *slot = find_slot(choose_worker_ids(layout).first);
     return slot == nullptr || floor_ms > slot->last_ms() + 1;
@@ -64,7 +81,9 @@ SQL_FUNCTION(snowflake_advance) {
     const char *table = state_table_name(function);
     const char *layout_literal = quote_literal_cstr(layout_to_cstring(layout));
 
-    const bool records_setting = PG_NARGS() == 1 && !records_only_layout(function, layout);
+    const bool uses_setting = PG_NARGS() == 1;
+    const bool records_setting =
+        uses_setting && !last_call.vouches_for(layout) && !records_only_layout(function, layout);
 
     SPI_connect();
     if (records_setting)
@@ -76,12 +95,14 @@ SQL_FUNCTION(snowflake_advance) {
                      table, every_worker, static_cast<long long>(floor_ms),
                      records_setting ? "true" : "false", layout_literal));
     SPI_finish();
+    if (uses_setting)
+        last_call = {GetCurrentTransactionId(), own_changes_to_state_table(), layout};
 
     const int64 now_ms = core::SystemClock().wall_ms();
     if (will_be_refused(floor_ms, now_ms, layout))
         ereport(WARNING, errcode(ERRCODE_WARNING),
                 errmsg("snowflake IDs will be refused in this database until %s",
-                       unix_ms_to_cstring(floor_ms - current_policy().tolerance_ms)),
+                       unix_ms_to_cstring(floor_ms - settings.clock_tolerance_ms)),
                 errdetail("The ID's time is %s, and the clock reads %s.",
                           unix_ms_to_cstring(floor_ms), unix_ms_to_cstring(now_ms)),
                 errhint("If that was not meant, remove the floor:\n"

@@ -10,16 +10,17 @@
 #include "pg/issue/explain.hpp"
 #include "pg/issue/policy.hpp"
 #include "pg/issue/worker_id.hpp"
+#include "pg/state/copies.hpp"
+#include "pg/state/renewer.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
-#include "pg/state/state_rows.hpp"
 #include "pg/state/state_table.hpp"
+#include "pg/state/wal_flush.hpp"
 
 extern "C" {
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "storage/latch.h"
-#include "tcop/pquery.h"
 #include "tcop/utility.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
@@ -87,6 +88,8 @@ private:
             refuse_call(choice.first, *choice.refusal);
         if (choice.ids.empty())
             return nullptr;
+        if (const Refusal *refusal = check_copy(choice.ids, caller_.function))
+            refuse_call(choice.first, *refusal);
 
         core::GeneratorSet &set = hot_path.sets[caller_.names_layout];
         if (set.worker_ids() != choice.ids)
@@ -122,7 +125,7 @@ private:
             log_leap(step);
         const core::FileError error = step.action == core::Action::read_file
                                           ? open_state_file(generator)
-                                          : raise_state_file(generator, step);
+                                          : renew_state_file(generator, step);
         if (error)
             refuse_call(generator.worker_id(),
                         *explain_file_error(error, generator.worker_id(), caller_.layout));
@@ -153,13 +156,6 @@ private:
     const Caller &caller_;
     RegistryWait registry_wait_;
 };
-
-// A client may keep an ID over a crash, and store it afterwards. So the table's horizon must be on
-// disk before the ID leaves. An INSERT is spared that sync: its rows follow the horizon in the WAL.
-void secure_table_horizon() {
-    if (ActivePortal == nullptr || ActivePortal->commandTag != CMDTAG_INSERT)
-        flush_rows();
-}
 
 // Warns once in each connection, and again if it then uses a layout that ends sooner still.
 void warn_of_layout_end(const core::Layout &layout) {
@@ -195,10 +191,7 @@ const Refusal *check_backend(const core::Layout &layout) {
 
 void prepare_to_issue(const core::Layout &layout) {
     hot_path.clock.expire();
-    // A statement in an open transaction may take no new lock, and so would not hear of a floor
-    // that was committed before it began.
-    AcceptInvalidationMessages();
-    secure_table_horizon();
+    catch_up_with_state_table();
     warn_of_layout_end(layout);
 }
 
@@ -214,7 +207,8 @@ core::Block issue_slowly(const Caller &caller, int64 count) {
         core::issue(call, {caller.layout, count}, hot_path.policy, clock, leap_watch());
     if (issued.set_aside)
         log_switch(*issued.set_aside, generator->worker_id());
-    secure_table_horizon();
+    generator->end_hot_path_at(secure_horizon(generator->worker_id(), issued.id_ms));
+    note_worker_ids(hot_path.sets[caller.names_layout].worker_ids(), caller.function);
     note_issuing(generator->worker_id());
     return issued.block;
 }

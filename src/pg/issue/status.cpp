@@ -7,6 +7,8 @@
 #include "pg/issue/issue.hpp"
 #include "pg/issue/policy.hpp"
 #include "pg/issue/worker_id.hpp"
+#include "pg/state/copies.hpp"
+#include "pg/state/renewal_lock.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
 #include "pg/state/state_table.hpp"
@@ -35,13 +37,10 @@ bool clock_stands_still(const core::Step &step) {
     return persists([&] { return core::SystemClock().wall_ms() == step.now_ms; });
 }
 
-bool renewal_hangs(int32 worker_id) {
-    return persists([&] {
-        const bool was_free = lock_renewal(worker_id, false);
-        if (was_free)
-            unlock_renewal(worker_id);
-        return !was_free;
-    });
+bool renewal_hangs(core::Action action, int32 worker_id) {
+    RenewalLock lock = action == core::Action::write_file ? RenewalLock::of_file(worker_id)
+                                                          : RenewalLock::of_rows(worker_id);
+    return persists([&] { return !lock.hold(false, [] {}); });
 }
 
 void describe_wait_for_registry(Status &status, const core::Layout &layout) {
@@ -85,8 +84,8 @@ void describe_forecast(Status &status, core::Step step, int32 worker_id, const C
     else if (step.action == core::Action::wait && step.is_behind())
         status.set("waiting", psprintf("Calls wait until the clock reads %s.",
                                        unix_ms_to_cstring(step.until_ms)));
-    else if (writes && renewal_hangs(worker_id))
-        status.set("waiting", psprintf("Calls wait for another connection, which is storing the "
+    else if (writes && renewal_hangs(step.action, worker_id))
+        status.set("waiting", psprintf("Calls wait for another process, which is storing the "
                                        "last_ts of worker %d. The disk is slow, or hangs.",
                                        worker_id));
     else if (const Refusal *failure = last_write_failure(worker_id))
@@ -161,11 +160,15 @@ void inspect(Status &status, const Caller &caller) {
                           *choice.refusal);
     if (choice.ids.empty())
         return describe_wait_for_registry(status, caller.layout);
+    if (const Refusal *refusal = check_copy(choice.ids, caller.function))
+        return status.set("refusing", *refusal);
     if (const Refusal *refusal = check_room_for_slots(choice.ids))
         return status.set("refusing", *refusal);
     inspect_workers(status, caller);
     if (uses_registry())
         describe_grant(status, caller.layout);
+    if (const char *copy = describe_copy(choice.ids))
+        status.detail = status.detail == nullptr ? copy : psprintf("%s %s", status.detail, copy);
 }
 
 } // namespace snowflake::pg

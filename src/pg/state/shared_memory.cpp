@@ -3,6 +3,8 @@
 
 #include "pg/base/compat.hpp"
 
+#include <utility>
+
 namespace snowflake::pg {
 namespace {
 
@@ -19,11 +21,15 @@ struct Header {
 const Header *header = nullptr;
 SharedPartBase *first_part = nullptr;
 
+// Set in the backend that has made the header, until it has made the parts too.
+bool must_make_parts = false;
+
 // Drawn before the header is made, since an error after that would leave it half filled.
 int64 new_run_id = 0;
 
 void initialize_header(void *address) {
     new (address) Header{shared_memory_version, LWLockNewTrancheId(), new_run_id};
+    must_make_parts = true;
 }
 
 // Fills in the error that is being raised.
@@ -104,6 +110,10 @@ void SharedPartBase::initialize_lock(LWLock &lock) {
 
 void *SharedPartBase::attach() {
     attach_header();
+    // Before 17 any role can use up the spare space, so no part may be left for later.
+    if (std::exchange(must_make_parts, false))
+        for (SharedPartBase *part = first_part; part != nullptr; part = part->next_)
+            part->attach();
     return address_ = attach_by_name(name_, size_, initialize_);
 }
 

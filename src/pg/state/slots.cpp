@@ -1,11 +1,7 @@
-// Each worker id's slot in shared memory, and the lock under which its horizons are renewed.
+// Each worker id's slot in shared memory.
 #include "pg/state/slots.hpp"
 
 #include "pg/state/shared_memory.hpp"
-
-extern "C" {
-#include "storage/lock.h"
-}
 
 namespace snowflake::pg {
 namespace {
@@ -28,15 +24,6 @@ core::Slot *look_up(Slots &slots, int32 worker_id) {
         if (slots.worker_ids[i] == worker_id)
             return &slots.entries[i];
     return nullptr;
-}
-
-// A heavyweight lock, because its holder syncs a file: those who wait for it can be cancelled, and
-// show in pg_locks. SQL's advisory locks always name a database, so no user can take this one.
-LOCKTAG renewal_tag(int32 worker_id) {
-    constexpr uint32 snow = 0x534e4f57;
-    LOCKTAG tag;
-    SET_LOCKTAG_ADVISORY(tag, InvalidOid, snow, static_cast<uint32>(worker_id), 2);
-    return tag;
 }
 
 } // namespace
@@ -67,14 +54,12 @@ core::LeapWatch &leap_watch() {
     return shared.unlocked().leaps;
 }
 
-bool lock_renewal(int32 worker_id, bool wait) {
-    const LOCKTAG tag = renewal_tag(worker_id);
-    return LockAcquire(&tag, ExclusiveLock, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
+int slots_in_use() {
+    return shared.unlocked().used;
 }
 
-void unlock_renewal(int32 worker_id) {
-    const LOCKTAG tag = renewal_tag(worker_id);
-    LockRelease(&tag, ExclusiveLock, false);
+std::pair<int32, core::Slot *> slot_at(int index) {
+    return {shared.unlocked().worker_ids[index], &shared.unlocked().entries[index]};
 }
 
 } // namespace snowflake::pg

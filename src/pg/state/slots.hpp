@@ -1,10 +1,12 @@
-// Each worker id's slot in shared memory, and the lock under which its horizons are renewed.
+// Each worker id's slot in shared memory.
 #pragma once
 
 #include "pg/base/postgres.hpp"
 
 #include "core/generator/leap_watch.hpp"
 #include "core/generator/slot.hpp"
+
+#include <utility>
 
 namespace snowflake::pg {
 
@@ -21,9 +23,8 @@ int free_slots();
 
 core::LeapWatch &leap_watch();
 
-// The renewal lock orders all writes of one worker id's horizons, to its file and to its rows.
-// Returns false if it is busy and `wait` is not set. An abort releases it.
-bool lock_renewal(int32 worker_id, bool wait);
-void unlock_renewal(int32 worker_id);
+// Slots are only ever added, so an index below slots_in_use() always names the same one.
+int slots_in_use();
+std::pair<int32, core::Slot *> slot_at(int index);
 
 } // namespace snowflake::pg

@@ -2,6 +2,8 @@
 #include "pg/state/state_file.hpp"
 
 #include "pg/base/compat.hpp"
+#include "pg/base/settings.hpp"
+#include "pg/state/renewal_lock.hpp"
 #include "pg/state/shared_memory.hpp"
 #include "pg/state/slots.hpp"
 
@@ -10,6 +12,22 @@ extern "C" {
 }
 
 namespace snowflake::pg {
+namespace {
+
+// How long the last two writes of any state file took. One slow write alone says little.
+struct WriteTimes {
+    std::atomic<int64> last_ms = 0;
+    std::atomic<int64> shorter_ms = 0;
+};
+
+SharedPart<WriteTimes> shared("snowflake write times");
+
+void note_write_time(int64 duration_ms) {
+    WriteTimes &times = shared.unlocked();
+    times.shorter_ms = std::min(times.last_ms.exchange(duration_ms), duration_ms);
+}
+
+} // namespace
 
 core::PosixDisk state_folder() {
     return {state_folder_name, static_cast<mode_t>(pg_file_create_mode),
@@ -42,25 +60,41 @@ core::FileError open_state_file(const core::Generator &generator) {
     core::PosixDisk disk = state_folder();
     core::HorizonFile file(disk, generator.worker_id());
 
-    lock_renewal(generator.worker_id(), true);
-    const core::FileError error = file.open(*generator.slot());
-    unlock_renewal(generator.worker_id());
+    core::FileError error;
+    RenewalLock::of_file(generator.worker_id()).hold(true, [&] {
+        error = file.open(*generator.slot());
+    });
     return error;
 }
 
-core::FileError raise_state_file(const core::Generator &generator, const core::Step &step) {
+core::FileError raise_state_file(int32 worker_id, core::Slot &slot, const core::Step &step) {
     const uint32 wait_event = compat::wait_event("SnowflakeStateSync");
     core::SystemClock clock;
     core::PosixDisk disk = state_folder();
-    core::HorizonFile file(disk, generator.worker_id());
+    core::HorizonFile file(disk, worker_id);
 
-    if (!lock_renewal(generator.worker_id(), step.urgent))
-        return {};
-    pgstat_report_wait_start(wait_event);
-    const core::FileError error = file.raise(*generator.slot(), step.seen_ms, step.horizon, clock);
-    pgstat_report_wait_end();
-    unlock_renewal(generator.worker_id());
+    core::FileError error;
+    int64 duration_us = 0;
+    RenewalLock::of_file(worker_id).hold(step.urgent, [&] {
+        const int64 before_us = slot.counters.persist_us;
+        pgstat_report_wait_start(wait_event);
+        error = file.raise(slot, step.seen_ms, step.horizon, clock);
+        pgstat_report_wait_end();
+        duration_us = slot.counters.persist_us - before_us;
+    });
+    if (duration_us > 0)
+        note_write_time(duration_us / 1000);
     return error;
+}
+
+// A renewal begins half a margin early, and may need two syncs: the file's and the WAL's.
+int64 margin_for_disk() {
+    const int64 margin_ms = settings.safety_margin_ms;
+    const int64 sync_ms = shared.unlocked().shorter_ms;
+    if (sync_ms <= margin_ms / 4)
+        return margin_ms;
+    const int64 allowance_ms = std::min<int64>(4 * sync_ms, settings.clock_tolerance_ms);
+    return std::min<int64>(margin_ms + allowance_ms, core::max_lead_ms);
 }
 
 } // namespace snowflake::pg

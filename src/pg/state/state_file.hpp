@@ -26,6 +26,10 @@ int32 suggest_worker_id(int64 highest);
 
 // These carry out Action::read_file and Action::write_file.
 core::FileError open_state_file(const core::Generator &generator);
-core::FileError raise_state_file(const core::Generator &generator, const core::Step &step);
+core::FileError raise_state_file(int32 worker_id, core::Slot &slot, const core::Step &step);
+
+// snowflake.safety_margin, and on a slow disk enough more that a renewal ends before it is needed.
+// It adds at most clock_tolerance, so a restart with the right clock never waits longer than both.
+int64 margin_for_disk();
 
 } // namespace snowflake::pg

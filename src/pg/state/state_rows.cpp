@@ -14,6 +14,7 @@ extern "C" {
 #include "catalog/pg_am_d.h"
 #include "catalog/pg_type_d.h"
 #include "storage/bufmgr.h"
+#include "storage/predicate.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 }
@@ -26,7 +27,6 @@ enum Column : int { worker_id, last_ts, lead_ms, run_id, layout_recorded, layout
 // The layout's type has no fixed OID, so it is known by its length.
 constexpr std::array<Oid, layout> builtin_types{INT4OID, INT8OID, INT4OID, INT8OID, BOOLOID};
 
-// Where the WAL ends that holds the rows which this backend has read or written.
 XLogRecPtr rows_lsn = InvalidXLogRecPtr;
 
 // A column that was added and dropped again stays in the descriptor for good, so it is no fault.
@@ -101,12 +101,6 @@ bool is_unchanged(Relation table, Buffer buffer, const StoredRow &old) {
     return found.permanent && found.values == old.values;
 }
 
-// Has the WAL writer flush our record soon, even if the transaction stays open or aborts.
-void note_write() {
-    rows_lsn = std::max(rows_lsn, XactLastRecEnd);
-    XLogSetAsyncXactLSN(XactLastRecEnd);
-}
-
 } // namespace
 
 void check_state_table(Relation table) {
@@ -140,15 +134,15 @@ std::optional<StoredRow> RowScan::next() {
 }
 
 void insert_row(Relation table, const StateRow &row) {
+    // heap_insert() would raise this error with the page locked, and so stop all who read the table
+    // for as long as the client does not read the message.
+    CheckForSerializableConflictIn(table, nullptr, InvalidBlockNumber);
     heap_insert(table, form_tuple(table, row), GetCurrentCommandId(true),
                 HEAP_INSERT_FROZEN | HEAP_INSERT_NO_LOGICAL, nullptr);
-    note_write();
+    rows_lsn = std::max(rows_lsn, XactLastRecEnd);
 }
 
 bool overwrite_row(Relation table, const StoredRow &old, const StateRow &row) {
-    // Only a transaction with an id waits, at its commit, for a synchronous standby.
-    GetTopTransactionId();
-
     const HeapTupleData *made = form_tuple(table, row);
     const Buffer buffer = ReadBuffer(table, ItemPointerGetBlockNumber(&old.location));
     LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
@@ -163,12 +157,12 @@ bool overwrite_row(Relation table, const StoredRow &old, const StateRow &row) {
         GenericXLogFinish(record);
     }
     UnlockReleaseBuffer(buffer);
-    note_write();
+    rows_lsn = std::max(rows_lsn, XactLastRecEnd);
     return unchanged;
 }
 
-void flush_rows() {
-    XLogFlush(rows_lsn);
+XLogRecPtr end_of_rows_in_wal() {
+    return rows_lsn;
 }
 
 } // namespace snowflake::pg

@@ -36,7 +36,7 @@ void insert_row(Relation table, const StateRow &row);
 // Returns false, having written nothing, if the row has changed since it was read.
 bool overwrite_row(Relation table, const StoredRow &old, const StateRow &row);
 
-// Makes all that this backend has read or written outlive a crash. Cheap if it does already.
-void flush_rows();
+// Where the WAL ends that holds all the rows which this backend has read or written.
+XLogRecPtr end_of_rows_in_wal();
 
 } // namespace snowflake::pg

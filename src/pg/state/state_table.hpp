@@ -19,6 +19,12 @@ struct TableReading {
 // From now on, this backend calls announce_change() whenever the table has changed.
 void watch_state_table();
 
+// To be called in each statement before its first ID, so that it hears of all earlier changes.
+void catch_up_with_state_table();
+
+// Counts the statements in which this backend has changed the table.
+uint64 own_changes_to_state_table();
+
 // Qualified, quoted and palloc'd. The table is in the schema of the extension's `function`.
 const char *state_table_name(Oid function);
 
