@@ -4,12 +4,13 @@
 
 #include "core/generator/horizon_file.hpp"
 #include "core/generator/host.hpp"
-#include "core/support/cached_clock.hpp"
+#include "core/generator/shortcut.hpp"
+#include "sim/backend_clock.hpp"
 #include "sim/server.hpp"
 
 namespace snowflake::sim {
 
-class Backend final : private core::Clock, private core::Host {
+class Backend final : private core::Host {
 public:
     explicit Backend(Server &server)
         : server_(server), world_(server.world), shared_(*server.shared) {
@@ -37,38 +38,6 @@ private:
     static constexpr int max_steps = 2000;
     static constexpr int64_t grant_wait_ms = 250;
     static constexpr int max_grant_waits = 20;
-
-    int64_t wall_ms() override {
-        has_read_clock_ = true;
-        return last_reading_ms_ = server_.wall_ms();
-    }
-    int64_t boot_us() override { return server_.boot_us(); }
-
-    // What the cached clock reads. It notes the truth, against which the ID is then judged.
-    struct ClockSource {
-        Backend *backend;
-
-        bool has_counter() const { return backend->world_.scenario.has_counter; }
-        int64_t boot_us() const { return backend->server_.boot_us(); }
-
-        int64_t wall_us() const {
-            backend->faults_at_reading_ = backend->clock_faults();
-            const int64_t reading_us = backend->server_.wall_us();
-            backend->last_reading_ms_ = reading_us / 1000;
-            backend->has_read_clock_ = true;
-            return reading_us;
-        }
-
-        uint64_t cycles() const {
-            backend->server_.yield();
-            backend->true_ms_at_count_ = backend->server_.clock_ms();
-            const uint64_t cycles = backend->server_.counter.read();
-            backend->server_.yield();
-            return cycles;
-        }
-    };
-
-    int64_t clock_faults() const { return server_.upsets + server_.counter.faults; }
 
     // Most backends have the server's count of ids. Their ranges may overlap in any way.
     void choose_worker_id() {
@@ -103,10 +72,7 @@ private:
                         .first = {},
                         .earlier_receipts = world_.ledger.receipts().size()};
 
-        has_read_clock_ = false;
-        receipt.block = set_.try_take(layout, count, world_.scenario.policy, cached_clock_).block;
-        if (!receipt.block)
-            receipt.block = issue_slowly({layout, count});
+        receipt.block = take(layout, count);
         if (!receipt.block)
             return false;
         receipt.first = layout.unpack(receipt.block.first_id);
@@ -126,10 +92,25 @@ private:
         return true;
     }
 
-    core::Block issue_slowly(const core::Attempt &attempt) {
+    // The server tries the shortcut for a single ID. The library never does.
+    core::Block take(const core::Layout &layout, int64_t count) {
+        clock_.begin_call();
+        if (count == 1 && database_ != nullptr) {
+            if (const core::Block block = shortcut_.try_take(layout, clock_.cached.wall_ms())) {
+                world_.note("shortcut");
+                return block;
+            }
+        }
+        const auto taken = set_.try_take(layout, count, world_.scenario.policy, clock_.cached);
+        if (taken.generator != nullptr) {
+            shortcut_.open(set_, taken, layout);
+            return taken.block;
+        }
+
+        shortcut_.close();
         steps_ = grant_waits_ = 0;
         const core::Step issued =
-            core::issue(*this, attempt, world_.scenario.policy, *this, shared_.leaps).step;
+            core::issue(*this, {layout, count}, world_.scenario.policy, clock_, shared_.leaps).step;
         if (issued.block && issued.set_aside)
             world_.note("switch", issued.set_aside->worker_id);
         return issued.block;
@@ -208,7 +189,7 @@ private:
         const core::FileError error =
             step.action == core::Action::read_file
                 ? file.open(worker_->slot)
-                : file.raise(worker_->slot, step.seen_ms, step.horizon, *this);
+                : file.raise(worker_->slot, step.seen_ms, step.horizon, clock_);
         if (step.action == core::Action::write_file && to_store(step) != step.horizon)
             server_.disk.replace(file.name(), core::format_horizon_file(to_store(step)));
         unlock_renewal();
@@ -245,23 +226,17 @@ private:
             set_.forget_tables();
     }
 
-    // An ID bears the clock's reading. A reused one may be out of date only if the clock or the
-    // counter has misbehaved since, or if jumps have spoilt two samples of the counter's speed.
+    // Returns false if the time is stale, though with an excuse.
     bool judge_time(const Receipt &receipt) {
-        const int64_t id_ms = receipt.first.unix_ms;
-        if (id_ms == last_reading_ms_ && has_read_clock_)
-            return true;
-        if (id_ms == true_ms_at_count_) {
+        using enum BackendClock::Verdict;
+        const BackendClock::Verdict verdict = clock_.judge(receipt.first.unix_ms);
+        if (verdict == reused)
             world_.note("reused reading");
-            return true;
-        }
-        if (!has_read_clock_ && (faults_at_reading_ != clock_faults() || server_.counter.jumps > 1))
-            return false;
-        if (id_ms > last_reading_ms_ && world_.scenario.policy.continue_on_rollback)
+        else if (verdict == ahead && world_.scenario.policy.continue_on_rollback)
             world_.note("counted on");
-        else
+        else if (verdict == ahead || verdict == wrong)
             world_.fail("G4: " + receipt.describe() + " does not bear the clock's reading");
-        return true;
+        return verdict != excusably_stale;
     }
 
     void judge(const Receipt &receipt, const core::Layout &layout, int64_t count) {
@@ -330,12 +305,9 @@ private:
     SharedMemory::Worker *worker_ = nullptr;
     core::GeneratorSet set_;
     core::WorkerIds set_ids_;
-    core::CachedClock<ClockSource> cached_clock_{ClockSource{this}};
-    bool has_read_clock_ = false; // in this call
-    int64_t true_ms_at_count_ = 0;
-    int64_t faults_at_reading_ = 0;
+    core::Shortcut shortcut_;
+    BackendClock clock_{server_};
     int64_t seen_version_ = 0;
-    int64_t last_reading_ms_ = 0;
     int steps_ = 0;
     int grant_waits_ = 0;
 };

@@ -50,9 +50,10 @@ Scenario draw_fleet(Random &random) {
     Scenario fleet = draw_server(random);
     fleet.policy.needs_grant = true;
     fleet.policy.margin_ms = random.pick({20, 1000});
-    fleet.request = random.one_in(4)
-                        ? core::IdRequest::exactly(1)
-                        : core::IdRequest{{0, static_cast<int32_t>(random.between(0, 2))}};
+    const auto count = static_cast<int32_t>(random.pick({1, 1, 2}));
+    const auto last_id = static_cast<int32_t>(random.between(count - 1, count + 1));
+    fleet.request = random.one_in(4) ? core::IdRequest::exactly(1, count)
+                                     : core::IdRequest{{0, last_id}, false, count};
     fleet.timing = {.lease_ttl_ms = random.pick({2000, 3000}),
                     .cool_down_ms = random.pick({0, 0, 1000}),
                     .grace_ms = random.pick({2000, 4000})};
@@ -218,14 +219,15 @@ private:
         return dump;
     }
 
-    // Faults end, clocks catch up, the limit on leaps is lifted, and there is an id for each
+    // Faults end, clocks catch up, the limit on leaps is lifted, and there are enough ids for each
     // server.
     void calm_down() {
         scenario_.odds = {};
         scenario_.policy.max_leap_ms = 0;
         world_.calm = true;
         while (std::ssize(in_service_) >
-               scenario_.request.range.last - scenario_.request.range.first + 1)
+               (scenario_.request.range.last - scenario_.request.range.first + 1) /
+                   scenario_.request.count)
             retire(*in_service_[random_.index(in_service_.size())]);
         for (Server *server : in_service_) {
             server->resume_clock();

@@ -1,6 +1,8 @@
 // A server's life, and its claimant's.
 #include "sim/server.hpp"
 
+#include "core/registry/claimant_group.hpp"
+#include "core/registry/leapless_clock.hpp"
 #include "sim/backend.hpp"
 
 namespace snowflake::sim {
@@ -166,21 +168,22 @@ void Server::restart_claimant() {
 }
 
 void Server::keep_worker_id() {
-    core::Claimant claimant(
+    core::LeaplessClock clock(*this, shared->leaps, 0);
+    core::ClaimantGroup claimant(
         world.scenario.request,
         {.owner = owner_,
          .place = std::to_string(number) + " " + std::to_string(boots_),
          .timing = world.scenario.timing},
-        {*this, disk, [this] { return world.random.bits(); },
+        {clock, disk, [this] { return world.random.bits(); },
          [this](int32_t worker_id) { return &shared->workers[worker_id].slot; }});
     for (;;) {
+        clock.set_max_leap_ms(world.scenario.policy.max_leap_ms);
         if (std::exchange(release_wanted_, false)) {
             claimant.release(connection_);
             sleep(world.random.up_to(world.scenario.stall_us));
         }
         const int64_t pause_ms = claimant.step(connection_);
-        const std::optional<int32_t> id = claimant.worker_id();
-        shared->granted_ids = id ? core::WorkerIds::consecutive(*id, 1) : core::WorkerIds{};
+        shared->granted_ids = claimant.worker_ids();
         claimant_is_idle_ = true;
         sleep(pause_ms * 1000);
         claimant_is_idle_ = false;

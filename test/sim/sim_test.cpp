@@ -58,6 +58,7 @@ TEST(Server, KeepsItsGuarantees) {
              "later worker id",
              "switch",
              "reused reading",
+             "shortcut",
              "counter drifts",
              "counter stops",
              "counter jumps",
@@ -86,10 +87,11 @@ TEST(Server, RepeatsAnIdIfTheHorizonIsWrittenLate) {
 
 TEST(Fleet, KeepsItsGuarantees) {
     explore(Kind::fleet, 10'000,
-            {"block of IDs", "later claim", "release", "failed comparison", "expired lease",
-             "lost request", "late request", "repeated request", "retried request", "lost reply",
-             "late reply", "outage of etcd", "freeze", "clone", "crash", "power loss", "step back",
-             "counted on"});
+            {"block of IDs",    "later claim",  "release",         "failed comparison",
+             "expired lease",   "lost request", "late request",    "repeated request",
+             "retried request", "lost reply",   "late reply",      "outage of etcd",
+             "freeze",          "clone",        "crash",           "power loss",
+             "step back",       "counted on",   "later worker id", "switch"});
 }
 
 TEST(Fleet, RepeatsAnIdIfTheComparisonIsIgnored) {

@@ -29,7 +29,7 @@ struct Scenario {
     std::vector<core::Layout> layouts{};
     core::IdRequest request{}; // the worker ids that are asked of the registry, or else set by hand
     core::RegistryTiming timing{};
-    int64_t worker_count = 1; // the most that a run or a backend may choose
+    int64_t worker_count = 1; // of those set by hand, the most that a run or a backend has
     int64_t servers = 1;
     int64_t databases = 1; // none in an application that embeds the library
     int64_t backends = 1;
