@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
-from harness import raises_sqlstate
+from harness import code_blocks, raises_sqlstate, wait_until
 from harness.fleet import next_worker, status
 from harness.ledger import Client, time_ms, worker_of
 from harness.load import Load
@@ -178,6 +178,32 @@ def test_a_floor_for_every_worker_leaves_no_id_to_switch_to(new_shop):
     store_floor(shop, HOUR)
     refusal(shop, "SF001")
     assert (status(shop).state, state_file(shop.server, 43).exists()) == ("refusing", False)
+
+
+@pytest.mark.slow
+def test_the_manuals_recipes_work_as_pasted(shop):
+    for recipe in code_blocks("docs/several-ids.md"):
+        shop.psql(recipe)
+    wait_until(lambda: shop.value("SHOW snowflake.on_clock_rollback") == "switch")
+    assert status(shop).worker_ids == list(range(40, 48))
+    shop.server.clock.set(YEAR)
+    assert next_worker(shop) == 40
+    shop.server.clock.set(0)
+    assert next_worker(shop) == 41
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["fast", "immediate"])
+def test_a_switch_works_with_the_registry_and_outlasts_a_restart(join, etcd, ending):
+    db = join(etcd, worker_count=2, on_clock_rollback="switch", lease_ttl="1min")
+    first = next_worker(db)
+    wait_until(lambda: len(status(db).worker_ids) == 2)
+    db.server.clock.set(YEAR)
+    assert next_worker(db) == first
+    db.server.clock.set(0)
+    assert next_worker(db) == first + 1
+    db.server.restart(ending)
+    assert next_worker(db) != first
 
 
 def test_carrying_the_sequence_spreads_a_quiet_servers_ids(db):
