@@ -79,18 +79,36 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION _snowflake_adopt_run IS 'internal: execute a plan unless it has blockers';
 
--- A real run plans twice. The first plan finds blockers before anyone is made to wait, and says
--- what to lock. The second sees all that was committed until the locks were granted.
+-- Being VOLATILE, it takes a new snapshot. The SET clause keeps it from being inlined.
+CREATE FUNCTION _snowflake_adopt_snapshot() RETURNS text
+LANGUAGE sql VOLATILE
+SET search_path = pg_catalog, pg_temp
+RETURN pg_current_snapshot()::text;
+COMMENT ON FUNCTION _snowflake_adopt_snapshot IS
+    'internal: a value that changes whenever another transaction commits';
+
+-- A real run's first plan finds blockers before anyone is made to wait, and says what to lock. If
+-- any transaction has ended before the locks are granted, a second plan takes in what it did.
 CREATE FUNCTION _snowflake_adopt(request _snowflake_adopt_request, dry_run boolean)
 RETURNS SETOF snowflake_adopt_step
 LANGUAGE sql
 BEGIN ATOMIC
-    SELECT _snowflake_adopt_run(request.subject, _snowflake_adopt_plan(request), locking => true)
-    WHERE NOT dry_run;
-
-    SELECT * FROM unnest(CASE WHEN dry_run THEN _snowflake_adopt_plan(request)
-        ELSE _snowflake_adopt_run(request.subject, _snowflake_adopt_plan(request), locking => false)
-    END);
+    WITH start (snapshot) AS MATERIALIZED (
+        SELECT _snowflake_adopt_snapshot()
+    ), planned AS MATERIALIZED (
+        SELECT snapshot, _snowflake_adopt_plan(request) AS plan FROM start
+    ), locked AS MATERIALIZED (
+        SELECT snapshot, _snowflake_adopt_run(request.subject, plan, locking => true) AS plan
+        FROM planned WHERE NOT dry_run
+    ), done (plan) AS MATERIALIZED (
+        SELECT plan FROM planned WHERE dry_run
+        UNION ALL
+        SELECT _snowflake_adopt_run(request.subject, locking => false, plan =>
+            CASE snapshot WHEN _snowflake_adopt_snapshot() THEN plan
+                ELSE _snowflake_adopt_plan(request) END)
+        FROM locked
+    )
+    SELECT step.* FROM done, unnest(plan) step;
 END;
 COMMENT ON FUNCTION _snowflake_adopt IS 'internal: make a plan, and execute it unless dry_run';
 
