@@ -8,7 +8,16 @@ from typing import Iterator
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 
 CORE = ("core/support", "core/layout", "core/generator", "core/registry")
-SERVER = ("pg/base", "pg/state", "pg/registry", "pg/issue", "pg/functions", "pg/planner", "pg")
+SERVER = (
+    "pg/base",
+    "pg/state",
+    "pg/registry",
+    "pg/issue",
+    "pg/functions",
+    "pg/planner",
+    "pg/trace",
+    "pg",
+)
 
 # Each product's folders, in order. The products share the core, and know nothing of each other.
 PRODUCTS = (

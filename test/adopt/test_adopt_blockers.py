@@ -216,10 +216,6 @@ WARNINGS = {
         "column public.t.id",
     ),
     "narrowing cast": (KEY + "CREATE VIEW v AS SELECT id::smallint FROM t", "view public.v"),
-    "statement that may pass the key as int": (
-        KEY + TAKES_INT + "CREATE RULE r AS ON DELETE TO t DO ALSO SELECT OLD.id, f(OLD.n)",
-        "rule r on public.t",
-    ),
     "undecided check": (
         KEY + "ALTER TABLE t ADD CONSTRAINT c CHECK (id < 1000 OR n > 0)",
         "table constraint c on public.t",
@@ -247,7 +243,7 @@ WARNINGS = {
         "CHECK (up <> id), CHECK (up IS NOT NULL AND id > 0))",
     ),
     "trigger only reads": (
-        KEY + trigger("IF NEW.id = 1 THEN NEW.n := NEW.id; END IF; -- NEW.id := 2;\n"),
+        KEY + trigger("IF NEW.id = 1 THEN NEW.n := NEW.id % 2; END IF; -- NEW.id := 2;\n"),
     ),
     "view passes whole rows": (
         KEY + "CREATE FUNCTION f(t[]) RETURNS bool RETURN true;"
@@ -256,6 +252,9 @@ WARNINGS = {
     "policy passes the whole row": (
         KEY + "CREATE FUNCTION f(t) RETURNS bool RETURN true;"
         "CREATE POLICY p ON t USING (id > 0 AND f(t))",
+    ),
+    "a rule passes another column": (
+        KEY + TAKES_INT + "CREATE RULE r AS ON DELETE TO t DO ALSO SELECT OLD.id, f(OLD.n)",
     ),
     "int passed from another column": (
         KEY
@@ -318,11 +317,7 @@ def test_all_blockers_are_named_nothing_changes_and_the_hints_work(db):
 
 
 def test_a_failure_that_no_plan_foresaw_undoes_everything(db):
-    db.sql(
-        KEY
-        + TAKES_INT
-        + "CREATE VIEW v AS TABLE t; CREATE RULE r AS ON DELETE TO t DO ALSO SELECT f(OLD.id)"
-    )
+    db.sql(KEY + "CREATE VIEW v AS TABLE t; CREATE RULE r AS ON DELETE TO t DO SELECT OLD.id::bool")
     before = dump(db)
     with db.connect() as connection, raises_sqlstate("55000") as error:
         adopt(connection)

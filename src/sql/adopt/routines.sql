@@ -1,94 +1,183 @@
--- Functions and triggers that count on the old key.
+-- Functions, triggers, views and rules that count on the old key.
+--
+-- requires: adopt/trace.sql
 
 CREATE FUNCTION _snowflake_adopt_routines()
 RETURNS TABLE (id oid, label text, source text)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT p.oid, o.type || ' ' || o.identity,
-        regexp_replace(coalesce(pg_get_function_sqlbody(p.oid), p.prosrc),
-                       $$--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/$$, ' ', 'g')
-    FROM pg_proc p, pg_identify_object(p.tableoid, p.oid, 0) o
-    WHERE p.pronamespace::regnamespace <> ALL ('{pg_catalog,information_schema}'::regnamespace[])
-        AND NOT EXISTS (
-            SELECT FROM pg_depend d
-            WHERE d.classid = p.tableoid AND d.objid = p.oid AND d.deptype = 'e');
+        coalesce(pg_get_function_sqlbody(p.oid), CASE WHEN l.lanname IN ('sql', 'plpgsql')
+            THEN _snowflake_adopt_without_comments(p.prosrc) ELSE p.prosrc END)
+    FROM pg_proc p
+    JOIN pg_language l ON l.oid = p.prolang
+    CROSS JOIN pg_identify_object(p.tableoid, p.oid, 0) o
+    WHERE _snowflake_adopt_is_users(p.tableoid, p.oid);
 END;
 COMMENT ON FUNCTION _snowflake_adopt_routines IS
     'internal: the database''s own functions and procedures, with their source less its comments';
 
--- The server does not know what a function's body uses, so these go by the words in it.
-CREATE FUNCTION _snowflake_adopt_check_routines(cols _snowflake_adopt_column[])
+CREATE FUNCTION _snowflake_adopt_words(source text) RETURNS text[]
+LANGUAGE sql IMMUTABLE STRICT
+RETURN array_remove(regexp_split_to_array(lower(source), $$\W+$$), '');
+COMMENT ON FUNCTION _snowflake_adopt_words IS 'internal: the words of a text, in lower case';
+
+-- A list that may be long is cut, since its first entries show what is wrong.
+CREATE FUNCTION _snowflake_adopt_list(items text[], most integer) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT
+RETURN array_to_string(items[:most], ', ')
+    || CASE WHEN cardinality(items) > most
+        THEN format(' and %s more', cardinality(items) - most) ELSE '' END;
+COMMENT ON FUNCTION _snowflake_adopt_list IS 'internal: a list, for a message';
+
+CREATE FUNCTION _snowflake_adopt_check_code(
+    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
 RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
+LANGUAGE sql STABLE SET enable_nestloop = off
 BEGIN ATOMIC
-    WITH col AS MATERIALIZED (
-        SELECT c.rel, c.name, c.gets_default, c.inherited,
-            _snowflake_adopt_pattern(c.name::text) AS pattern
-        FROM unnest(cols) c
-    ), routine AS MATERIALIZED (
-        SELECT r.id, r.label, r.source,
-            r.source ~* $$(\mdeclare\M|;)\s*\w+\s+(int|int2|int4|integer|smallint)\M$$
-                AS has_narrow_variable,
-            ARRAY(
-                SELECT coalesce(arg.name, '')
-                FROM unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]) || p.prorettype,
-                            p.proargnames) arg (type, name)
-                WHERE arg.type::regtype = ANY ('{int2,int4,int2[],int4[]}'::regtype[])
-            ) AS narrow_arguments
-        FROM _snowflake_adopt_routines() r JOIN pg_proc p ON p.oid = r.id
-    ), mentions (id, rel) AS MATERIALIZED (
-        -- All sources for one table, then the next: the server keeps few patterns compiled.
-        SELECT unnest(ARRAY(SELECT r.id FROM routine r WHERE r.source ~* table_pattern)), c.rel
-        FROM col c JOIN pg_class t ON t.oid = c.rel,
-            _snowflake_adopt_pattern(t.relname::text) table_pattern
-        WHERE NOT c.inherited
-        UNION
-        SELECT t.tgfoid, c.rel FROM col c JOIN pg_trigger t ON t.tgrelid = c.rel
-    ), uses (id, name) AS (
-        SELECT r.id, c.name
-        FROM mentions m JOIN routine r ON r.id = m.id JOIN col c ON c.rel = m.rel
-        WHERE r.source ~* c.pattern
-        UNION
-        SELECT r.id, c.name
-        FROM routine r, unnest(r.narrow_arguments) arg, (SELECT DISTINCT name FROM col) c
-        WHERE c.name <> 'id' AND right('_' || arg, length(c.name) + 1) = '_' || c.name
+    WITH traced (object, kind, key, what, certain) AS MATERIALIZED (
+        SELECT h.object, CASE h.kind WHEN 'mismatch' THEN 'overflow' ELSE h.kind END,
+            format('%s.%I', h.key_rel, h.key_name), h.what, h.certain
+        FROM unnest(hazards) h WHERE h.key_rel IS NOT NULL AND h.rel IS NULL
+    ), reference (name, key) AS MATERIALIZED (
+        SELECT lower(c.name), min(format('%s.%I', c.rel, c.name)) FROM unnest(cols) c
+        WHERE c.name ~* '.id$' GROUP BY 1
+    ), named (object, kind, key, what, certain) AS (
+        -- An argument such as p_order_id says what it is for, whatever the body does with it.
+        SELECT o.type || ' ' || o.identity, 'overflow', r.key,
+            format('the argument %s (%s)', arg.name, arg.type::regtype), false
+        FROM pg_proc p
+        CROSS JOIN unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames)
+            arg (type, name)
+        CROSS JOIN string_to_array(lower(arg.name), '_') words
+        CROSS JOIN generate_subscripts(words, 1) start
+        JOIN reference r ON r.name = array_to_string(words[start:], '_')
+        CROSS JOIN pg_identify_object(p.tableoid, p.oid, 0) o
+        WHERE arg.type::regtype = ANY ('{int2,int4,int2[],int4[]}'::regtype[])
+            AND _snowflake_adopt_is_users(p.tableoid, p.oid)
+            -- If there are overloads, one may take bigint.
+            AND NOT EXISTS (
+                SELECT FROM pg_proc other WHERE other.proname = p.proname AND other.oid <> p.oid)
+    ), wording (kind, detail, hint) AS (
+        VALUES ('call', 'With bigint in %s, it would call what does not exist: %s.',
+                'Make a version that takes bigint first, or change the call.'),
+            ('result', 'With bigint in %s, its query would not match its result type in %s.',
+                'Make both bigint, in the same transaction as the adoption.'),
+            ('overflow', 'New IDs from %s would not fit %s.', 'Change each to bigint.'),
+            ('cut', 'It cuts %s short, so different IDs can give one value: %s characters.',
+                'Allow for 19 digits.')
     )
-    SELECT DISTINCT 'blocker', format('trigger %I on %s', t.tgname, c.rel),
-        format('It assigns to %I, which would override the default.', c.name),
+    SELECT CASE WHEN f.kind IN ('call', 'result') AND bool_or(f.certain)
+            THEN 'blocker' ELSE 'warning' END,
+        f.object,
+        format(w.detail, _snowflake_adopt_list(array_agg(DISTINCT f.key), 3),
+               _snowflake_adopt_list(array_agg(DISTINCT f.what), 20)),
+        w.hint
+    FROM (
+        TABLE traced
+        UNION ALL
+        SELECT * FROM named n
+        WHERE NOT EXISTS (SELECT FROM traced t WHERE (t.object, t.what) = (n.object, n.what))
+    ) f JOIN wording w ON w.kind = f.kind
+    GROUP BY f.object, f.kind, w.detail, w.hint;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_code IS
+    'internal: calls, results, variables and casts that new IDs would break';
+
+-- A statement that is built as the function runs, uses a temporary table or is in another language
+-- cannot be analyzed. It is suspect if it names a key, and also a small type or a function of one.
+CREATE FUNCTION _snowflake_adopt_check_unread(
+    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql STABLE SET enable_nestloop = off
+BEGIN ATOMIC
+    WITH statement AS MATERIALIZED (
+        SELECT h.ordinality AS number, h.object, h.host, _snowflake_adopt_words(h.what) AS words
+        FROM unnest(hazards) WITH ORDINALITY h WHERE h.kind = 'unread'
+    ), word AS MATERIALIZED (
+        SELECT DISTINCT s.number, unnest(s.words) AS word FROM statement s
+    ), small (word) AS (
+        SELECT unnest('{int,int2,int4,integer,smallint}'::text[])
+        UNION
+        SELECT lower(p.proname) FROM pg_proc p
+        WHERE _snowflake_adopt_is_users(p.tableoid, p.oid)
+            AND p.proargtypes::oid[] && '{int2,int4,int2[],int4[]}'::regtype[]::oid[]
+    ), col AS MATERIALIZED (
+        SELECT c.rel, format('%s.%I', c.rel, c.name) AS key,
+            _snowflake_adopt_words(t.relname) AS table_words,
+            _snowflake_adopt_words(c.name) AS words
+        FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
+    ), mention (number, key, words) AS (
+        SELECT w.number, c.key, c.table_words || c.words
+        FROM word w JOIN col c ON c.table_words[1] = w.word
+        UNION ALL
+        SELECT s.number, c.key, c.words
+        FROM statement s JOIN col c ON c.rel = s.host WHERE s.words && '{new,old}'
+    )
+    SELECT 'warning', s.object,
+        format('A statement that cannot be analyzed may treat %s as an integer.',
+               _snowflake_adopt_list(array_agg(DISTINCT m.key), 3)),
+        'Read its dynamic SQL and what it does with temporary tables, and use bigint for IDs.'
+    FROM mention m JOIN statement s ON s.number = m.number
+    WHERE m.words <@ s.words
+        AND s.number IN (SELECT w.number FROM word w JOIN small ON small.word = w.word)
+    GROUP BY s.object;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_unread IS
+    'internal: statements that could not be analyzed, and may treat a key as an integer';
+
+CREATE FUNCTION _snowflake_adopt_check_numbering(
+    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql STABLE SET enable_nestloop = off
+BEGIN ATOMIC
+    WITH key AS MATERIALIZED (
+        SELECT c.rel, c.num, c.name, c.inherited FROM unnest(cols) c WHERE c.gets_default
+    ), assigned AS (
+        SELECT h.object, h.rel, h.num FROM unnest(hazards) h WHERE h.kind = 'assigned'
+    ), call AS MATERIALIZED (
+        -- A literal argument names the sequence or the table. Otherwise any word of the body may.
+        SELECT r.id, r.label, lower(match[1]) = 'lastval' AS takes_any,
+            match[2] IS NULL AS is_vague,
+            _snowflake_adopt_words(coalesce(match[2], r.source)) AS words
+        FROM _snowflake_adopt_routines() r, regexp_matches(r.source,
+            $$\m(lastval|currval|pg_get_serial_sequence)\s*\((?!\s*pg_get_s)$$
+            || $$(?:\s*'+([^']*)'+\s*[,):])?$$, 'gi') match
+    ), numbered (words) AS (
+        SELECT _snowflake_adopt_words(t.relname) FROM key k JOIN pg_class t ON t.oid = k.rel
+        UNION
+        SELECT _snowflake_adopt_words(s.relname)
+        FROM key k
+        JOIN pg_attrdef a ON (a.adrelid, a.adnum) = (k.rel, k.num)
+        JOIN pg_depend d ON (d.classid, d.objid) = (a.tableoid, a.oid)
+        JOIN pg_class s ON (s.tableoid, s.oid, s.relkind) = (d.refclassid, d.refobjid, 'S')
+    ), caller (label) AS (
+        SELECT c.label FROM call c WHERE c.takes_any AND EXISTS (TABLE key)
+        UNION
+        SELECT c.label FROM call c CROSS JOIN unnest(c.words) word
+        JOIN numbered n ON n.words[1] = word AND n.words <@ c.words
+        UNION
+        SELECT c.label FROM call c JOIN pg_trigger t ON t.tgfoid = c.id
+        WHERE c.is_vague AND t.tgrelid IN (SELECT k.rel FROM key k)
+    )
+    SELECT 'blocker', format('trigger %I on %s', t.tgname, k.rel),
+        format('It assigns to %I, which would override the default.', k.name),
         format('Take the assignment out of %s, or: DROP TRIGGER %I ON %s;',
-               t.tgfoid::regproc, t.tgname, c.rel)
-    FROM col c
-    JOIN pg_trigger t ON t.tgrelid = c.rel
+               t.tgfoid::regproc, t.tgname, k.rel)
+    FROM key k
+    JOIN pg_trigger t ON t.tgrelid = k.rel
     JOIN pg_proc p ON p.oid = t.tgfoid
-    LEFT JOIN routine r ON r.id = t.tgfoid
-    WHERE c.gets_default AND t.tgparentid = 0 AND t.tgenabled IN ('O', 'A')
+    WHERE t.tgparentid = 0 AND t.tgenabled IN ('O', 'A')
         AND t.tgtype::integer & 7 = 7 -- FOR EACH ROW, BEFORE, INSERT
-        AND (r.source ~* format(
-                $$(;|\m(begin|then|else|loop))\s*new\s*\.\s*%1$s\s*:?=$$
-                || $$|\minto\s+(strict\s+)?([\w."]+\s*,\s*)*new\s*\.\s*%1$s$$, c.pattern)
-            OR p.proname = 'autoinc' AND pg_get_triggerdef(t.oid) ~ ('autoinc.*' || c.pattern))
+        AND (('function ' || (pg_identify_object(p.tableoid, p.oid, 0)).identity, k.rel, k.num)
+                IN (TABLE assigned)
+            OR p.proname = 'autoinc' AND pg_get_triggerdef(t.oid)
+                ~ ('autoinc.*' || _snowflake_adopt_pattern(k.name::text)))
     UNION ALL
-    SELECT 'warning', r.label,
-        format('It may take, return or keep %s as an integer, which is too small for new IDs.',
-               string_agg(DISTINCT quote_ident(u.name), ' or ')),
-        'Change those arguments, results and variables to bigint.'
-    FROM routine r JOIN uses u ON u.id = r.id
-    WHERE r.has_narrow_variable OR cardinality(r.narrow_arguments) > 0
-    GROUP BY r.label
-    UNION ALL
-    SELECT DISTINCT 'warning', r.label,
+    SELECT 'warning', c.label,
         'It calls currval, lastval or pg_get_serial_sequence, which will not give the new key.',
         'Use INSERT ... RETURNING, or snowflake_currval().'
-    FROM routine r, col c
-    WHERE c.gets_default AND NOT c.inherited
-        AND (r.source ~* $$\mlastval\s*\($$
-            OR r.source ~* $$\m(currval|pg_get_serial_sequence)\s*\($$ AND (
-                (r.id, c.rel) IN (SELECT m.id, m.rel FROM mentions m) OR EXISTS (
-                    SELECT FROM pg_attrdef a
-                    JOIN pg_depend d ON d.classid = a.tableoid AND d.objid = a.oid
-                    JOIN pg_class s ON s.tableoid = d.refclassid AND s.oid = d.refobjid
-                    WHERE a.adrelid = c.rel AND s.relkind = 'S'
-                        AND r.source ~* _snowflake_adopt_pattern(s.relname::text))));
+    FROM caller c;
 END;
-COMMENT ON FUNCTION _snowflake_adopt_check_routines IS
-    'internal: functions and triggers that count on the old key';
+COMMENT ON FUNCTION _snowflake_adopt_check_numbering IS
+    'internal: triggers that number a key themselves, and functions that ask its sequence';

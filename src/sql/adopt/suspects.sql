@@ -1,41 +1,91 @@
--- Columns that seem, by their names, to hold the key.
+-- Suspects: columns that are too small for an ID, have no foreign key to a key, and may hold one.
+-- A needless suspect costs four bytes a row, and a missed one stops the application.
+--
+-- requires: adopt/namesakes.sql adopt/trace.sql
+
+CREATE FUNCTION _snowflake_adopt_suspicions(
+    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
+RETURNS TABLE (
+    rel regclass, num smallint, name name, type text, reason text, certain boolean,
+    can_widen boolean, in_table boolean)
+LANGUAGE sql STABLE SET enable_nestloop = off
+BEGIN ATOMIC
+    WITH loose (places) AS MATERIALIZED (
+        -- Nothing says where these get their values from.
+        SELECT ARRAY(SELECT ROW(l.rel, l.num)::_snowflake_adopt_place FROM (
+            SELECT a.attrelid, a.attnum
+            FROM pg_class t
+            JOIN pg_attribute a ON a.attrelid = t.oid
+            JOIN pg_type y ON y.oid = a.atttypid
+            CROSS JOIN LATERAL (
+                SELECT coalesce(nullif(y.typbasetype, 0), nullif(y.typelem, 0), y.oid)::regtype,
+                    greatest(a.atttypmod, y.typtypmod) - 4
+            ) base (type, digits)
+            WHERE t.relkind IN ('r', 'p') AND t.relpersistence <> 't'
+                AND _snowflake_adopt_is_users(t.tableoid, t.oid)
+                AND a.attnum > 0 AND a.attinhcount = 0 AND a.attgenerated = ''
+                AND (base.type = ANY ('{int2,int4,float4,float8}'::regtype[])
+                    OR base.type = 'numeric'::regtype AND base.digits >> 16 BETWEEN 1 AND 18
+                        AND base.digits & 65535 = 0)
+            EXCEPT SELECT c.rel, c.num FROM unnest(cols) c
+            EXCEPT SELECT f.conrelid, unnest(f.conkey) FROM pg_constraint f WHERE f.contype = 'f'
+            EXCEPT SELECT d.refobjid, d.refobjsubid
+                FROM pg_class s JOIN pg_depend d ON (d.classid, d.objid) = (s.tableoid, s.oid)
+                WHERE s.relkind = 'S' AND d.refclassid = s.tableoid
+        ) l (rel, num))
+    ), evidence (rel, num, rank, reason, certain) AS (
+        SELECT h.rel, h.num, 1,
+            format('The %s stores %s.%I in it.', h.object, h.key_rel, h.key_name), h.certain
+        FROM unnest(hazards) h WHERE h.kind = 'overflow' AND h.rel IS NOT NULL
+        UNION ALL
+        SELECT h.rel, h.num, 2,
+            format('The %s matches it with %s.%I.', h.object, h.key_rel, h.key_name), false
+        FROM unnest(hazards) h
+        WHERE h.kind = 'mismatch' AND (h.rel, h.num) IN (SELECT p.* FROM loose, unnest(places) p)
+        UNION ALL
+        SELECT n.rel, n.num, 3, n.reason, false FROM loose, _snowflake_adopt_copies(cols, places) n
+        UNION ALL
+        SELECT n.rel, n.num, 4, n.reason, false
+        FROM loose, _snowflake_adopt_namesakes(cols, places) n
+    )
+    SELECT DISTINCT ON (e.rel, e.num) e.rel, e.num, a.attname,
+        format_type(a.atttypid, a.atttypmod), e.reason, e.certain,
+        t.relkind IN ('r', 'p') AND _snowflake_adopt_is_users(t.tableoid, t.oid)
+            AND coalesce(nullif(y.typelem, 0), y.oid)::regtype
+                = ANY ('{int2,int4,float4,float8,numeric}'::regtype[]),
+        t.relkind <> 'c'
+    FROM evidence e
+    JOIN pg_class t ON t.oid = e.rel
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (e.rel, e.num)
+    JOIN pg_type y ON y.oid = a.atttypid
+    ORDER BY e.rel, e.num, e.certain DESC, e.rank, e.reason;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_suspicions IS 'internal: each suspect, with the best evidence';
 
 CREATE FUNCTION _snowflake_adopt_suspects(cols _snowflake_adopt_column[])
-RETURNS TABLE (rel regclass, num smallint, name name)
+RETURNS TABLE (rel regclass, num smallint)
 LANGUAGE sql
 BEGIN ATOMIC
-    WITH ending (word) AS (
-        -- order_id, for orders.id and for orders.order_id alike.
-        SELECT unnest(CASE WHEN lower(c.name) = 'id'
-            THEN ARRAY[t.relname || '_id', regexp_replace(t.relname, 's$', '') || '_id']
-            ELSE ARRAY[c.name::text] END)
-        FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
-        WHERE c.is_root
-    )
-    SELECT DISTINCT t.oid::regclass, a.attnum, a.attname
-    FROM ending e
-    JOIN pg_attribute a ON right('_' || a.attname, length(e.word) + 1) = '_' || e.word
-    JOIN pg_class t ON t.oid = a.attrelid
-    WHERE t.relkind IN ('r', 'p') AND a.attinhcount = 0
-        AND a.atttypid::regtype = ANY ('{int2,int4}'::regtype[])
-        AND (a.attrelid, a.attnum) NOT IN (SELECT c.rel::oid, c.num FROM unnest(cols) c)
-        AND NOT EXISTS (
-            SELECT FROM pg_constraint f
-            WHERE f.conrelid = t.oid AND f.contype = 'f' AND a.attnum = ANY (f.conkey))
-        AND NOT EXISTS (
-            SELECT FROM pg_depend d
-            WHERE d.classid = t.tableoid AND d.objid = t.oid AND d.deptype = 'e');
+    SELECT s.rel, s.num
+    FROM _snowflake_adopt_suspicions(cols, ARRAY(SELECT h FROM _snowflake_adopt_trace(cols) h)) s
+    WHERE s.can_widen AND cols <> '{}';
 END;
-COMMENT ON FUNCTION _snowflake_adopt_suspects IS
-    'internal: columns that look like references to the key, and are left out';
+COMMENT ON FUNCTION _snowflake_adopt_suspects IS 'internal: the columns that widen_suspects widens';
 
-CREATE FUNCTION _snowflake_adopt_check_suspects(cols _snowflake_adopt_column[])
+CREATE FUNCTION _snowflake_adopt_check_suspects(
+    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
 RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql
+LANGUAGE sql STABLE
 BEGIN ATOMIC
-    SELECT 'warning', format('column %s.%I', s.rel, s.name),
-        'Its name suggests that it holds the key, but it has no foreign key and is not widened.',
-        format('If it does, add %L to "also".', format('%s.%I', s.rel, s.name))
-    FROM _snowflake_adopt_suspects(cols) s;
+    SELECT CASE WHEN s.certain THEN 'blocker' ELSE 'warning' END, 'column ' || place,
+        format('%s Its type, %s, is too small for new IDs.', s.reason, s.type),
+        CASE WHEN s.can_widen THEN
+                format('Add %L to "also", or call snowflake_adopt_all with widen_suspects.', place)
+            WHEN s.in_table THEN
+                'Give it a type that holds 19 digits, with ALTER TABLE ... ALTER COLUMN ... TYPE.'
+            ELSE format('In the same transaction: ALTER TYPE %s ALTER ATTRIBUTE %I TYPE bigint%s;',
+                        s.rel, s.name, substring(s.type FROM $$\[]$$))
+        END
+    FROM _snowflake_adopt_suspicions(cols, hazards) s, format('%s.%I', s.rel, s.name) place;
 END;
-COMMENT ON FUNCTION _snowflake_adopt_check_suspects IS 'internal: a warning for each suspect';
+COMMENT ON FUNCTION _snowflake_adopt_check_suspects IS 'internal: a finding for each suspect';

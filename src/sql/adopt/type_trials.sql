@@ -107,24 +107,7 @@ BEGIN ATOMIC
     )
     SELECT 'blocker', f.label, format('It does not work with bigint: %s.', f.error_message),
         'Give the function a version for bigint, or drop the object and write it anew afterwards.'
-    FROM failure f
-    UNION ALL
-    SELECT DISTINCT 'warning', d.label,
-        format('It casts %I to a type that is too small for new IDs.', c.name), 'Cast to bigint.'
-    FROM unnest(deps) d, unnest(cols) c, concat(d.create_sql, d.expressions) definition
-    WHERE definition ~ '::(integer|smallint)'
-        AND definition ~ (_snowflake_adopt_pattern(c.name::text) || $$\)::(integer|smallint)$$)
-    UNION ALL
-    -- These objects hold whole statements, which cannot be tried on stand-ins.
-    SELECT DISTINCT 'warning', d.label,
-        format('It calls %s. If it passes the key, it cannot be made again.', p.oid::regprocedure),
-        'Give that function a version for bigint.'
-    FROM unnest(deps) d
-    JOIN pg_depend uses ON (uses.classid, uses.objid) = (d.class, d.id)
-    JOIN pg_proc p ON (p.tableoid, p.oid) = (uses.refclassid, uses.refobjid)
-    WHERE (d.kind IN ('rule', 'function', 'procedure')
-           OR d.kind = 'policy' AND d.expressions ~ 'SELECT')
-        AND p.proargtypes::oid[] && '{int2,int4,int2[],int4[]}'::regtype[]::oid[];
+    FROM failure f;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_types IS
     'internal: views and expressions that would not take bigint';
