@@ -64,13 +64,14 @@ COMMENT ON FUNCTION _snowflake_bounds_are_exact(text[], anyelement) IS
 COMMENT ON FUNCTION _snowflake_bounds_are_exact(text[], anyelement, snowflake_layout) IS
     'for the planner: whether every ID between the bounds passes the test';
 
--- snowflake_decode, in a form that the planner can inline in FROM.
+-- snowflake_decode, in a form that the planner can inline in FROM. These too are STABLE with a
+-- layout, so that postgres_fdw never sends them to a server that may lack them.
 
 CREATE FUNCTION _snowflake_decode_column(id bigint, number integer) RETURNS integer
     AS 'MODULE_PATHNAME', 'snowflake_decode_column' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION _snowflake_decode_column(id bigint, number integer, layout snowflake_layout)
     RETURNS integer
-    AS 'MODULE_PATHNAME', 'snowflake_decode_column' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'snowflake_decode_column' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION _snowflake_decode_column(bigint, integer) IS
     'for the planner: one column of snowflake_decode';
@@ -87,7 +88,7 @@ BEGIN ATOMIC
 END;
 CREATE FUNCTION _snowflake_decode_row(id bigint, layout snowflake_layout) RETURNS TABLE (
     ts timestamptz, worker_id integer, sequence integer, datacenter_id integer, worker_in_dc integer
-) LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 1
+) LANGUAGE sql STABLE PARALLEL SAFE ROWS 1
 BEGIN ATOMIC
     SELECT snowflake_timestamp(id, layout),
            _snowflake_decode_column(id, 2, layout), _snowflake_decode_column(id, 3, layout),

@@ -133,10 +133,22 @@ def test_bounds_from_another_table(shop):
                 query = f"SELECT at, id, note FROM {few} {join} {table} ON {condition}"
                 run = checked(shop, query)
                 assert run.rows_read(table) <= run.nodes[0]["Actual Rows"], query
+                assert run.tables - {"moments"} <= {"orders", "parts_3"}, query
 
     # Where the key cannot help, an equality must not decay into a comparison of every pair.
     query = "SELECT id, at FROM orders LEFT JOIN moments ON snowflake_timestamp(id) = at"
     assert not checked(shop, query).has("Nested Loop")
+
+    # Nor may the bounds of a date be searched for with every pair, or with every row of the other.
+    shop.execute(
+        "CREATE TABLE days AS SELECT at::date AS day FROM moments; CREATE INDEX ON days (day)"
+    )
+    for scans in ("on", "off"):
+        shop.execute(f"SET enable_seqscan = {scans}; SET enable_hashjoin = {scans}")
+        for tables in ("parts LEFT JOIN days", "days RIGHT JOIN orders"):
+            for test in ("= day", "> day", "= day OR day IS NULL"):
+                query = f"SELECT id, day FROM {tables} ON snowflake_timestamp(id)::date {test}"
+                assert "_snowflake_bound" not in str(checked(shop, query).nodes), query
 
 
 @pytest.mark.parametrize("layout", ["", ", 'default'"])

@@ -79,7 +79,8 @@ class World:
                 SET LOCAL enable_seqscan = {chance.choice(["on", "off"])};
                 CREATE TABLE t (id bigint, n int);
                 CREATE INDEX ON t (id);
-                CREATE TABLE v (at timestamptz)"""
+                CREATE TABLE v (at timestamptz);
+                CREATE INDEX ON v (at)"""
         )
         connection.execute(
             f"""INSERT INTO t SELECT id, abs(hashint8(id)) %% 3 FROM (

@@ -12,14 +12,13 @@
 #include "pg/planner/calls.hpp"
 #include "pg/planner/catalog.hpp"
 #include "pg/planner/indexes.hpp"
+#include "pg/planner/joins.hpp"
 #include "pg/planner/parameters.hpp"
 
 #include <new>
 
 extern "C" {
 #include "catalog/pg_collation.h"
-#include "optimizer/appendinfo.h"
-#include "optimizer/restrictinfo.h"
 #include "parser/parsetree.h"
 }
 
@@ -84,17 +83,29 @@ struct Rewriting {
     }
 };
 
+// Whether a condition between tables must stay, with its bounds as an offer (see joins.hpp). An
+// equality allows a hash or merge join, the bounds of a date are costly, and a value that is
+// another ID's time may give that ID's table bounds too.
+bool is_only_offered(const TimeCondition &condition) {
+    const auto reads_time = [](Node *node) {
+        return our_call(node, TIMESTAMPTZOID) || our_call(node, RECORDOID);
+    };
+    return contain_var_clause(condition.value) &&
+           (condition.test.strategy == BTEqualStrategyNumber || !condition.test.is_plain() ||
+            any_node(condition.value, reads_time));
+}
+
 class Rewriter {
 public:
     Rewriter(PlannerInfo *root, const RelOptInfo *rel) : root_(root), rel_(rel) {}
 
     // Both lists stand for the AND of their members.
-    List *rewrite_all(List *clauses) const {
+    List *rewrite_all(List *clauses, bool under_or = false) const {
         check_stack_depth();
         List *result = NIL;
         List *done = NIL;
         for (Node *clause : each(clauses)) {
-            if (Rewriting *rewriting = prepare(clause)) {
+            if (Rewriting *rewriting = prepare(clause, under_or)) {
                 result = list_concat(result, replacement(*rewriting));
                 done = lappend(done, rewriting);
             } else {
@@ -134,14 +145,17 @@ private:
     Node *rewrite_arms(Node *either) const {
         List *arms = NIL;
         for (Expr *arm : each<Expr>(castNode(BoolExpr, either)->args))
-            arms = lappend(arms, make_ands_explicit(rewrite_all(make_ands_implicit(arm))));
+            arms = lappend(arms, make_ands_explicit(rewrite_all(make_ands_implicit(arm), true)));
         return as_node(make_orclause(arms));
     }
 
-    Rewriting *prepare(Node *clause) const {
+    Rewriting *prepare(Node *clause, bool under_or) const {
         const std::optional<TimeCondition> condition =
             match_time_condition(root_, rel_->relid, clause);
         if (!condition || leads_an_index(rel_, condition->reading))
+            return nullptr;
+        // An offer inside an OR could not be withdrawn.
+        if (under_or && is_only_offered(*condition))
             return nullptr;
         // Bounds that come from another table could not be sent to a foreign server.
         if (rel_->fdwroutine != nullptr && contain_var_clause(condition->value))
@@ -164,24 +178,17 @@ private:
     }
 
     List *replacement(const Rewriting &rewriting) const {
-        const TimeTest &test = rewriting.condition.test;
-        return list_of(
-            {test.bounds_below() ? rewriting.lower_bound() : nullptr,
-             test.bounds_above() ? rewriting.upper_bound() : nullptr,
-             needs_original(rewriting.condition) ? rewriting.original : recheck(rewriting)});
-    }
+        const TimeCondition &condition = rewriting.condition;
+        List *bounds = list_of({condition.test.bounds_below() ? rewriting.lower_bound() : nullptr,
+                                condition.test.bounds_above() ? rewriting.upper_bound() : nullptr});
+        const bool only_offered = is_only_offered(condition);
+        if (only_offered)
+            std::ranges::for_each(each(bounds), offer);
 
-    // An equality between tables allows a hash or merge join. If the value is another ID's time,
-    // that ID's table may get bounds from the condition too.
-    bool needs_original(const TimeCondition &condition) const {
-        const auto reads_time = [](Node *node) {
-            return our_call(node, TIMESTAMPTZOID) || our_call(node, RECORDOID);
-        };
-        if (contain_var_clause(condition.value) &&
-            (condition.test.strategy == BTEqualStrategyNumber ||
-             any_node(condition.value, reads_time)))
-            return true;
-        return may_be_indexed(root_, rel_, condition.time);
+        Node *rest = only_offered || may_be_indexed(root_, rel_, condition.time)
+                         ? rewriting.original
+                         : recheck(rewriting);
+        return rest != nullptr ? lappend(bounds, rest) : bounds;
     }
 
     // Where clocks were set back across the value, the IDs that pass a test of local time are not
@@ -189,9 +196,8 @@ private:
     Node *recheck(const Rewriting &rewriting) const {
         if (rewriting.condition.test.is_plain())
             return nullptr;
-        Node *value = rewriting.condition.value;
-        Node *are_exact = rewriting.call(rewriting.are_exact, BOOLOID,
-                                         is_fixed(value) ? computed_once(root_, value) : value);
+        Node *value = computed_once(root_, rewriting.condition.value);
+        Node *are_exact = rewriting.call(rewriting.are_exact, BOOLOID, value);
         if (const Const *known = NODE_AS(Const, are_exact))
             return DatumGetBool(known->constvalue) ? nullptr : rewriting.original;
         return as_node(make_orclause(list_of({are_exact, rewriting.original})));
@@ -200,32 +206,6 @@ private:
     PlannerInfo *root_;
     const RelOptInfo *rel_;
 };
-
-// If in every member of a UNION ALL this column is the time of another column, then that
-// expression, in terms of the union's own columns.
-Node *as_time_of_column(PlannerInfo *root, List *members, const AppendRelInfo *sample,
-                        const Var *column) {
-    if (static_cast<Index>(column->varno) != sample->parent_relid || column->varattno <= 0)
-        return nullptr;
-    const std::optional<TimeCall> time = match_time_call(
-        root, sample->child_relid, nth(sample->translated_vars, column->varattno - 1));
-    if (!time)
-        return nullptr;
-
-    for (int position = 0; position < list_length(sample->translated_vars); position++) {
-        if (!equal(nth(sample->translated_vars, position), time->id))
-            continue;
-        Node *candidate = time->of(as_node(makeVar(
-            column->varno, static_cast<AttrNumber>(position + 1), INT8OID, -1, InvalidOid, 0)));
-        const auto fits = [&](AppendRelInfo *member) {
-            return equal(adjust_appendrel_attrs(root, candidate, 1, &member),
-                         nth(member->translated_vars, column->varattno - 1));
-        };
-        if (std::ranges::all_of(each<AppendRelInfo>(members), fits))
-            return candidate;
-    }
-    return nullptr;
-}
 
 } // namespace
 
@@ -239,42 +219,8 @@ void rewrite_conditions(PlannerInfo *root, const RelOptInfo *table) {
         lfirst(list_nth_cell(policies, level)) = rewriter.rewrite_all(nth<List>(policies, level));
 }
 
-// Each member is about to get its own copy of the union's conditions, so those are rewritten, once.
-void rewrite_union_conditions(PlannerInfo *root, const RelOptInfo *member) {
-    const AppendRelInfo *own = root->append_rel_array[member->relid];
-    if (planner_rt_fetch(own->parent_relid, root)->rtekind != RTE_SUBQUERY)
-        return;
-
-    List *members = NIL;
-    for (AppendRelInfo *other : each<AppendRelInfo>(root->append_rel_list)) {
-        if (other->parent_relid != own->parent_relid)
-            continue;
-        const RelOptInfo *built = root->simple_rel_array[other->child_relid];
-        if (other != own && built != nullptr && built->rtekind == RTE_RELATION)
-            return;
-        members = lappend(members, other);
-    }
-
-    RelOptInfo *parent = root->simple_rel_array[own->parent_relid];
-    const auto spell_out = [&](Node *node) {
-        const Var *column = NODE_AS(Var, node);
-        return column != nullptr ? as_time_of_column(root, members, own, column) : nullptr;
-    };
-    List *conditions = NIL;
-    for (RestrictInfo *condition : each<RestrictInfo>(parent->baserestrictinfo)) {
-        List *before = list_of({replace_nodes(condition->clause, spell_out)});
-        List *after = Rewriter(root, parent).rewrite_all(before);
-        if (equal(before, after)) {
-            conditions = lappend(conditions, condition);
-            continue;
-        }
-        for (Expr *clause : each<Expr>(after)) {
-            RestrictInfo *rewritten = make_simple_restrictinfo(root, clause);
-            rewritten->security_level = condition->security_level;
-            conditions = lappend(conditions, rewritten);
-        }
-    }
-    parent->baserestrictinfo = conditions;
+List *rewrite_clauses(PlannerInfo *root, const RelOptInfo *rel, List *clauses) {
+    return Rewriter(root, rel).rewrite_all(clauses);
 }
 
 } // namespace snowflake::pg

@@ -10,7 +10,7 @@ namespace snowflake::pg {
 // For a table in FROM, before the planner has handed out the query's conditions.
 void rewrite_conditions(PlannerInfo *root, const RelOptInfo *table);
 
-// For a table in a UNION ALL, which the planner meets only after that.
-void rewrite_union_conditions(PlannerInfo *root, const RelOptInfo *member);
+// Both lists stand for the AND of their members.
+List *rewrite_clauses(PlannerInfo *root, const RelOptInfo *rel, List *clauses);
 
 } // namespace snowflake::pg

@@ -7,12 +7,14 @@
 #include "pg/planner/calls.hpp"
 #include "pg/planner/conditions.hpp"
 #include "pg/planner/decode.hpp"
-#include "pg/planner/indexes.hpp"
+#include "pg/planner/joins.hpp"
 #include "pg/planner/order.hpp"
 #include "pg/planner/parameters.hpp"
+#include "pg/planner/unions.hpp"
 
 extern "C" {
 #include "nodes/supportnodes.h"
+#include "optimizer/paths.h"
 }
 
 namespace snowflake::pg {
@@ -35,9 +37,20 @@ void visit_table(PlannerInfo *root, RelOptInfo *table) {
         send_bounds_as_parameters(table);
 }
 
+set_rel_pathlist_hook_type next_after_scans = nullptr;
+
+void after_scans(PlannerInfo *root, RelOptInfo *rel, Index place, RangeTblEntry *entry) {
+    if (next_after_scans != nullptr)
+        next_after_scans(root, rel, place, entry);
+    if (may_have_calls(root))
+        withdraw_offers(rel);
+}
+
 } // namespace
 
 void watch_planner() {
+    next_after_scans = set_rel_pathlist_hook;
+    set_rel_pathlist_hook = after_scans;
     compat::hook_tables<visit_table>();
 }
 

@@ -11,9 +11,7 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
-#include "utils/index_selfuncs.h"
 #include "utils/lsyscache.h"
-#include "utils/selfuncs.h"
 }
 
 namespace snowflake::pg {
@@ -57,29 +55,6 @@ bool is_used_under(Oid function, Oid parent) {
     return used;
 }
 
-bool is_bound_of_joined_equality(Node *node) {
-    const FuncExpr *bound = our_call(node, INT8OID);
-    const Const *test = bound != nullptr ? NODE_AS(Const, nth(bound->args, 0)) : nullptr;
-    return test != nullptr && test->consttype == TEXTARRAYOID && !test->constisnull &&
-           contain_var_clause(node) &&
-           time_test_from_array(DatumGetArrayTypeP(test->constvalue)).strategy ==
-               BTEqualStrategyNumber;
-}
-
-void estimate_btree(PlannerInfo *root, IndexPath *path, double loops, Cost *startup, Cost *total,
-                    Selectivity *selectivity, double *correlation, double *pages) {
-    btcostestimate(root, path, loops, startup, total, selectivity, correlation, pages);
-    const auto bounds =
-        std::ranges::count_if(each<IndexClause>(path->indexclauses), [](const IndexClause *clause) {
-            return any_node(clause->rinfo->clause, is_bound_of_joined_equality);
-        });
-    if (bounds >= 2) {
-        *total = *startup + (*total - *startup) * DEFAULT_EQ_SEL;
-        *selectivity *= DEFAULT_EQ_SEL;
-        *pages = std::max(*pages * DEFAULT_EQ_SEL, 1.0);
-    }
-}
-
 } // namespace
 
 bool leads_an_index(const RelOptInfo *rel, Node *expression) {
@@ -103,13 +78,6 @@ bool may_be_indexed(PlannerInfo *root, const RelOptInfo *rel, const TimeCall &ti
     return std::ranges::any_of(each<IndexOptInfo>(rel->indexlist), [&](const IndexOptInfo *index) {
         return any_node(index->indexprs, is_call) || any_node(index->indpred, is_call);
     });
-}
-
-void price_equalities(const RelOptInfo *rel) {
-    using Estimator = decltype(IndexOptInfo::amcostestimate);
-    for (IndexOptInfo *index : each<IndexOptInfo>(rel->indexlist))
-        if (index->amcostestimate == compat::cast_callback<Estimator>(btcostestimate))
-            index->amcostestimate = compat::cast_callback<Estimator>(estimate_btree);
 }
 
 } // namespace snowflake::pg
