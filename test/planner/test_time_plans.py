@@ -170,6 +170,22 @@ def test_order_and_extremes(shop, layout):
             assert checked(shop, query).rows_read(table) <= 13, query
 
 
+def test_columns_that_the_planner_has_wrapped(shop):
+    shop.execute("CREATE VIEW dated AS SELECT *, snowflake_timestamp(id) AS created FROM orders")
+    lateral = "orders LEFT JOIN LATERAL snowflake_decode(id) d ON"
+    for query in (
+        f"SELECT * FROM {lateral} true WHERE d.ts::date = '2025-03-05'",
+        f"SELECT * FROM {lateral} true ORDER BY d.ts LIMIT 48",
+        f"SELECT max(d.ts) FROM {lateral} true",
+        "SELECT item, count(*) FROM dated WHERE created >= '2025-03-31Z' GROUP BY ROLLUP (item)",
+    ):
+        assert checked(shop, query).rows_read("orders") <= 48, query
+
+    # Here the join does make some of the times NULL.
+    for ending in ("WHERE d.ts > '2025-03-31Z' OR item = 1", "ORDER BY d.ts, id LIMIT 9"):
+        checked(shop, f"SELECT * FROM {lateral} d.worker_id = 1 {ending}")
+
+
 def test_a_union_of_tables(shop):
     shop.execute(
         """CREATE VIEW all_orders AS
@@ -294,6 +310,7 @@ def test_decode_in_from_is_inlined_and_gives_the_same_rows(shop):
     shop.execute("CREATE TABLE few AS SELECT id FROM orders LIMIT 9; INSERT INTO few VALUES (NULL)")
     for query in (
         "SELECT * FROM few, snowflake_decode(id)",
+        "SELECT * FROM few, snowflake_decode(layout => 'twitter'::text, id => id)",
         "SELECT * FROM few, snowflake_decode(id, 'twitter') d(a, b)",
         "SELECT d::text, to_jsonb(d) FROM few CROSS JOIN LATERAL snowflake_decode(id) d(a)",
         "SELECT id, d.*, d IS NULL FROM few LEFT JOIN snowflake_decode(id) d ON d.worker_id = 1",
@@ -305,7 +322,6 @@ def test_decode_in_from_is_inlined_and_gives_the_same_rows(shop):
     for query in (
         "SELECT * FROM few, snowflake_decode(id) WITH ORDINALITY",
         "SELECT * FROM few, ROWS FROM (snowflake_decode(id), generate_series(1, 2))",
-        "SELECT * FROM few, snowflake_decode(layout => 'twitter', id => id)",
         "SELECT (SELECT ts FROM snowflake_decode(id)) FROM few",
         "SELECT * FROM few, to_jsonb(snowflake_decode(id)) j, snowflake_decode(id + 1)",
     ):

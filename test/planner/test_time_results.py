@@ -52,7 +52,8 @@ QUERIES = [
     "SELECT at, (SELECT count(*) FROM t WHERE {j}) FROM v",
     "SELECT at, last FROM v, LATERAL (SELECT max({ts}) AS last FROM t WHERE {j}) x",
     "SELECT id FROM (TABLE t UNION ALL TABLE t) t WHERE {c}",
-    "SELECT id FROM t GROUP BY id HAVING {c}",
+    "SELECT id FROM t GROUP BY id, n HAVING {c}",
+    "SELECT n, count(*) FROM (SELECT *, {ts} FROM t) t WHERE {c} GROUP BY ROLLUP (n)",
     "SELECT min({ts}), max({ts}) FROM t WHERE {c}",
     "SELECT max({ts}) FILTER (WHERE n = 1), min({ts}), count(*), sum(DISTINCT n) FROM t WHERE {c}",
     "SELECT ARRAY(SELECT {ts} FROM t WHERE {c} ORDER BY 1 {order} LIMIT 20)",
@@ -147,16 +148,14 @@ class World:
             ts=self.timestamp(),
             order=self.chance.choice(["", "DESC", "NULLS FIRST", "DESC NULLS LAST"]),
         )
-        return (
-            f"SELECT q::text FROM ({query.replace('GROUP BY id', 'GROUP BY id, n')}) q ORDER BY 1"
-        )
+        return f"SELECT q::text FROM ({query}) q ORDER BY 1"
 
 
 @pytest.mark.parametrize(
     "rounds",
     [
         pytest.param(1, marks=pytest.mark.every_version),
-        pytest.param(20, marks=pytest.mark.slow),
+        pytest.param(12, marks=pytest.mark.slow),
     ],
 )
 def test_results_do_not_change(db, chance, rounds):

@@ -23,6 +23,29 @@ bool may_be_copied(Node *expression) {
     return !contain_volatile_functions(expression) && !contain_subplans(expression);
 }
 
+// A semi-join counts as one, since it too limits where a column may be used.
+bool has_outer_join(Node *tree) {
+    if (const FromExpr *from = NODE_AS(FromExpr, tree))
+        return std::ranges::any_of(each(from->fromlist), has_outer_join);
+    const JoinExpr *join = NODE_AS(JoinExpr, tree);
+    return join != nullptr && (join->jointype != JOIN_INNER || has_outer_join(join->larg) ||
+                               has_outer_join(join->rarg));
+}
+
+Node *contents_of_placeholder(Node *node) {
+    const PlaceHolderVar *placeholder = NODE_AS(PlaceHolderVar, node);
+    return placeholder != nullptr ? replace_nodes(placeholder->phexpr, contents_of_placeholder)
+                                  : nullptr;
+}
+
+// The planner wraps a view's column in a placeholder where an outer join may make it NULL, and
+// under grouping sets. If no outer join is left, a row's placeholders equal their contents.
+Node *without_placeholders(const PlannerInfo *root, Node *expression) {
+    const bool unwrap = root->glob->lastPHId > 0 && !contain_subplans(expression) &&
+                        !has_outer_join(as_node(root->parse->jointree));
+    return unwrap ? replace_nodes(expression, contents_of_placeholder) : expression;
+}
+
 const char *constant_text(Node *node) {
     const Const *constant = NODE_AS(Const, node);
     return constant == nullptr || constant->constisnull ? nullptr
@@ -93,7 +116,7 @@ bool keeps_order(const TimeTest &test, Oid value_type) {
 
 std::optional<TimeCondition> match_side(PlannerInfo *root, Index table, const OpExpr *comparison,
                                         int side) {
-    Node *reading = nth(comparison->args, side);
+    Node *reading = without_placeholders(root, nth(comparison->args, side));
     Node *value = nth(comparison->args, 1 - side);
 
     Node *inner = reading;
@@ -136,6 +159,7 @@ Node *TimeCall::of(Node *other_id) const {
 }
 
 std::optional<TimeCall> match_time_call(PlannerInfo *root, Index table, void *node) {
+    node = without_placeholders(root, as_node(node));
     const FieldSelect *field = NODE_AS(FieldSelect, node);
     FuncExpr *call = field != nullptr && field->fieldnum == 1 ? our_call(field->arg, RECORDOID)
                                                               : our_call(node, TIMESTAMPTZOID);

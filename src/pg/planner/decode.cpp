@@ -9,7 +9,12 @@ namespace {
 // Each column is going to evaluate the arguments for itself.
 bool is_cheap(Node *argument) {
     if (const RelabelType *domain = NODE_AS(RelabelType, argument))
-        argument = as_node(domain->arg);
+        return is_cheap(as_node(domain->arg));
+    if (const NamedArgExpr *named = NODE_AS(NamedArgExpr, argument))
+        return is_cheap(as_node(named->arg));
+    // Many drivers send a layout as text.
+    if (const CoerceViaIO *cast = NODE_AS(CoerceViaIO, argument))
+        return !IsA(cast->arg, Var) && is_cheap(as_node(cast->arg));
     return IsA(argument, Var) || IsA(argument, Const) || IsA(argument, Param);
 }
 
@@ -37,7 +42,10 @@ void inline_decode_in_from(PlannerInfo *root, Oid decode) {
             !std::ranges::all_of(each(call->args), is_cheap))
             continue;
 
-        const Node *layout = list_length(call->args) > 1 ? nth(call->args, 1) : nullptr;
+        const Node *layout = nullptr;
+        for (const Node *argument : each(call->args))
+            if (exprType(argument) != INT8OID)
+                layout = argument;
         const auto find = [&](const char *name, std::initializer_list<Oid> types) {
             return find_sibling(root, decode, name, types, layout);
         };
