@@ -20,7 +20,8 @@ BEGIN ATOMIC
     UNION ALL SELECT f.* FROM traced, _snowflake_adopt_check_code(cols, hazards) f
         WHERE f.kind = 'warning' OR f.object NOT IN (SELECT t.object FROM tried t)
     UNION ALL SELECT f.* FROM traced, _snowflake_adopt_check_unread(cols, hazards) f
-    UNION ALL SELECT f.* FROM traced, _snowflake_adopt_check_numbering(cols, hazards) f
+    UNION ALL SELECT f.* FROM traced, _snowflake_adopt_check_numbering(
+        ARRAY(SELECT c FROM unnest(cols) c WHERE c.gets_default), hazards) f
     UNION ALL SELECT f.* FROM traced, _snowflake_adopt_check_suspects(cols, hazards) f
     UNION ALL SELECT * FROM _snowflake_adopt_check_search_path(cols, deps)
     UNION ALL SELECT * FROM _snowflake_adopt_check_neighbours(cols);

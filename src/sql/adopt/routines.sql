@@ -127,12 +127,12 @@ COMMENT ON FUNCTION _snowflake_adopt_check_unread IS
     'internal: statements that could not be analyzed, and may treat a key as an integer';
 
 CREATE FUNCTION _snowflake_adopt_check_numbering(
-    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
+    keys _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
 RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql STABLE SET enable_nestloop = off
 BEGIN ATOMIC
     WITH key AS MATERIALIZED (
-        SELECT c.rel, c.num, c.name, c.inherited FROM unnest(cols) c WHERE c.gets_default
+        SELECT c.rel, c.num, c.name FROM unnest(keys) c
     ), assigned AS (
         SELECT h.object, h.rel, h.num FROM unnest(hazards) h WHERE h.kind = 'assigned'
     ), call AS MATERIALIZED (

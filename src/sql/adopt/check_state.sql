@@ -1,0 +1,46 @@
+-- What snowflake_check says about the table snowflake_state.
+
+CREATE FUNCTION _snowflake_check_state_table() RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql
+BEGIN ATOMIC
+    WITH state AS MATERIALIZED (
+        SELECT t.oid::regclass AS rel, n.nspname, t.relname
+        FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
+        WHERE n.oid = _snowflake_adopt_schema() AND t.relname = 'snowflake_state'
+    )
+    SELECT 'warning', format('publication %I', p.pubname),
+        'It includes snowflake_state. A subscriber that lacks this table cannot refresh, and stops '
+        'at the next snowflake_advance().',
+        format('In each subscriber, create the extension, or: CREATE TABLE %1$s (worker_id int, '
+               'last_ts bigint, lead_ms int, run_id bigint, layout_recorded bool, layout bytea); '
+               'ALTER TABLE %1$s REPLICA IDENTITY FULL;', s.rel)
+    FROM state s
+    JOIN pg_publication_tables p ON (p.schemaname, p.tablename) = (s.nspname, s.relname)
+    UNION ALL
+    -- Before PostgreSQL 16 there is no such column, and only a superuser can subscribe.
+    SELECT 'blocker', format('subscription %I', name),
+        'It cannot write snowflake_state, so it never finishes its first sync.',
+        format('Make the database''s owner its owner, then: '
+               'ALTER SUBSCRIPTION %I SET (run_as_owner = true);', name)
+    FROM state s, _snowflake_adopt_try(format($$
+            SELECT array_agg(u.subname)
+            FROM pg_subscription u
+            JOIN pg_subscription_rel r ON r.srsubid = u.oid
+            JOIN pg_roles owner ON owner.oid = u.subowner
+            WHERE r.srrelid = %L::regclass AND NOT owner.rolsuper
+                AND NOT (u.subrunasowner AND pg_has_role(owner.oid, 'pg_database_owner', 'USAGE'))
+        $$, s.rel)) t, unnest(t.answer::name[]) name
+    UNION ALL
+    SELECT 'warning', format('table %s', s.rel),
+        'Its triggers are not in their own modes, as after ENABLE TRIGGER ALL. That is safe, but '
+        'each statement that takes an ID reads the table again.',
+        format('As a superuser: ALTER TABLE %s ENABLE ALWAYS TRIGGER snowflake_state_changed, '
+               'ENABLE REPLICA TRIGGER snowflake_state_streamed;', s.rel)
+    FROM state s
+    WHERE EXISTS (
+        SELECT FROM pg_trigger t
+        WHERE t.tgrelid = s.rel AND t.tgenabled::text <> CASE t.tgname
+            WHEN 'snowflake_state_changed' THEN 'A' WHEN 'snowflake_state_streamed' THEN 'R' END);
+END;
+COMMENT ON FUNCTION _snowflake_check_state_table IS
+    'internal: replication and trigger modes that snowflake_state does not suit';
