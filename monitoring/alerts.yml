@@ -37,7 +37,7 @@ groups:
           summary: "{{ $labels.database }} on {{ $labels.host }} refused calls because of its clock"
           description: The server's log has the times. Make the time daemon slew and not step.
 
-      # With on_clock_rollback = continue, nothing else shows it.
+      # With on_clock_rollback = continue or switch, nothing else shows it.
       - alert: SnowflakeClockBehind
         expr: sql_snowflake{col="clock_behind_seconds"} > 0
         for: 1m

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from harness import Database, code_blocks, run, wait_until
+from harness import Database, code_blocks, raises_sqlstate, run, wait_until
 from harness.fleet import status
 from harness.lag import Lag
 from harness.ledger import INSERT, Client, Ledger, worker_of
@@ -174,6 +174,133 @@ def test_finding_each_worker_id_of_a_clone(shop):
         "database shop|42",
         "role keeper|2",
     ]
+
+
+@pytest.mark.slow
+def test_accepting_a_clone(shop, ledger):
+    clone = shop.on(shop.server.clone({"snowflake.on_copy": "refuse"}).start())
+    refusal(clone, "SF003")
+    clone.psql(*recipes("Clones"))
+    ledger.take(clone)
+
+
+def test_a_developers_server(new_shop, ledger):
+    server = new_shop({"snowflake.worker_id": None}, empty=True).server
+    shop = add_database(server, "shop")
+    shop.psql(recipes("Development and tests")[0])
+    wait_for_state(shop, "ready")
+    server.clock.set(YEAR)
+    ledger.take(shop, INSERT)
+    server.clock.set(0)
+    ledger.counting_on = True
+    ledger.take(server.create_database(worker_id=None, extension=False, template="shop"), INSERT)
+
+    server.restart()
+    ledger.take(server.create_database(worker_id=None, extension=False, template="shop"), INSERT)
+    ledger.take(add_database(server), INSERT)
+
+
+@pytest.mark.slow
+def test_a_developer_who_may_set_the_worker_id(shop, ledger):
+    if shop.server.installation.major < 15:
+        pytest.skip("GRANT SET came with PostgreSQL 15")
+    shop.sql("CREATE ROLE developer LOGIN CREATEDB")
+    own = add_database(shop.server, "own", owner="developer")
+    set_for_database = "ALTER DATABASE own SET snowflake.worker_id = 7"
+    with raises_sqlstate("42501"):
+        own.sql(set_for_database, user="developer")
+
+    shop.psql(recipes("Development and tests")[1])
+    own.sql(set_for_database, user="developer")
+    with Client(own, ledger, user="developer") as client:
+        assert worker_of(client.take()[0]) == 7
+    with Client(own, ledger, user="developer") as client:
+        assert worker_of(client.take(f"SET snowflake.worker_id = 8; {INSERT}")[0]) == 8
+
+
+def subscribe(subscriber, source, options="", user="postgres"):
+    subscriber.sql(
+        f"CREATE SUBSCRIPTION everything CONNECTION $${source}$$ PUBLICATION everything {options}",
+        user=user,
+    )
+
+
+def assert_replicates(publisher, subscriber, ledger):
+    syncing = "SELECT FROM pg_subscription_rel WHERE srsubstate NOT IN ('s', 'r')"
+    wait_until(lambda: not subscriber.sql(syncing))
+    floors = "SELECT FROM snowflake_state WHERE last_ts = 1700000000000"
+    advance = "SELECT snowflake_advance(snowflake_min_id(to_timestamp(1700000000)))"
+    for change in (advance, "DELETE FROM snowflake_state"):
+        publisher.sql(change)
+        last_id = ledger.take(publisher, INSERT)[-1]
+        wait_until(lambda: subscriber.sql("SELECT FROM orders WHERE id = %s", [last_id]))
+        assert bool(subscriber.sql(floors)) == (change == advance)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("binary", [False, True], ids=["text", "binary"])
+def test_a_subscriber_without_the_extension(new_shop, server, ledger, binary):
+    shop = new_shop({"wal_level": "logical"})
+    subscriber = Database(server, "postgres")
+    subscriber.sql("CREATE TABLE orders (id bigint PRIMARY KEY)")
+    shop.sql("DROP EXTENSION snowflake CASCADE; CREATE PUBLICATION everything FOR ALL TABLES")
+    subscribe(subscriber, shop.server.conninfo(), f"WITH (binary = {binary})")
+    shop.sql("CREATE EXTENSION snowflake; ALTER TABLE orders ALTER id SET DEFAULT snowflake_id()")
+    shop.sql("SELECT snowflake_advance(1)")
+    wait_until(lambda: '"public.snowflake_state" does not exist' in server.log())
+
+    subscriber.psql(recipes("Logical replication")[0])
+    subscriber.sql("ALTER SUBSCRIPTION everything REFRESH PUBLICATION")
+    assert_replicates(shop, subscriber, ledger)
+
+
+@pytest.mark.slow
+@pytest.mark.every_version
+def test_a_subscription_that_no_superuser_owns(new_shop, shop, ledger):
+    if shop.server.installation.major < 16:
+        pytest.skip("only a superuser can subscribe before PostgreSQL 16")
+    publisher = new_shop({"wal_level": "logical", "snowflake.worker_id": 7})
+    publisher.sql("CREATE PUBLICATION everything FOR ALL TABLES; SELECT snowflake_nextval()")
+    # A plain role's subscription must log in with a password.
+    access = publisher.server.data_directory / "pg_hba.conf"
+    publisher.sql("CREATE ROLE feeder LOGIN SUPERUSER PASSWORD 'secret'")
+    access.write_text("local all feeder scram-sha-256\n" + access.read_text())
+    publisher.server.reload()
+
+    shop.sql("GRANT pg_create_subscription TO keeper")
+    source = publisher.server.conninfo(user="feeder") + " password=secret"
+    subscribe(shop, source, user="keeper")
+    wait_until(lambda: "cannot SET ROLE" in shop.server.log())
+    shop.psql(recipes("Logical replication")[1], user="keeper")
+    assert_replicates(publisher, shop, ledger)
+
+
+@pytest.mark.slow
+def test_importing_a_foreign_schema(shop, ledger):
+    local = Database(shop.server, "postgres")
+    local.sql(
+        f"""CREATE EXTENSION postgres_fdw;
+            CREATE SERVER shop FOREIGN DATA WRAPPER postgres_fdw
+                OPTIONS (host '{shop.server.host}', dbname 'shop');
+            CREATE USER MAPPING FOR postgres SERVER shop OPTIONS (user 'postgres');
+            CREATE SCHEMA remote"""
+    )
+    local.psql(*recipes("Foreign tables"))
+    assert {id for (id,) in local.sql("TABLE remote.orders")} == ledger.ids
+
+
+@pytest.mark.slow
+def test_what_a_plain_role_is_kept_from(shop):
+    show = "SHOW snowflake.etcd_endpoints"
+    shop.sql("CREATE ROLE clerk LOGIN; REVOKE SELECT ON snowflake_state FROM PUBLIC")
+    shop.server.configure({"snowflake.etcd_endpoints": "https://etcd.invalid"})
+    assert shop.value(show, user="clerk") == "https://etcd.invalid"
+    shop.server.configure({"shared_preload_libraries": "snowflake"})
+    shop.server.restart()
+    for query in (show, "TABLE snowflake_state"):
+        with raises_sqlstate("42501"):
+            shop.sql(query, user="clerk")
+    shop.sql("SELECT snowflake_nextval()", user="clerk")
 
 
 def test_upgrading(shop, new_server, ledger):
