@@ -17,6 +17,7 @@ from . import (
     previous,
     registry,
     single,
+    syncs,
     time_queries,
 )
 
@@ -30,7 +31,9 @@ SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "copy": copy.measure,
     "single": single.measure,
     "first-id": latency.measure_first_id,
-    "pause": latency.measure_pause,
+    "pause": syncs.measure_pause,
+    "slow-disk": syncs.measure_slow_disk,
+    "databases": syncs.measure_databases,
     "idle": idle.measure,
     "memory": memory.measure,
     "registry": registry.measure,
