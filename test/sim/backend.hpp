@@ -204,9 +204,10 @@ private:
         const bool writes = step.action == core::Action::write_table;
         const bool table_is_locked = !world_.calm && !step.urgent && world_.random.one_in(8);
         accept_invalidations();
-        if (table_is_locked || (writes && !lock_renewal(step.urgent)))
+        if (table_is_locked)
             return true;
 
+        // We do not yield between the two, which stands for the lock on this database's rows.
         Database::Survey survey = database_->survey(generator, shared_.run_id);
         if (writes && generator.may_raise(survey.view, step.horizon)) {
             database_->raise(survey.row_to_raise,
@@ -214,8 +215,6 @@ private:
             survey.view.horizon_ms = step.horizon.last_ms;
         }
         server_.yield();
-        if (writes)
-            unlock_renewal();
         generator.learn_table(survey.view);
         return true;
     }
