@@ -114,7 +114,7 @@ def test_a_disk_that_fails_as_the_file_is_first_made(shop, disk, ledger, failure
         assert_refuses(shop, sqlstate, message)
         shop.server.restart("immediate")
     ledger.take(shop)
-    assert os.listdir(state_file(shop.server).parent) == ["42"]
+    assert sorted(os.listdir(state_file(shop.server).parent)) == ["42", "owners"]
 
 
 @pytest.mark.parametrize("failure", ["full", "failed_sync"])
