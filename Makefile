@@ -17,9 +17,7 @@ EXTRA_CLEAN = $(OBJS:.o=.d) build
 PG_CONFIG ?= pg_config
 project_cxxflags = -std=c++20 -Wall -Wextra
 
-# The registry's client is built where its headers are found, unless with_etcd=yes or no decides.
-with_etcd = $(shell $(CXX) $(CPPFLAGS) -include curl/curl.h -include nlohmann/json_fwd.hpp \
-    -E -x c++ /dev/null >/dev/null 2>&1 && echo yes)
+include $(source_dir)src/stores/stores.mk
 
 # A developer's goal installs what it needs, so it must not need PGXS to be there already. And PGXS
 # has goals of its own that must not meet ours, such as install-lib. So make reads one or the other.
@@ -69,6 +67,6 @@ src/pg/%.o: src/pg/%.cpp
 
 -include $(OBJS:.o=.d)
 
-include $(srcdir)/src/stores/etcd/library.mk
+include $(srcdir)/src/stores/libraries.mk
 
 endif

@@ -8,10 +8,13 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 CXXFLAGS ?= -O2
 
-lib_sources = $(wildcard src/core/*/*.cpp) $(filter-out %/with_etcd.cpp,$(wildcard src/lib/*.cpp))
-lib_etcd_sources = $(wildcard src/stores/etcd/*.cpp) src/lib/with_etcd.cpp
-lib_names := snowflake $(if $(filter yes,$(with_etcd)),snowflake-etcd)
+lib_sources = $(wildcard src/core/*/*.cpp src/stores/common/*.cpp) \
+    $(filter-out src/lib/with_%,$(wildcard src/lib/*.cpp))
+lib_store_sources = $(filter-out %/module.cpp,$(wildcard src/stores/$(1)/*.cpp)) src/lib/with_$(1).cpp
+lib_stores := $(find_stores)
+lib_names := snowflake $(lib_stores:%=snowflake-%)
 
+build/lib/src/stores/postgres/%.o: override CPPFLAGS += $(postgres_cppflags)
 build/lib/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(project_cxxflags) $(CXXFLAGS) $(CPPFLAGS) -fPIC -Isrc -Itest -MMD -MP -c -o $@ $<
@@ -19,15 +22,14 @@ build/lib/%.o: %.cpp
 -include $(shell find build/lib -name '*.d' 2>/dev/null)
 
 build/lib/libsnowflake.a: $(call objects,lib,$(lib_sources))
-build/lib/libsnowflake-etcd.a: $(call objects,lib,$(lib_etcd_sources))
+$(foreach store,$(stores),$(eval \
+    build/lib/libsnowflake-$(store).a: $(call objects,lib,$(call lib_store_sources,$(store)))))
 build/lib/%.a:
 	$(RM) $@ && $(AR) rcs $@ $^
 
 lib: $(lib_names:%=build/lib/lib%.a)
-ifeq ($(lib_names),snowflake)
-	@echo 'Not building libsnowflake-etcd.a, which the registry needs.' \
-	    'It takes the headers of libcurl and nlohmann/json.'
-endif
+	@$(foreach store,$(filter-out $(lib_stores),$(stores)),echo 'Not building \
+	    libsnowflake-$(store).a. It takes the headers of $($(store)_needs).';)
 
 install-lib: lib
 	install -d '$(DESTDIR)$(INCLUDEDIR)' '$(DESTDIR)$(LIBDIR)/pkgconfig'
@@ -40,7 +42,7 @@ install-lib: lib
 	done
 
 uninstall-lib:
-	rm -f '$(DESTDIR)$(INCLUDEDIR)/snowflake.hpp' $(foreach name,snowflake snowflake-etcd,\
+	rm -f '$(DESTDIR)$(INCLUDEDIR)/snowflake.hpp' $(foreach name,snowflake $(stores:%=snowflake-%),\
 	    '$(DESTDIR)$(LIBDIR)/lib$(name).a' '$(DESTDIR)$(LIBDIR)/pkgconfig/$(name).pc')
 
 build/lib/test/bench/library_bench.o: | needs-bench-lib

@@ -57,12 +57,30 @@ std::string absolute(const std::string &path) {
     return here.data() + ("/" + path);
 }
 
-core::EtcdOptions etcd_options_of(const Registry &registry) {
-    const core::EtcdEndpoints endpoints = core::parse_etcd_endpoints(registry.endpoints);
-    if (endpoints.urls.empty())
+// Null if there is none. libpq finds the faults of a connection string.
+const char *fault_in(core::StoreKind kind, const Registry &registry) {
+    if (kind == core::StoreKind::etcd) {
+        const core::EtcdEndpoints parsed = core::parse_etcd_endpoints(registry.endpoints);
+        return parsed.error == nullptr && parsed.urls.empty() ? "There must be a URL."
+                                                              : parsed.error;
+    }
+    const bool has_tls_file = !(registry.ca_file + registry.cert_file + registry.key_file).empty();
+    if (kind == core::StoreKind::zookeeper) {
+        if (has_tls_file)
+            return "ZooKeeper is reached without TLS, so no certificate or key may be named.";
+        const core::ZooKeeperHosts parsed = core::parse_zookeeper_hosts(registry.endpoints);
+        return parsed.error == nullptr && parsed.hosts.empty() ? "There must be a host."
+                                                               : parsed.error;
+    }
+    if (has_tls_file || !(registry.user + registry.password_file).empty())
+        return "The user, the password file and the certificates belong in the connection string.";
+    return registry.endpoints.empty() ? "There must be a connection string." : nullptr;
+}
+
+core::StoreOptions store_options_of(core::StoreKind kind, const Registry &registry) {
+    if (const char *fault = fault_in(kind, registry))
         throw Error(Cause::bad_argument,
-                    std::string{"invalid etcd endpoints. "} +
-                        (endpoints.error != nullptr ? endpoints.error : "There must be a URL."));
+                    std::string{"invalid "} + core::names_of(kind).title + " endpoints. " + fault);
     return {
         .endpoints = registry.endpoints,
         .ca_file = absolute(registry.ca_file),
@@ -73,22 +91,25 @@ core::EtcdOptions etcd_options_of(const Registry &registry) {
         .cancelled = [] { return thread_is_stopping != nullptr && thread_is_stopping->load(); }};
 }
 
-core::ClaimantSettings settings_of(const Registry &registry, const std::string &folder) {
+core::ClaimantSettings settings_of(core::StoreKind kind, const Registry &registry,
+                                   const std::string &folder) {
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
     return {.prefix = registry.prefix,
             .owner = registry.owner.empty() ? host.data() + (":" + folder) : registry.owner,
             .place = core::place_of(folder.c_str()),
-            .timing = timing_of(registry)};
+            .timing = timing_of(registry),
+            .store = kind};
 }
 
 class RegistryIssuer final : public Issuer {
 public:
-    RegistryIssuer(LockedFolder locked, core::IdRequest request, const Registry &registry,
-                   const Options &options, std::unique_ptr<core::RegistryStore> store)
+    RegistryIssuer(LockedFolder locked, core::IdRequest request, core::StoreKind kind,
+                   const Registry &registry, const Options &options,
+                   std::unique_ptr<core::RegistryStore> store)
         : Issuer(std::move(locked)), clock_(system_clock_, leaps(), options.max_clock_leap.count()),
           store_(std::move(store)),
-          claimant_(request, settings_of(registry, folder()),
+          claimant_(request, settings_of(kind, registry, folder()),
                     {clock_, disk(), [this] { return uint64_t{random_()} << 32 | random_(); },
                      [this](int32_t worker_id) { return &worker(worker_id).slot; }}) {
         const core::SignalsBlocked blocked;
@@ -191,28 +212,21 @@ private:
 // A generator that is never destroyed, as when main() calls exit(), would leave its thread at work
 // while the TLS library cleans up. This runs before that, and after every global's destructor: see
 // with_etcd.cpp. The id is not given back, for other threads may still be taking IDs.
-[[gnu::constructor(103)]] void stop_claimants_at_exit() {
-    (void)std::atexit([] {
-        Process::current().for_each([](Issuer &issuer) {
-            if (auto *registered = dynamic_cast<RegistryIssuer *>(&issuer))
-                registered->stop_claimant();
-        });
-    });
+[[gnu::constructor(103)]] void prepare_for_exit() {
+    stop_claimants_at_exit();
 }
 
-} // namespace
-
-std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
+std::shared_ptr<Issuer> open_registry_issuer(core::StoreKind kind, const Registry &registry,
                                              const std::string &state_folder,
                                              const Options &options,
                                              const StoreOpener &open_store) {
     const core::IdRequest request = request_of(registry, options);
-    const core::EtcdOptions etcd_options = etcd_options_of(registry);
+    const core::StoreOptions store_options = store_options_of(kind, registry);
     const std::string folder = open_folder(state_folder);
-    const std::string key = identity_of(folder) + '\0' + registry.endpoints + '\0' +
-                            registry.prefix + '\0' + std::to_string(request.range.first) +
-                            (request.fixed ? "=" : "-") + std::to_string(request.range.last) + '*' +
-                            std::to_string(request.count);
+    const std::string key =
+        identity_of(folder) + core::names_of(kind).name + '\0' + registry.endpoints + '\0' +
+        registry.prefix + '\0' + std::to_string(request.range.first) + (request.fixed ? "=" : "-") +
+        std::to_string(request.range.last) + '*' + std::to_string(request.count);
 
     // Two processes must not resume one saved grant, so each has a folder of its own. Fixed ids
     // stay in the main folder, with the floors that they left there before they joined the
@@ -223,10 +237,34 @@ std::shared_ptr<Issuer> open_registry_issuer(const Registry &registry,
                 ? LockedFolder::for_workers(
                       folder, core::WorkerIds::consecutive(request.range.first, request.count))
                 : LockedFolder::any_under(folder),
-            request, registry, options, open_store(etcd_options));
+            request, kind, registry, options, open_store(store_options));
     });
     issuer->worker_id();
     return issuer;
+}
+
+} // namespace
+
+struct GeneratorAccess {
+    static Generator make(std::shared_ptr<Issuer> issuer, const Options &options) {
+        return {std::move(issuer), options};
+    }
+};
+
+Generator open_registry_generator(core::StoreKind kind, const Registry &registry,
+                                  const std::string &state_folder, const Options &options,
+                                  const StoreOpener &open_store) {
+    return GeneratorAccess::make(
+        open_registry_issuer(kind, registry, state_folder, checked(options), open_store), options);
+}
+
+void stop_claimants_at_exit() {
+    (void)std::atexit([] {
+        Process::current().for_each([](Issuer &issuer) {
+            if (auto *registered = dynamic_cast<RegistryIssuer *>(&issuer))
+                registered->stop_claimant();
+        });
+    });
 }
 
 } // namespace snowflake::lib

@@ -14,12 +14,14 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace snowflake {
 
 namespace lib {
 class Issuer;
+struct GeneratorAccess;
 struct LayoutAccess;
 } // namespace lib
 
@@ -148,23 +150,23 @@ struct Options {
     bool carry_sequence = false; // spread a quiet program's IDs evenly over id % n
 };
 
-// An etcd that hands out worker ids. An empty text means "not set".
+// An etcd, a ZooKeeper or a PostgreSQL that hands out worker ids. An empty text means "not set".
 struct Registry {
-    std::string endpoints{}; // URLs with commas between
+    std::string endpoints{}; // etcd's URLs, ZooKeeper's hosts, or a libpq connection string
     std::string prefix = "/idgen/workers/";
     std::string worker_range{};         // such as "32-63"
     std::optional<int64_t> worker_id{}; // claim this id, and not the lowest free one
     std::string owner{};                // for the audit trail; the host and the folder if empty
 
-    std::string ca_file{};
+    std::string ca_file{}; // these three are for etcd
     std::string cert_file{};
     std::string key_file{};
-    std::string user{};
+    std::string user{}; // these two are for etcd and ZooKeeper
     std::string password_file{};
 
     Milliseconds lease_ttl{10'000};
     Milliseconds cool_down{30'000};
-    Milliseconds grace{120'000}; // how long an outage of etcd is ridden out
+    Milliseconds grace{120'000}; // how long an outage is ridden out
 };
 
 // The IDs from `first` to `first + count - 1`.
@@ -192,6 +194,11 @@ public:
     // Waits up to 5 s for a worker id. Link with the pkg-config package snowflake-etcd.
     Generator(const Registry &registry, const std::string &state_folder,
               const Options &options = {});
+    // The same with the other stores. Link with snowflake-zookeeper or snowflake-postgres.
+    static Generator with_zookeeper(const Registry &registry, const std::string &state_folder,
+                                    const Options &options = {});
+    static Generator with_postgres(const Registry &registry, const std::string &state_folder,
+                                   const Options &options = {});
 
     // Moving copies, so that no generator is ever left empty.
     Generator(const Generator &) = default;
@@ -211,6 +218,10 @@ public:
     Counters counters() const;
 
 private:
+    friend lib::GeneratorAccess;
+    Generator(std::shared_ptr<lib::Issuer> issuer, const Options &options)
+        : options_(options), issuer_(std::move(issuer)) {}
+
     Options options_;
     std::shared_ptr<lib::Issuer> issuer_;
 };

@@ -1,5 +1,4 @@
 // The one constructor that needs libcurl. It lies in libsnowflake-etcd.a.
-#include "lib/arguments.hpp"
 #include "lib/registry_issuer.hpp"
 #include "stores/etcd/client.hpp"
 
@@ -18,7 +17,7 @@ namespace {
 
 Generator::Generator(const Registry &registry, const std::string &state_folder,
                      const Options &options)
-    : options_(lib::checked(options)),
-      issuer_(lib::open_registry_issuer(registry, state_folder, options, etcd::open_store)) {}
+    : Generator(lib::open_registry_generator(core::StoreKind::etcd, registry, state_folder, options,
+                                             etcd::open_store)) {}
 
 } // namespace snowflake

@@ -14,7 +14,7 @@ CREATE VIEW snowflake_workers AS SELECT * FROM snowflake_read_workers();
 
 COMMENT ON FUNCTION snowflake_read_workers() IS 'internal: the rows of snowflake_workers';
 COMMENT ON VIEW snowflake_workers IS
-    'who holds or last held each worker id in the registry; reads etcd when queried';
+    'who holds or last held each worker id in the registry; reads the registry when queried';
 
 -- begin released 0.1.0
 REVOKE ALL ON FUNCTION snowflake_read_workers() FROM PUBLIC;

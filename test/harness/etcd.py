@@ -55,13 +55,14 @@ class Authority:
 
 
 class Member:
-    """One etcd process."""
+    """One process of a cluster. Its first port is for clients."""
 
-    def __init__(self, name: str, scheme: str) -> None:
+    def __init__(self, name: str, scheme: str, port_count: int = 2) -> None:
         self.name = name
-        self._ports = (hold_port(), hold_port())
-        self.url = f"{scheme}://127.0.0.1:{self._ports[0].getsockname()[1]}"
-        self.peer_url = f"http://127.0.0.1:{self._ports[1].getsockname()[1]}"
+        self._ports = [hold_port() for _ in range(port_count)]
+        self.ports: list[int] = [port.getsockname()[1] for port in self._ports]
+        self.url = f"{scheme}://127.0.0.1:{self.ports[0]}"
+        self.peer_url = f"http://127.0.0.1:{self.ports[1]}"
         self.directory = scratch_directory()
         self.command: list[Argument] = []
         self._process: subprocess.Popen[bytes] | None = None
@@ -98,6 +99,9 @@ class Etcd:
     benchmark's should. etcd and etcdctl come from the PATH.
     """
 
+    name = "etcd"
+    address_setting = "snowflake.etcd_endpoints"
+
     def __init__(
         self,
         size: int = 1,
@@ -107,6 +111,7 @@ class Etcd:
         flags: Sequence[str] = (),
     ) -> None:
         self.members = [Member(f"m{n}", "https" if tls else "http") for n in range(size)]
+        self.port = self.members[0].ports[0]
         self.endpoints = ",".join(member.url for member in self.members)
         self.settings: dict[str, object] = {
             "snowflake.worker_source": "etcd",
@@ -182,6 +187,15 @@ class Etcd:
             return None
 
         return wait_until(find)
+
+    def lose_leader(self) -> None:
+        self.leader().kill()
+
+    def endpoints_at(self, port: int) -> str:
+        return f"http://127.0.0.1:{port}"
+
+    def overwrite(self, worker_id: int, text: str) -> None:
+        self.ctl("put", f"{PREFIX}{worker_id}", text)
 
     def require_password(self, user: str, password: str) -> Path:
         """Switch authentication on, with a user who may use only PREFIX. Returns its file."""

@@ -13,13 +13,15 @@ NEXT_WORKER = "SELECT (snowflake_decode(snowflake_nextval())).worker_id"
 
 
 def _patiently(db: Database, query: str) -> int:
-    """On a busy machine, a healthy etcd or a new worker can take longer than a call waits."""
+    """On a busy machine, a healthy store or a new worker can take longer than a call waits."""
 
     def answer() -> list[Row] | None:
         try:
             return db.sql(query)
         except psycopg.Error as error:
-            if re.search("No answer came|timed out", error.diag.message_detail or ""):
+            if re.search(
+                "No answer came|timed out|could not connect to 127", error.diag.message_detail or ""
+            ):
                 return None
             raise
 

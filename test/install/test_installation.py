@@ -165,11 +165,14 @@ def test_the_libraries_export_only_what_postgresql_calls(db, installation):
     assert exports("snowflake.so") == called | {
         "Pg_magic_func",
         "_PG_init",
+        "snowflake_folding_main",
         "snowflake_registry_main",
+        "snowflake_renewer_main",
         "snowflake_run_script",
         "pg_finfo_snowflake_run_script",
     }
-    assert exports("snowflake_etcd.so") == {"snowflake_etcd_open_1"}
+    assert exports("snowflake_etcd.so") == {"snowflake_open_store_2", "snowflake_etcd_open_1"}
+    assert exports("snowflake_postgres.so") == {"snowflake_open_store_2"}
 
 
 def test_it_works_in_any_schema_and_after_a_move(db):

@@ -136,13 +136,13 @@ def test_the_registrys_example_runs_as_printed(pkg_config_env, tmp_path, etcd):
     assert list(etcd.keys()) == ["512"], "the destructor gave the id back"
 
 
-def test_a_staged_install_without_etcd_and_its_removal(tmp_path):
+def test_a_staged_install_without_stores_and_its_removal(tmp_path):
     variables = (f"DESTDIR={tmp_path}", "PREFIX=/opt/my ids")
 
     def files():
         return sorted(path.name for path in tmp_path.rglob("*") if path.is_file())
 
-    make_here("install-lib", "with_etcd=no", *variables)
+    make_here("install-lib", "with_etcd=no", "with_zookeeper=no", "with_postgres=no", *variables)
     assert files() == ["libsnowflake.a", "snowflake.hpp", "snowflake.pc"]
     env = {"PKG_CONFIG_PATH": f"{tmp_path}/opt/my ids/lib/pkgconfig"}
     flags = run("pkg-config", "--cflags", "snowflake", env=env).stdout

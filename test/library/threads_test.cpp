@@ -60,7 +60,7 @@ TEST_F(LibraryThreads, MakeAGeneratorForEveryCall) {
 }
 
 TEST_F(LibraryThreads, MoveToAnotherWorkerIdWhenTheirsIsTaken) {
-    const auto open_store = [](const core::EtcdOptions & /*options*/) {
+    const auto open_store = [](const core::StoreOptions & /*options*/) {
         auto store = std::make_unique<test::MemoryStore>();
         store->before_swap = [&etcd = *store] { // the claim passes, and the first renewal does not
             etcd.before_swap = [&etcd] { etcd.values["/idgen/workers/0"] = "another's"; };
@@ -68,16 +68,28 @@ TEST_F(LibraryThreads, MoveToAnotherWorkerIdWhenTheirsIsTaken) {
         return store;
     };
     const Registry registry{.endpoints = "http://127.0.0.1", .grace = Milliseconds{2000}};
-    const auto issuer = open_registry_issuer(registry, folder.path(), busy.layout, open_store);
+    const Generator generator =
+        open_registry_generator(core::StoreKind::etcd, registry, folder.path(), busy, open_store);
 
     std::atomic<int> ids_of_worker_1 = 0;
     expect_rising_and_distinct([&](size_t /*calls*/) {
         std::this_thread::sleep_for(Milliseconds{2});
-        const int64_t id = issuer->take(busy, 1).first_id;
+        const int64_t id = generator.next();
         ids_of_worker_1 += busy.layout.decode(id).worker_id;
         return ids_of_worker_1 < 20 ? id : 0;
     });
-    EXPECT_EQ(issuer->worker_id(), 1);
+    EXPECT_EQ(generator.worker_id(), 1);
+}
+
+TEST_F(LibraryThreads, OutliveAnExceptionInTheRegistrysThread) {
+    const auto open_store = [](const core::StoreOptions & /*options*/) {
+        auto store = std::make_unique<test::MemoryStore>();
+        store->before_swap = [] { throw std::bad_alloc(); };
+        return store;
+    };
+    const Generator generator = open_registry_generator(
+        core::StoreKind::etcd, {.endpoints = "http://127.0.0.1"}, folder.path(), busy, open_store);
+    EXPECT_EQ(busy.layout.decode(generator.next()).worker_id, 0);
 }
 
 } // namespace

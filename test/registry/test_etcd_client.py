@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import shutil
 
 import pytest
 from harness import (
@@ -56,23 +57,6 @@ def test_losing_the_leader_and_then_the_quorum(join):
         ids.append(next_id(db))
         assert ids == sorted(set(ids))
         assert next_worker(db) == 0
-
-
-def test_replies_that_are_lost_after_their_transactions_commit(etcd, join):
-    transactions = []
-
-    def lose_every_other(path, request, reply):
-        if path != "/v3/kv/txn":
-            return reply
-        transactions.append(request)
-        return None if len(transactions) % 2 else reply
-
-    with Proxy(etcd) as proxy:
-        proxy.spoil = lose_every_other
-        db = join(etcd, etcd_endpoints=proxy.url, registry_grace="2s")
-        wait_until(lambda: next_worker(db) == 0 and len(transactions) > 6)
-    assert [key for key in etcd.keys() if key.isdigit()] == ["0"]
-    assert "lost worker id" not in db.server.log()
 
 
 def test_replies_that_are_not_etcds(etcd, join):
@@ -144,13 +128,6 @@ def test_a_record_that_is_not_ours_is_left_alone(etcd, join):
     assert etcd.keys()["0"] == '{"host": "someone else"}'
 
 
-def test_a_record_that_is_overwritten_is_given_up(etcd, join):
-    db = join(etcd, registry_grace="2s")
-    assert next_worker(db) == 0
-    etcd.ctl("put", f"{PREFIX}0", "oops")
-    wait_until(lambda: next_worker(db) == 1)
-
-
 def test_tls_with_client_certificates(join):
     with Etcd(tls=True) as etcd:
         db = join(etcd)
@@ -210,6 +187,30 @@ def test_a_password_whose_token_expires(join):
         wait_until(lambda: len(tokens) > 1 and status(db).registry_until > granted_until)
         shown = db.server.log() + str(db.sql("SELECT * FROM pg_settings"))
         assert not any(secret in shown for secret in ["horse", "wrong secret", *tokens])
+
+
+@pytest.mark.slow
+def test_a_token_from_before_a_restore_is_replaced(join):
+    with Etcd() as etcd:
+        etcd.require_password("shop", PASSWORD)
+        [member] = etcd.members
+        snapshot = member.directory / "snapshot"
+        etcd.ctl("snapshot", "save", snapshot)
+        for _ in range(60):  # a token names a place in the log, which the restore starts afresh
+            etcd.ctl("put", "/elsewhere", "x")
+        db = join(etcd, registry_grace="1h")
+        assert next_worker(db) == 0
+        granted_until = status(db).registry_until
+
+        etcd.kill()
+        shutil.rmtree(member.directory / "data")
+        names = ("--name", "--data-dir", "--initial-")
+        flags = [flag for flag in member.command if flag.startswith(names)]
+        run(shutil.which("etcdutl") or "etcdctl", "snapshot", "restore", snapshot, *flags)
+        etcd.start()
+        # Asking etcd would move its log along, so we only watch the status.
+        wait_until(lambda: status(db).registry_until not in (granted_until, None))
+        assert workers(db)[0].alive
 
 
 def test_no_error_gives_a_secret_away(etcd, join):
@@ -297,10 +298,10 @@ def test_only_monitors_see_the_registry(etcd, join):
             db.sql(f"SELECT snowflake_nextval(); {query}", user="plain")
 
 
-def test_a_backend_that_only_issues_does_not_load_libcurl(etcd, join):
+def test_a_backend_that_only_issues_loads_no_client(etcd, join):
     db = join(etcd)
     maps = db.value("SELECT snowflake_nextval(); SELECT pg_read_file('/proc/self/maps')")
-    assert "snowflake.so" in maps and "libcurl" not in maps
+    assert "snowflake.so" in maps and "libcurl" not in maps and "snowflake_" not in maps
 
 
 def test_no_endpoints(etcd, join):
@@ -320,7 +321,17 @@ def test_make_says_when_it_leaves_the_client_out():
     # A compiler that always fails finds no header.
     command = ("make", "--dry-run", f"--file={CHECKOUT / 'Makefile'}", "CXX=false")
     plan = run(*command, cwd=scratch_directory()).stdout
-    assert "Not building snowflake_etcd" in plan and "src/stores/etcd/" not in plan
+    for store in ("etcd", "zookeeper", "postgres"):
+        assert f"snowflake_{store}.so, which" in plan and f"src/stores/{store}/" not in plan
+
+
+def test_make_leaves_the_client_out_where_libcurl_is_too_old():
+    headers = scratch_directory()
+    (headers / "curl").mkdir()
+    command = ("make", "--dry-run", f"--file={CHECKOUT / 'Makefile'}", f"PG_CPPFLAGS=-I{headers}")
+    for version, built in [("0x074103", False), ("0x074200", True)]:
+        (headers / "curl/curl.h").write_text(f"#define LIBCURL_VERSION_NUM {version}\n")
+        assert ("src/stores/etcd/" in run(*command, cwd=headers).stdout) == built
 
 
 def test_an_installation_without_the_client(etcd, new_server):

@@ -1,65 +1,18 @@
-"""Servers that share a registry never share a worker id's milliseconds."""
+"""What a server does with its claims. The store makes no difference here, so it is etcd."""
 
 import base64
-import contextlib
 import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
-from pathlib import Path
 
 import pytest
 from harness import raises_sqlstate, run, wait_until
 from harness.etcd import PREFIX, Proxy
-from harness.fleet import cause_of_refusal, next_id, next_worker, status, try_briefly, workers
+from harness.fleet import cause_of_refusal, next_id, next_worker, status, workers
 from harness.ledger import worker_of
-
-
-def children(server):
-    return [
-        int(pid)
-        for pid in Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
-    ]
-
-
-def registry_workers(server):
-    pids = []
-    for pid in children(server):
-        with contextlib.suppress(OSError):
-            if b"snowflake registry" in Path(f"/proc/{pid}/cmdline").read_bytes():
-                pids.append(pid)
-    return pids
-
-
-def registry_worker_of(server):
-    """A slow start can bring a spare worker, which soon exits."""
-    return wait_until(lambda: len(pids := registry_workers(server)) == 1 and pids[0])
-
-
-@contextlib.contextmanager
-def frozen(*pids):
-    def send(number):
-        for pid in pids:
-            with contextlib.suppress(ProcessLookupError):  # a backend whose client had left
-                os.kill(pid, number)
-
-    send(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        send(signal.SIGCONT)
-
-
-def some_ids(connection):
-    return [id for (id,) in connection.execute("SELECT snowflake_nextvals(5000)")]
-
-
-def test_eight_servers_that_start_at_once_get_eight_ids(etcd, join):
-    fleet = [join(etcd) for _ in range(8)]
-    with ThreadPoolExecutor(8) as pool:
-        assert sorted(pool.map(next_worker, fleet)) == list(range(8))
-    assert len({row.last_owner for row in workers(fleet[0]).values()}) == 8
+from registry_processes import registry_worker_of, registry_workers, some_ids
 
 
 def test_a_used_up_range_is_refused_until_an_id_comes_free(etcd, join):
@@ -107,14 +60,6 @@ def test_a_released_id_is_not_resumed_when_etcd_is_down(etcd, join):
     assert "could not connect" in cause_of_refusal(db)
 
 
-def test_a_clone_takes_another_id(etcd, join):
-    db = join(etcd)
-    assert next_worker(db) == 0
-    clone = db.on(db.server.clone().start())
-    assert (clone.server.data_directory / "snowflake/grant-0-1023").stat().st_size > 0
-    assert (next_worker(clone), next_worker(db)) == (1, 0)
-
-
 def test_a_clone_does_not_resume_its_twins_grant_when_etcd_is_down(etcd, join):
     db = join(etcd)
     next_worker(db)
@@ -133,29 +78,6 @@ def test_a_backup_restored_in_the_same_place_does_not_resume(etcd, join):
     run("cp", "-a", f"{backup.data_directory}/.", db.server.data_directory)
     db.server.start()
     assert "could not connect" in cause_of_refusal(db)
-
-
-def test_a_promoted_standby_takes_another_id_while_its_primary_runs(etcd, join):
-    db = join(etcd)
-    assert next_worker(db) == 0
-    standby = db.on(db.server.standby())
-    with raises_sqlstate("25006"):
-        next_worker(standby)
-    assert (status(standby).state, list(workers(standby))) == ("standby", [0])
-
-    standby.server.promote()
-    assert (next_worker(standby), next_worker(db)) == (1, 0)
-
-
-def test_a_fixed_id_has_one_holder(etcd, join):
-    db = join(etcd, worker_id=700, lease_ttl="1min")
-    last_id = next_id(db)
-    clone = db.on(db.server.clone().start())
-    assert f'Worker id 700 is held by "{workers(db)[700].last_owner}".' in cause_of_refusal(clone)
-
-    db.server.stop()
-    assert next_id(clone) > last_id
-    assert status(clone).worker_id == 700
 
 
 def test_an_id_that_one_database_tried_long_ago_is_not_snatched(etcd, join):
@@ -216,38 +138,6 @@ def test_a_crashed_server_resumes_its_id_without_etcd(etcd, join):
     etcd.start()
     wait_until(lambda: status(db).detail is None)
     assert (workers(db)[3].alive, workers(db)[3].last_assigned) == (True, assigned)
-
-
-@pytest.mark.parametrize("skew_seconds", [0, 300])
-def test_a_frozen_server_repeats_nothing_of_its_successor(etcd, join, skew_seconds):
-    # With skew, the sleeper's grant is still good by its own clock when it wakes.
-    sleeper = join(etcd, registry_grace="2min" if skew_seconds else "2s", cool_down=0)
-    successor = join(etcd)
-    next_worker(sleeper)
-    successor.server.clock.set(skew_seconds)
-
-    with sleeper.connect() as old, successor.connect() as new:
-        ids = some_ids(old)
-        claimant = registry_worker_of(sleeper.server)
-        with frozen(claimant):
-            with frozen(sleeper.server.pid, *set(children(sleeper.server)) - {claimant}):
-                wait_until(lambda: not workers(successor)[0].alive)
-                granted_until = workers(successor)[0].last_ts
-                wait_until(lambda: successor.value("SELECT now()") > granted_until)
-                assert next_worker(successor) == 0
-                ids += some_ids(new)
-
-            # Its backends wake first, and do not know yet. Then its clock reaches the successor's.
-            if skew_seconds:
-                assert next_worker(sleeper) == 0
-                sleeper.server.clock.set(skew_seconds)
-            assert try_briefly(sleeper) is None
-
-        for _ in range(10):
-            ids += some_ids(old) + some_ids(new)
-    assert len(set(ids)) == len(ids)
-    assert (next_worker(sleeper), next_worker(successor)) == (1, 0)
-    assert "snowflake lost worker id 0" in sleeper.server.log()
 
 
 def test_a_server_whose_clock_is_minutes_behind_passes_over_an_id_in_its_future(etcd, join):

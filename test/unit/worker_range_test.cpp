@@ -1,5 +1,5 @@
 // Worker ranges, the host name's hash, and lists of endpoints.
-#include "core/registry/etcd_options.hpp"
+#include "core/registry/store_options.hpp"
 #include "core/registry/worker_range.hpp"
 
 #include <gtest/gtest.h>

@@ -26,11 +26,20 @@ std::string grant_file_name(const IdRequest &request, int32_t member) {
     return member == 0 ? name : name + "." + std::to_string(member);
 }
 
+// A grant from one kind of store must not be resumed after a move to another. etcd's have no label,
+// as in the files of 0.1.0.
+std::string registry_name(const ClaimantSettings &settings) {
+    if (settings.store == StoreKind::etcd)
+        return settings.prefix;
+    return settings.prefix + "\nstore=" + names_of(settings.store).name;
+}
+
 } // namespace
 
 Claimant::Claimant(IdRequest request, ClaimantSettings settings, ClaimantHost host, int32_t member)
     : request_(request), settings_(std::move(settings)), host_(std::move(host)),
-      file_(host_.disk, grant_file_name(request, member), settings_.place, settings_.prefix) {
+      file_(host_.disk, grant_file_name(request, member), settings_.place,
+            registry_name(settings_)) {
     SNOWFLAKE_ASSERT(request.count == 1);
 }
 
@@ -150,7 +159,7 @@ void Claimant::explain_refusal(const WorkerEntries &workers) {
     const std::string owner = entry.record ? "\"" + entry.record->owner + "\"" : "another server";
     if (entry.stored && !entry.record)
         failure_ = {FailureKind::foreign_record,
-                    "The etcd key \"" + record_key(settings_.prefix, request_.range.first) +
+                    "The registry's key \"" + record_key(settings_.prefix, request_.range.first) +
                         "\" holds a record that snowflake did not write."};
     else if (entry.record && !entry.alive && entry.record->last_ms >= wall_ms())
         failure_ = {FailureKind::id_taken,
@@ -343,8 +352,9 @@ int64_t Claimant::ms_until_renewal() const {
 }
 
 void Claimant::note_store_failure(const std::string &error) {
-    failure_ = {FailureKind::store,
-                "The request to etcd failed: " + error + (error.ends_with('.') ? "" : ".")};
+    failure_ = {FailureKind::store, std::string{"The request to "} +
+                                        names_of(settings_.store).title + " failed: " + error +
+                                        (error.ends_with('.') ? "" : ".")};
 }
 
 // The claim goes on after a failure, since a file that is out of date does no harm: see resume().

@@ -12,6 +12,7 @@
 
 #include "core/generator/slot.hpp"
 #include "core/registry/saved_grant.hpp"
+#include "core/registry/store_options.hpp"
 #include "core/support/clock.hpp"
 
 #include <functional>
@@ -50,6 +51,7 @@ struct ClaimantSettings {
     std::string owner{}; // for the audit trail; the same owner need not wait out its own cool-down
     std::string place{}; // see place_of()
     RegistryTiming timing{};
+    StoreKind store = StoreKind::etcd;
 };
 
 // What a claimant needs from the program that runs it. Two claimants must not serve the same

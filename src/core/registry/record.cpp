@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::string_view format_tag = "snowflake/1 ";
 constexpr std::string_view owner_label = "owner=";
-constexpr std::string_view alive_suffix = "/alive";
 
 constexpr std::array<std::pair<std::string_view, int64_t WorkerRecord::*>, 6> number_fields{{
     {"nonce=", &WorkerRecord::nonce},

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct StoreEntry {
     std::string value;
 };
 
+// An alive key is its record's key followed by this.
+inline constexpr std::string_view alive_suffix = "/alive";
+
 // One transaction. If `key` holds exactly `expected` (or is absent, where nothing is expected), it
 // is set to `value`, and `alive_key` is put under `lease`, or deleted where there is no lease.
 struct StoreSwap {
@@ -43,18 +47,23 @@ class RegistryStore {
 public:
     virtual ~RegistryStore() = default;
 
-    // The entries with from <= key < until, as of one moment during the call.
+    // The records with from <= key < until, and their alive keys, in any order. The two bounds
+    // differ only after their last slash. Each entry is as of some moment during the call.
     virtual StoreReply<std::vector<StoreEntry>> read(const std::string &from,
                                                      const std::string &until) = 0;
 
     // Answers with what the key holds afterwards, whether or not the comparison held.
     virtual StoreReply<std::optional<std::string>> compare_and_swap(const StoreSwap &request) = 0;
 
-    // Answers with the new lease's id.
+    // Answers with the new lease's id. A lease may end early, as when the store is closed.
     virtual StoreReply<int64_t> grant_lease(int64_t ttl_s) = 0;
 
     // Answers with the seconds that the lease now has to live.
     virtual StoreReply<int64_t> keep_alive(int64_t lease) = 0;
+
+    // If we have reached a PostgreSQL server on this machine, the Unix time at which it started. By
+    // that a server can tell that it is its own registry.
+    virtual std::optional<int64_t> local_server_started_us() const { return std::nullopt; }
 };
 
 // Stands in for a store that cannot be asked. Every request fails, for the one reason.

@@ -3,7 +3,7 @@
 
 #include "core/generator/generator.hpp"
 #include "core/registry/claimant.hpp"
-#include "core/registry/etcd_options.hpp"
+#include "core/registry/store_options.hpp"
 #include "pg/base/compat.hpp"
 #include "pg/base/layouts.hpp"
 #include "pg/base/setting_types.hpp"
@@ -14,9 +14,10 @@ Settings settings;
 
 namespace {
 
-constexpr std::array worker_sources{choice("setting", WorkerSource::setting),
-                                    choice("hostname", WorkerSource::hostname),
-                                    choice("etcd", WorkerSource::etcd), config_enum_entry{}};
+constexpr std::array worker_sources{
+    choice("setting", WorkerSource::setting),   choice("hostname", WorkerSource::hostname),
+    choice("etcd", WorkerSource::etcd),         choice("zookeeper", WorkerSource::zookeeper),
+    choice("postgres", WorkerSource::postgres), config_enum_entry{}};
 
 constexpr std::array rollback_responses{
     choice("refuse", RollbackResponse::refuse), choice("continue", RollbackResponse::count_on),
@@ -55,24 +56,45 @@ bool check_range(char **value, void ** /*extra*/, GucSource /*source*/) {
     return false;
 }
 
-const char *fault_in_endpoints(const char *text) noexcept {
+// The usual message would quote the value, and with it any password.
+bool refuse_address(const char *name, const char *fault, const char *hint) {
+    GUC_check_errmsg("invalid value for parameter \"%s\"", name);
+    GUC_check_errdetail("%s", fault);
+    GUC_check_errhint("%s", hint);
+    return false;
+}
+
+template <auto parse>
+const char *fault_in_address(const char *text) noexcept {
     try {
-        return core::parse_etcd_endpoints(text).error;
+        return parse(text).error;
     } catch (const std::bad_alloc &) {
         return "There was no memory to check the value.";
     }
 }
 
 bool check_endpoints(char **value, void ** /*extra*/, GucSource /*source*/) {
-    const char *fault = fault_in_endpoints(*value);
-    if (fault == nullptr)
-        return true;
-    // The usual message would quote the value, and with it any password.
-    GUC_check_errmsg("invalid value for parameter \"snowflake.etcd_endpoints\"");
-    GUC_check_errdetail("%s", fault);
-    GUC_check_errhint("Give URLs such as https://etcd1:2379, with commas between. To log in, set "
-                      "snowflake.etcd_user and snowflake.etcd_password_file.");
-    return false;
+    const char *fault = fault_in_address<core::parse_etcd_endpoints>(*value);
+    return fault == nullptr ||
+           refuse_address(
+               "snowflake.etcd_endpoints", fault,
+               "Give URLs such as https://etcd1:2379, with commas between. To log in, set "
+               "snowflake.etcd_user and snowflake.etcd_password_file.");
+}
+
+bool check_hosts(char **value, void ** /*extra*/, GucSource /*source*/) {
+    const char *fault = fault_in_address<core::parse_zookeeper_hosts>(*value);
+    return fault == nullptr ||
+           refuse_address("snowflake.zookeeper_hosts", fault,
+                          "Give hosts such as zk1:2181, with commas between. To log in, set "
+                          "snowflake.zookeeper_user and snowflake.zookeeper_password_file.");
+}
+
+bool check_conninfo(char **value, void ** /*extra*/, GucSource /*source*/) {
+    return !core::may_hold_password(*value) ||
+           refuse_address("snowflake.postgres_conninfo",
+                          "The connection string must not hold a password.",
+                          "Put the password in a file, and name that with passfile.");
 }
 
 void define_id_settings() {
@@ -93,11 +115,11 @@ void define_id_settings() {
                     "Starts each millisecond's sequence where the last one stopped.",
                     "This spreads the IDs of a quiet server evenly over id % n.", PGC_SUSET},
                    settings.carry_sequence, false);
-    define_choice(
-        {"snowflake.worker_source", "Sets where the worker id comes from.",
-         "\"setting\" is snowflake.worker_id, \"hostname\" a hash of the host's name, and \"etcd\" "
-         "a registry that keeps servers from sharing an id."},
-        settings.worker_source, worker_sources.data());
+    define_choice({"snowflake.worker_source", "Sets where the worker id comes from.",
+                   "\"setting\" is snowflake.worker_id, and \"hostname\" a hash of the host's "
+                   "name. The others "
+                   "name the store of a registry that keeps servers from sharing an id."},
+                  settings.worker_source, worker_sources.data());
     define_text({"snowflake.worker_range",
                  "Sets the worker ids from which the hash or the registry picks."},
                 settings.worker_range, "all", check_range);
@@ -171,6 +193,25 @@ void define_registry_settings() {
     define_text(hidden("snowflake.etcd_password_file",
                        "Sets the file whose first line is the etcd user's password."),
                 settings.etcd_password_file);
+
+    define_text(hidden("snowflake.zookeeper_hosts", "Sets ZooKeeper's hosts, with commas between."),
+                settings.zookeeper_hosts, "", check_hosts);
+    define_text(
+        hidden("snowflake.zookeeper_prefix", "Sets the path of the registry's nodes in ZooKeeper."),
+        settings.zookeeper_prefix, core::default_registry_prefix);
+    define_text(
+        hidden("snowflake.zookeeper_user", "Sets the user for ZooKeeper's digest authentication."),
+        settings.zookeeper_user);
+    define_text(hidden("snowflake.zookeeper_password_file",
+                       "Sets the file whose first line is the ZooKeeper user's password."),
+                settings.zookeeper_password_file);
+
+    define_text(hidden("snowflake.postgres_conninfo",
+                       "Sets the connection string of the registry's database."),
+                settings.postgres_conninfo, "", check_conninfo);
+    define_text(
+        hidden("snowflake.postgres_prefix", "Sets the prefix of the keys in the registry's table."),
+        settings.postgres_prefix, core::default_registry_prefix);
 }
 
 // It has no bearing on issuing, so it needs neither the guard nor the announcement of the others.

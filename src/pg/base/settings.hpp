@@ -9,7 +9,8 @@ namespace snowflake::pg {
 
 inline constexpr int unset_worker_id = -1;
 
-enum class WorkerSource : int { setting, hostname, etcd };
+// The registry's stores come last, in the order of core::StoreKind.
+enum class WorkerSource : int { setting, hostname, etcd, zookeeper, postgres };
 enum class RollbackResponse : int { refuse, count_on, switch_worker };
 enum class CopyResponse : int { warn, refuse };
 
@@ -41,6 +42,14 @@ struct Settings {
     char *etcd_key_file;
     char *etcd_user;
     char *etcd_password_file;
+
+    char *zookeeper_hosts;
+    char *zookeeper_prefix;
+    char *zookeeper_user;
+    char *zookeeper_password_file;
+
+    char *postgres_conninfo;
+    char *postgres_prefix;
 };
 
 extern Settings settings;
@@ -50,7 +59,7 @@ void define_settings();
 const char *worker_source_name();
 
 inline bool uses_registry() {
-    return settings.worker_source == WorkerSource::etcd;
+    return settings.worker_source >= WorkerSource::etcd;
 }
 
 } // namespace snowflake::pg

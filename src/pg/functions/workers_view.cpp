@@ -1,12 +1,12 @@
-// The rows of snowflake_workers: the registry's audit trail, read from etcd by this backend.
+// The rows of snowflake_workers: the registry's audit trail, read from the store by this backend.
 #include "pg/base/postgres.hpp"
 
 #include "core/registry/record.hpp"
 #include "pg/base/placeholders.hpp"
 #include "pg/base/privileges.hpp"
 #include "pg/base/timestamps.hpp"
-#include "pg/registry/etcd_library.hpp"
 #include "pg/registry/options.hpp"
+#include "pg/registry/store_library.hpp"
 
 #include <stdexcept>
 
@@ -54,9 +54,10 @@ Row make_row(int32 worker_id, const core::WorkerEntry &entry) {
 Listing read_listing() noexcept {
     Listing listing;
     try {
-        core::EtcdOptions options = etcd_options();
-        options.cancelled = [] { return QueryCancelPending != 0 || ProcDiePending != 0; };
-        const auto reply = core::read_workers(*open_etcd(options), settings.etcd_prefix, {});
+        const core::StoreKind kind = store_kind();
+        const auto cancelled = [] { return QueryCancelPending != 0 || ProcDiePending != 0; };
+        const auto reply =
+            core::read_workers(*open_store(kind, cancelled), settings_of(kind).prefix, {});
         if (reply.status != core::StoreStatus::ok)
             throw std::runtime_error(reply.error);
 
@@ -79,12 +80,12 @@ void start_listing(FuncCallContext &context) {
         ereport(ERROR, errcode(lost->sqlstate), errmsg("cannot read the snowflake registry"),
                 errdetail("A snowflake setting was overruled or rejected in this connection."),
                 errhint("%s", lost->hint));
-    if (*settings.etcd_endpoints == '\0')
+    if (*settings_of(store_kind()).address == '\0')
         return;
-    if (const char *missing = check_etcd_library())
+    if (const MissingLibrary missing = check_store_library(store_kind()); missing.detail != nullptr)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("cannot read the snowflake registry"), errdetail("%s", missing),
-                errhint("%s", etcd_library_hint));
+                errmsg("cannot read the snowflake registry"), errdetail("%s", missing.detail),
+                errhint("%s", missing.hint));
 
     const Listing listing = read_listing();
     CHECK_FOR_INTERRUPTS();
@@ -92,8 +93,9 @@ void start_listing(FuncCallContext &context) {
     if (listing.rows == nullptr)
         ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR),
                 errmsg("could not read the snowflake registry"),
-                errdetail("The request to etcd failed: %s.", listing.error.data()),
-                errhint("Check etcd, and the snowflake.etcd_* settings."));
+                errdetail("The request to %s failed: %s.", core::names_of(store_kind()).title,
+                          listing.error.data()),
+                errhint("%s", hint_at_store()));
     context.user_fctx = listing.rows;
     context.max_calls = listing.count;
 }

@@ -61,9 +61,11 @@ void describe_grant(Status &status, const core::Layout &layout) {
             until_ms = std::min<int64>(until_ms.value_or(INT64_MAX), slot->granted().until_ms);
     status.registry_until_ms = until_ms.value_or(core::no_time);
 
-    const Refusal *failure = registry_state(layout).failure;
-    if (failure != nullptr && status.detail == nullptr)
-        status.detail = psprintf("IDs flow until registry_until. %s", failure->detail);
+    const RegistryState registry = registry_state(layout);
+    if (registry.failure != nullptr && status.detail == nullptr)
+        status.detail = psprintf("IDs flow until registry_until. %s", registry.failure->detail);
+    if (status.detail == nullptr)
+        status.detail = registry.warning;
 }
 
 void describe_forecast(Status &status, core::Step step, int32 worker_id, const Caller &caller) {

@@ -1,4 +1,4 @@
-// The background worker that talks to etcd. It runs one claimant for each claim.
+// The background worker that talks to the registry's store. It runs the claimants of each claim.
 //
 // Unlike a backend it may keep objects with destructors: any PostgreSQL error ends the process.
 #include "pg/base/postgres.hpp"
@@ -7,13 +7,14 @@
 #include "pg/base/compat.hpp"
 #include "pg/base/layouts.hpp"
 #include "pg/registry/claims.hpp"
-#include "pg/registry/etcd_library.hpp"
 #include "pg/registry/logged_claimant.hpp"
 #include "pg/registry/options.hpp"
+#include "pg/registry/store_library.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
 
 #include <tuple>
+#include <utility>
 
 extern "C" {
 #include "common/hashfn.h"
@@ -22,6 +23,7 @@ extern "C" {
 #include "postmaster/postmaster.h"
 #include "storage/fd.h"
 #include "storage/latch.h"
+#include "utils/timestamp.h"
 
 PGDLLEXPORT void snowflake_registry_main(Datum argument);
 }
@@ -37,7 +39,7 @@ constexpr int64 idle_ms = 60'000;
 
 core::SystemClock system_clock;
 
-// A stop breaks off the request in flight, and then waits for etcd only this long.
+// A stop breaks off the request in flight, and then waits for the store only this long.
 int64 release_deadline_us = 0;
 
 bool is_cancelled() {
@@ -67,7 +69,7 @@ std::string place_of_state_folder() {
 // If any of these changes, what we hold is no longer what is wanted.
 auto settings_behind_claims() {
     return std::tuple{settings.worker_source, settings.worker_id, settings.worker_count,
-                      worker_range(), std::string{settings.etcd_prefix}};
+                      worker_range(), std::string{settings_of(store_kind()).prefix}};
 }
 
 // Only the server's own request is pursued while no one waits for it. Any other would keep the
@@ -109,9 +111,8 @@ public:
 private:
     // The store is opened anew each time, so that a reload also takes in renewed certificates.
     void apply_settings() {
-        core::EtcdOptions options = etcd_options();
-        options.cancelled = is_cancelled;
-        store_ = open_etcd(options);
+        store_ = open_store(settings_.store, is_cancelled);
+        in_own_server_ = false;
 
         clock_.set_max_leap_ms(settings.max_clock_leap_ms);
         settings_.timing = registry_timing();
@@ -140,16 +141,33 @@ private:
             const int64 pause_ms = claimant->step(*store_);
             if (!is_cancelled())
                 claimant->log_failure();
-            post_outcome(index, claimant->held(), claimant->failure());
+            notice_own_server();
+            post_outcome(index, claimant->held(), claimant->failure(), in_own_server_);
             due_us = std::min(due_us, system_clock.boot_us() + pause_ms * 1000);
         }
         return std::max<int64>((due_us - system_clock.boot_us() + 999) / 1000, 0);
     }
 
+    // We keep no connection to our own server, since it would hold up a smart shutdown for ever.
+    void notice_own_server() {
+        constexpr int64 epoch_us = (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY;
+        if (store_->local_server_started_us() != PgStartTime + epoch_us)
+            return;
+        if (!std::exchange(in_own_server_, true))
+            ereport(WARNING, errmsg("the snowflake registry protects nothing"),
+                    errdetail("%s", own_server_warning),
+                    errhint("Point snowflake.postgres_conninfo at another server."));
+        store_ = open_store(settings_.store, is_cancelled);
+    }
+
     core::LeaplessClock clock_{system_clock, leap_watch(), 0};
     core::PosixDisk disk_ = state_folder();
-    core::ClaimantSettings settings_{settings.etcd_prefix, owner_name(), place_of_state_folder()};
+    core::ClaimantSettings settings_{.prefix = settings_of(store_kind()).prefix,
+                                     .owner = owner_name(),
+                                     .place = place_of_state_folder(),
+                                     .store = store_kind()};
     std::unique_ptr<core::RegistryStore> store_;
+    bool in_own_server_ = false;
     std::array<std::optional<LoggedClaimant>, max_claims> claimants_;
 };
 

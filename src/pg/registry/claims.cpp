@@ -158,7 +158,8 @@ bool is_held_by_any_claim(int32 worker_id) {
     return !ids.empty();
 }
 
-void post_outcome(int index, const core::WorkerIds &held, const core::ClaimFailure &failure) {
+void post_outcome(int index, const core::WorkerIds &held, const core::ClaimFailure &failure,
+                  bool in_own_server) {
     // Readers may have any encoding.
     std::string detail = core::printable(failure.detail, sizeof(Claim::detail) - sizeof "...");
     if (detail.size() < failure.detail.size())
@@ -166,6 +167,7 @@ void post_outcome(int index, const core::WorkerIds &held, const core::ClaimFailu
     shared.with_lock(LW_EXCLUSIVE, [&](Claims &claims) {
         Claim &claim = claims.entries[index];
         claim.no_process = false;
+        claim.in_own_server = in_own_server;
         claim.held = held;
         claim.failure_kind = failure.kind;
         strlcpy(claim.detail.data(), detail.c_str(), claim.detail.size());

@@ -14,9 +14,13 @@ namespace snowflake::pg {
 // it holds.
 inline constexpr int max_claims = 8;
 
+inline constexpr const char *own_server_warning =
+    "The registry is in this same server, so a clone would take it along and repeat its IDs.";
+
 struct Claim {
     bool in_use = false;
-    bool no_process = false; // the background worker could not be started
+    bool no_process = false;    // the background worker could not be started
+    bool in_own_server = false; // the registry's table is in this very server
     core::FailureKind failure_kind = core::FailureKind::none;
     core::WorkerIds held{};
     core::IdRequest request{};
@@ -41,7 +45,8 @@ void ask_for(const core::IdRequest &request);
 bool become_registry_worker();
 Claim read_claim(int index);
 bool is_held_by_any_claim(int32 worker_id);
-void post_outcome(int index, const core::WorkerIds &held, const core::ClaimFailure &failure);
+void post_outcome(int index, const core::WorkerIds &held, const core::ClaimFailure &failure,
+                  bool in_own_server);
 void drop_claim(int index);
 
 } // namespace snowflake::pg

@@ -4,7 +4,7 @@
 #include "pg/base/postgres.hpp"
 
 #include "core/registry/claimant.hpp"
-#include "core/registry/etcd_options.hpp"
+#include "core/registry/store_options.hpp"
 #include "pg/base/settings.hpp"
 
 #include <unistd.h>
@@ -21,10 +21,35 @@ inline core::RegistryTiming registry_timing() {
             .grace_ms = settings.registry_grace_ms};
 }
 
-// The result has a destructor, and making it can throw.
-inline core::EtcdOptions etcd_options() {
-    return {settings.etcd_endpoints, settings.etcd_ca_file, settings.etcd_cert_file,
-            settings.etcd_key_file,  settings.etcd_user,    settings.etcd_password_file};
+struct StoreSettings {
+    const char *address;
+    const char *prefix;
+};
+
+inline StoreSettings settings_of(core::StoreKind kind) {
+    if (kind == core::StoreKind::zookeeper)
+        return {settings.zookeeper_hosts, settings.zookeeper_prefix};
+    if (kind == core::StoreKind::postgres)
+        return {settings.postgres_conninfo, settings.postgres_prefix};
+    return {settings.etcd_endpoints, settings.etcd_prefix};
+}
+
+// The one that snowflake.worker_source names. A server that only watches a registry names none, and
+// then it is the first that has an address.
+inline core::StoreKind store_kind() {
+    if (uses_registry())
+        return static_cast<core::StoreKind>(static_cast<int>(settings.worker_source) -
+                                            static_cast<int>(WorkerSource::etcd));
+    for (const auto kind : {core::StoreKind::etcd, core::StoreKind::zookeeper})
+        if (*settings_of(kind).address != '\0')
+            return kind;
+    return core::StoreKind::postgres;
+}
+
+// A palloc'd sentence.
+inline const char *hint_at_store() {
+    const core::StoreNames &names = core::names_of(store_kind());
+    return psprintf("Check %s, and the snowflake.%s_* settings.", names.title, names.name);
 }
 
 // What this process's settings ask of the registry. Nothing if too few of the ids fit the layout.

@@ -4,8 +4,8 @@
 #include "pg/base/compat.hpp"
 #include "pg/base/layouts.hpp"
 #include "pg/registry/claims.hpp"
-#include "pg/registry/etcd_library.hpp"
 #include "pg/registry/options.hpp"
+#include "pg/registry/store_library.hpp"
 
 extern "C" {
 #include "catalog/pg_authid.h"
@@ -29,13 +29,19 @@ const Refusal *not_granted(const char *detail, const char *hint) {
 
 // Faults for which no wait will help.
 const Refusal *check_registry_setup() {
-    if (const char *missing = check_etcd_library())
-        return make_refusal({errcode_no_worker_id, "cannot use snowflake.worker_source = etcd",
-                             missing, etcd_library_hint});
-    if (*settings.etcd_endpoints == '\0')
-        return make_refusal({errcode_no_worker_id, "snowflake.etcd_endpoints is not set",
-                             "With snowflake.worker_source = etcd, the worker id comes from there.",
-                             "Set it to etcd's client URLs, with commas between, and reload."});
+    const core::StoreKind kind = store_kind();
+    const core::StoreNames &names = core::names_of(kind);
+    if (const MissingLibrary missing = check_store_library(kind); missing.detail != nullptr)
+        return make_refusal({errcode_no_worker_id,
+                             psprintf("cannot use snowflake.worker_source = %s", names.name),
+                             missing.detail, missing.hint});
+    if (*settings_of(kind).address == '\0')
+        return make_refusal(
+            {errcode_no_worker_id,
+             psprintf("snowflake.%s_%s is not set", names.name, names.address),
+             psprintf("With snowflake.worker_source = %s, the worker id comes from there.",
+                      names.name),
+             psprintf("Set it to the address of the registry's %s, and reload.", names.title)});
     return nullptr;
 }
 
@@ -48,14 +54,15 @@ const char *hint_at(core::FailureKind kind) {
         return "Stop the other server, or unset snowflake.worker_id so that the registry picks a "
                "free id.";
     case core::FailureKind::foreign_record:
-        return "Give the whole fleet a snowflake.etcd_prefix that nothing else uses.";
+        return psprintf("Give the whole fleet a snowflake.%s_prefix that nothing else uses.",
+                        core::names_of(store_kind()).name);
     case core::FailureKind::disk:
         return "Check the data directory's file system.";
     case core::FailureKind::none:
     case core::FailureKind::store:
         break;
     }
-    return "Check etcd, and the snowflake.etcd_* settings. IDs flow again as soon as it answers.";
+    return psprintf("%s IDs flow again as soon as it answers.", hint_at_store());
 }
 
 const Refusal *explain_claim(const Claim &claim) {
@@ -141,7 +148,7 @@ const Refusal *RegistryWait::take_turn(const core::Layout &layout) {
 RegistryState registry_state(const core::Layout &layout) {
     const std::optional<core::IdRequest> request = request_for(layout);
     const Claim claim = request ? find_claim(*request) : Claim{};
-    return {claim.in_use, explain_claim(claim)};
+    return {claim.in_use, explain_claim(claim), claim.in_own_server ? own_server_warning : nullptr};
 }
 
 } // namespace snowflake::pg

@@ -35,6 +35,7 @@ private:
 struct RegistryState {
     bool asked = false;
     const Refusal *failure = nullptr; // what last kept it from granting or renewing
+    const char *warning = nullptr;    // why it protects nothing, though it works
 };
 
 // Only where uses_registry().

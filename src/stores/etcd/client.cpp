@@ -19,17 +19,6 @@ int64_t number_in(const json &object, const char *field) {
     return std::stoll(object.value(field, "0"));
 }
 
-std::string bytes_in(const json &object, const char *field) {
-    return from_base64(object.value(field, "")).value();
-}
-
-std::vector<StoreEntry> entries_in(const json &range) {
-    std::vector<StoreEntry> entries;
-    for (const json &entry : range.value("kvs", json::array()))
-        entries.push_back({bytes_in(entry, "key"), bytes_in(entry, "value")});
-    return entries;
-}
-
 json comparison(const core::StoreSwap &swap) {
     const std::string key = to_base64(swap.key);
     if (swap.expected)
@@ -58,7 +47,7 @@ json transaction(const core::StoreSwap &swap) {
 
 class EtcdStore final : public core::RegistryStore {
 public:
-    explicit EtcdStore(const core::EtcdOptions &options) : gateway_(options) {}
+    explicit EtcdStore(const core::StoreOptions &options) : gateway_(options) {}
 
     StoreReply<std::vector<StoreEntry>> read(const std::string &from,
                                              const std::string &until) override {
@@ -113,12 +102,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<core::RegistryStore> open_store(const core::EtcdOptions &options) {
+std::unique_ptr<core::RegistryStore> open_store(const core::StoreOptions &options) {
     return std::make_unique<EtcdStore>(options);
 }
 
 } // namespace snowflake::etcd
-
-snowflake::core::RegistryStore *snowflake_etcd_open_1(const snowflake::core::EtcdOptions &options) {
-    return snowflake::etcd::open_store(options).release();
-}

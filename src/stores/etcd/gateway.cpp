@@ -1,13 +1,9 @@
-// Choosing an endpoint, keeping a token, and telling etcd's answers from its errors.
+// Choosing an endpoint, and keeping a token.
 #include "stores/etcd/gateway.hpp"
 
 #include "core/registry/record.hpp"
-
-#include <array>
-#include <cerrno>
-#include <fcntl.h>
-#include <system_error>
-#include <unistd.h>
+#include "stores/common/files.hpp"
+#include "stores/common/request.hpp"
 
 namespace snowflake::etcd {
 namespace {
@@ -18,78 +14,6 @@ using std::chrono::steady_clock;
 
 constexpr size_t max_error_length = 200;
 constexpr std::string_view login_method = "auth/authenticate";
-
-GatewayReply failure(std::string error, GrpcCode code = GrpcCode::unknown) {
-    return {.code = code, .error = std::move(error)};
-}
-
-// Limits a reply's depth and its number of values, because copying a JSON value recurses, and a
-// parsed one is many times the size of its text. The parser's own callback could check this, but it
-// makes parsing a list take quadratic time.
-bool is_safe_to_parse(std::string_view text) {
-    constexpr int max_depth = 16;
-    constexpr int max_values = 1'000'000;
-    int depth = 0;
-    int values = 0;
-    bool in_string = false;
-    for (size_t at = 0; at < text.size() && depth <= max_depth; at++) {
-        const char letter = text[at];
-        if (letter == '"') {
-            in_string = !in_string;
-        } else if (in_string) {
-            at += letter == '\\' ? 1 : 0;
-        } else {
-            const bool opens = letter == '[' || letter == '{';
-            values += opens || letter == ',' ? 1 : 0;
-            depth += opens ? 1 : 0;
-            depth -= letter == ']' || letter == '}' ? 1 : 0;
-        }
-    }
-    return depth <= max_depth && values <= max_values;
-}
-
-// Calls that gRPC streams, such as a keep-alive, wrap their answer in "result" or "error".
-void unwrap(json &body) {
-    for (const char *wrapper : {"result", "error"}) {
-        if (body.contains(wrapper) && body[wrapper].is_object()) {
-            json inner = std::move(body[wrapper]);
-            body = std::move(inner);
-        }
-    }
-}
-
-// A proxy's error may quote the login request, and so the password, in any encoding. Masking is no
-// cure: a gap in a well-known message would give the password away. So of the replies to a login,
-// only etcd's own fixed messages are passed on.
-bool is_fixed_message(std::string_view text) {
-    return text.starts_with("etcdserver: ") || text.starts_with("CommonName of client ");
-}
-
-GatewayReply interpret(const HttpReply &reply, bool is_login) {
-    if (!reply.error.empty())
-        return failure(reply.error);
-
-    json body;
-    if (is_safe_to_parse(reply.body))
-        body = json::parse(reply.body, nullptr, /*allow_exceptions=*/false);
-    unwrap(body);
-    // The gateway leaves out empty fields, so without this test "{}" would pass for an answer.
-    if (reply.status == 200 && body.contains("header"))
-        return {.body = std::move(body)};
-
-    const char *code_field = body.contains("grpc_code") ? "grpc_code" : "code";
-    const bool is_grpc = body.contains("message") && body["message"].is_string() &&
-                         body[code_field].is_number_integer() && body[code_field].get<int>() != 0;
-    const auto code =
-        is_grpc ? static_cast<GrpcCode>(body[code_field].get<int>()) : GrpcCode::unknown;
-    const std::string text = is_grpc ? body["message"].get<std::string>()
-                                     : reply.body.substr(0, reply.body.find_first_of("\r\n"));
-
-    const std::string status = "with HTTP status " + std::to_string(reply.status);
-    if (is_login && !is_fixed_message(text))
-        return failure("unexpected reply to logging in, " + status, code);
-    return failure(is_grpc ? text : "unexpected reply " + status + ": " + text, code);
-}
 
 // Any member would say the same, so there is no point in asking another.
 bool is_final(GrpcCode code) {
@@ -103,24 +27,9 @@ bool wants_new_token(const GatewayReply &reply) {
     return reply.code == GrpcCode::unauthenticated || reply.code == GrpcCode::invalid_argument;
 }
 
-// The first line of the file. O_NONBLOCK, so that a FIFO cannot hang us.
-std::error_code read_password(const std::string &path, std::string &password) {
-    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return {errno, std::generic_category()};
-    std::array<char, 1024> buffer{};
-    const ssize_t size = read(file, buffer.data(), buffer.size());
-    const std::error_code error{size < 0 ? errno : 0, std::generic_category()};
-    close(file);
-
-    const std::string_view text{buffer.data(), error ? 0 : static_cast<size_t>(size)};
-    password = text.substr(0, text.find_first_of("\r\n"));
-    return error;
-}
-
 } // namespace
 
-Gateway::Gateway(const core::EtcdOptions &options)
+Gateway::Gateway(const core::StoreOptions &options)
     : options_(options), endpoints_(core::parse_etcd_endpoints(options.endpoints)), http_(options) {
 }
 
@@ -166,13 +75,12 @@ GatewayReply Gateway::call_member(std::string_view method, const json &request, 
 GatewayReply Gateway::log_in(Deadline deadline) {
     logged_in_ = false;
     token_.clear();
-    if (options_.password_file.empty())
-        return failure("an etcd user is set, but no password file", GrpcCode::invalid_argument);
     std::string password;
-    if (const std::error_code error = read_password(options_.password_file, password))
-        return failure("could not read password file \"" + options_.password_file +
-                           "\": " + error.message(),
-                       GrpcCode::invalid_argument);
+    try {
+        password = stores::read_password(options_);
+    } catch (const stores::RequestFailed &error) {
+        return failure(error.what(), GrpcCode::invalid_argument);
+    }
 
     GatewayReply reply =
         post(login_method, {{"name", options_.user}, {"password", password}}, deadline);
@@ -202,7 +110,13 @@ GatewayReply Gateway::post(std::string_view method, const json &request, Deadlin
     };
     if (!token_.empty())
         http_request.headers.push_back("Authorization: " + token_);
-    return interpret(http_.post(http_request), method == login_method);
+    const HttpReply reply = http_.post(http_request);
+    if (reply.error.empty())
+        return interpret(reply.status, reply.body, method == login_method);
+    // A token names a place in etcd's log, and a member waits until it has got that far. One that
+    // was restored from a snapshot may never get there, so we do not try such a token twice.
+    logged_in_ = false;
+    return failure(reply.error);
 }
 
 // Whatever answers at the endpoint may quote our headers in its error.

@@ -2,9 +2,10 @@
 #include "stores/etcd/http.hpp"
 
 #include "core/support/signals_blocked.hpp"
+#include "stores/common/files.hpp"
+#include "stores/common/request.hpp"
 
 #include <array>
-#include <sys/stat.h>
 #include <utility>
 
 namespace snowflake::etcd {
@@ -58,17 +59,6 @@ size_t collect(char *data, size_t /*always 1*/, size_t size, void *destination) 
     }
 }
 
-// libcurl reads these files with no time limit, so a FIFO would hang us for good. It reports a
-// missing one itself.
-std::string fault_in_tls_files(const core::EtcdOptions &options) {
-    for (const std::string &path : {options.ca_file, options.cert_file, options.key_file}) {
-        struct stat status {};
-        if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
-            return "\"" + path + "\" is not a regular file";
-    }
-    return {};
-}
-
 std::string describe(CURLcode result, const char *detail, bool is_tls) {
     if (result == CURLE_WRITE_ERROR)
         return "the reply is larger than " + std::to_string(max_reply_mb) + " MB";
@@ -89,13 +79,19 @@ std::string describe(CURLcode result, const char *detail, bool is_tls) {
 
 } // namespace
 
-Http::Http(core::EtcdOptions options)
+Http::Http(core::StoreOptions options)
     : options_(std::move(options)), connections_(open_connections(), curl_multi_cleanup) {}
 
 HttpReply Http::post(const HttpRequest &request) {
     const bool is_tls = request.url.starts_with("https:");
-    if (std::string fault = is_tls ? fault_in_tls_files(options_) : ""; !fault.empty())
-        return {.error = std::move(fault)};
+    try {
+        if (is_tls)
+            for (const std::string &path :
+                 {options_.ca_file, options_.cert_file, options_.key_file})
+                stores::require_regular_file(path);
+    } catch (const stores::RequestFailed &failure) {
+        return {.error = failure.what()};
+    }
 
     HttpReply reply;
     std::array<char, CURL_ERROR_SIZE> detail{};

@@ -1,9 +1,8 @@
 // HTTP POST through libcurl, bounded in time and size, over connections that are kept open.
 #pragma once
 
-#include "core/registry/etcd_options.hpp"
-
-#include <curl/curl.h>
+#include "core/registry/store_options.hpp"
+#include "stores/etcd/client_headers.hpp"
 
 #include <memory>
 
@@ -24,7 +23,7 @@ struct HttpReply {
 
 class Http {
 public:
-    explicit Http(core::EtcdOptions options);
+    explicit Http(core::StoreOptions options);
 
     HttpReply post(const HttpRequest &request);
 
@@ -32,7 +31,7 @@ private:
     CURLcode prepare(CURL *transfer, const HttpRequest &request) const;
     CURLcode perform(CURL *transfer);
 
-    core::EtcdOptions options_;
+    core::StoreOptions options_;
     std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> connections_;
 };
 

@@ -1,0 +1,27 @@
+// Splits a libpq connection string into its hosts. When libpq does not block, it never gives up on
+// a host that hangs, so we try each ourselves.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace snowflake::postgres {
+
+// An empty member leaves the choice to libpq: to a service file, the environment or its default.
+struct Host {
+    std::string name{};
+    std::string address{};
+    std::string port{};
+
+    bool is_socket() const { return name.starts_with('/') || name.starts_with('@'); }
+};
+
+struct Conninfo {
+    std::vector<Host> hosts{}; // at least one
+    std::vector<std::pair<std::string, std::string>> others{};
+};
+
+// Throws RequestFailed, with a text that cannot hold part of a password.
+Conninfo parse_conninfo(const std::string &text);
+
+} // namespace snowflake::postgres

@@ -1,0 +1,178 @@
+// The calls into ZooKeeper's C client. Its two threads run only the callbacks in this file.
+#include "stores/zookeeper/session.hpp"
+
+#include "core/support/signals_blocked.hpp"
+#include "stores/common/name_lookup.hpp"
+
+#include <cerrno>
+#include <system_error>
+
+namespace snowflake::zookeeper {
+namespace {
+
+using stores::Deadline;
+using stores::RequestFailed;
+
+// A name that cannot be found is left out, so that one missing member does not stop us.
+std::string addresses_of(const std::string &text, const Deadline &deadline) {
+    const core::ZooKeeperHosts parsed = core::parse_zookeeper_hosts(text);
+    if (parsed.hosts.empty())
+        throw RequestFailed(parsed.error != nullptr ? parsed.error : "no ZooKeeper host is set");
+
+    std::vector<stores::NameLookup> lookups;
+    lookups.reserve(parsed.hosts.size());
+    for (const core::HostAndPort &host : parsed.hosts)
+        lookups.emplace_back(host.name);
+
+    std::string list;
+    std::string error;
+    for (size_t i = 0; i < lookups.size(); i++) {
+        try {
+            for (const std::string &address : lookups[i].addresses(deadline))
+                list += (list.empty() ? "" : ",") + address + ":" +
+                        std::to_string(parsed.hosts[i].port);
+        } catch (const RequestFailed &failure) {
+            error = failure.what();
+        }
+    }
+    if (list.empty())
+        throw RequestFailed(error);
+    return list;
+}
+
+// These leave it unknown whether the request took effect, or mean that the session is over.
+bool is_no_answer(int code) {
+    return (code < ZOK && code > ZAPIERROR && code != ZBADARGUMENTS) || code == ZSESSIONEXPIRED ||
+           code == ZSESSIONMOVED || code == ZCLOSING;
+}
+
+} // namespace
+
+Session::Session(const std::string &hosts, const std::string &credentials,
+                 std::chrono::milliseconds timeout, const Deadline &deadline) {
+    const std::string addresses = addresses_of(hosts, deadline.halved());
+    {
+        const core::SignalsBlocked blocked;
+        handle_.reset(zookeeper_init2(addresses.c_str(), wake, static_cast<int>(timeout.count()),
+                                      nullptr, this, ZOO_NO_LOG_CLIENTENV,
+                                      [](const char * /*line for the log*/) {}));
+        if (!handle_)
+            throw RequestFailed("could not start the client: " +
+                                std::generic_category().message(errno));
+    }
+
+    std::unique_lock lock(mutex_);
+    while (zoo_state(handle_.get()) != ZOO_CONNECTED_STATE)
+        changed_.wait_for(lock, deadline.next_wait("could not connect to " + hosts));
+    lock.unlock();
+    id_ = zoo_client_id(handle_.get())->client_id;
+
+    // A digest is never refused. A wrong one shows when a node denies us access.
+    if (!credentials.empty())
+        if (const int code = zoo_add_auth(handle_.get(), "digest", credentials.data(),
+                                          static_cast<int>(credentials.size()), nullptr, nullptr))
+            throw RequestFailed(zerror(code));
+}
+
+// Closing runs the callbacks of unanswered calls, so it must come before anything else is gone.
+Session::~Session() {
+    handle_.reset();
+}
+
+bool Session::is_usable() const {
+    return calls_.empty() && is_unrecoverable(handle_.get()) == ZOK;
+}
+
+void Session::sync(const Deadline &deadline) {
+    const auto completion = [](int code, const char * /*path*/, const void *call) {
+        finish(call, code, [](Node & /*node*/) {});
+    };
+    Call &call = new_call();
+    check_sent(call, zoo_async(handle_.get(), "/", completion, &call));
+    if (const int code = await_calls(deadline).front().code)
+        throw RequestFailed(zerror(code));
+}
+
+std::vector<Node> Session::get(const std::vector<std::string> &paths, const Deadline &deadline) {
+    const auto completion = [](int code, const char *value, int size, const Stat *stat,
+                               const void *call) {
+        finish(call, code, [&](Node &node) {
+            if (value != nullptr && size > 0)
+                node.value.assign(value, std::min<size_t>(size, stores::max_value_size));
+            node.version = stat->version;
+            node.ephemeral_owner = stat->ephemeralOwner;
+        });
+    };
+    for (const std::string &path : paths) {
+        Call &call = new_call();
+        check_sent(call, zoo_aget(handle_.get(), path.c_str(), /*watch=*/0, completion, &call));
+    }
+    return await_calls(deadline);
+}
+
+Node Session::get_children(const std::string &path, const Deadline &deadline) {
+    const auto completion = [](int code, const String_vector *names, const void *call) {
+        finish(call, code,
+               [&](Node &node) { node.children.assign(names->data, names->data + names->count); });
+    };
+    Call &call = new_call();
+    check_sent(call,
+               zoo_aget_children(handle_.get(), path.c_str(), /*watch=*/0, completion, &call));
+    return std::move(await_calls(deadline).front());
+}
+
+int Session::commit(std::span<const zoo_op_t> operations, const Deadline &deadline) {
+    const auto completion = [](int code, const void *call) {
+        finish(call, code, [](Node & /*node*/) {});
+    };
+    Call &call = new_call();
+    call.results.resize(operations.size());
+    check_sent(call, zoo_amulti(handle_.get(), static_cast<int>(operations.size()),
+                                operations.data(), call.results.data(), completion, &call));
+    return await_calls(deadline).front().code;
+}
+
+template <typename Fill>
+void Session::finish(const void *call, int code, const Fill &fill) noexcept {
+    Call &finished = *static_cast<Call *>(const_cast<void *>(call));
+    Session &session = finished.session;
+    const std::lock_guard lock(session.mutex_);
+    finished.node.code = code;
+    try {
+        if (code == ZOK)
+            fill(finished.node);
+    } catch (const std::exception &) {
+        finished.node.code = ZSYSTEMERROR;
+    }
+    finished.done = true;
+    session.changed_.notify_one();
+}
+
+void Session::wake(zhandle_t * /*handle*/, int /*type*/, int /*state*/, const char * /*path*/,
+                   void *self) noexcept {
+    Session &session = *static_cast<Session *>(self);
+    const std::lock_guard lock(session.mutex_);
+    session.changed_.notify_one();
+}
+
+// A request that the client refuses gets no callback.
+void Session::check_sent(Call &call, int code) {
+    if (code != ZOK)
+        finish(&call, code, [](Node & /*node*/) {});
+}
+
+std::vector<Node> Session::await_calls(const Deadline &deadline) {
+    std::vector<Node> nodes;
+    std::unique_lock lock(mutex_);
+    for (Call &call : calls_) {
+        while (!call.done)
+            changed_.wait_for(lock, deadline.next_wait());
+        if (is_no_answer(call.node.code))
+            throw RequestFailed(zerror(call.node.code));
+        nodes.push_back(std::move(call.node));
+    }
+    calls_.clear();
+    return nodes;
+}
+
+} // namespace snowflake::zookeeper
