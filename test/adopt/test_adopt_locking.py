@@ -93,6 +93,26 @@ def test_lock_timeout_is_obeyed_and_a_blocked_call_waits_for_nobody(shop):
             adopt(connection)
 
 
+def test_a_trigger_that_has_run_before_goes_on_working_in_every_connection(shop):
+    shop.sql(
+        """
+        CREATE FUNCTION check_it() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN ASSERT NEW.t_id > 0; RETURN NEW; END';
+        CREATE TRIGGER check_it BEFORE INSERT ON child FOR EACH ROW EXECUTE FUNCTION check_it();
+        DROP VIEW v
+        """
+    )
+    with shop.connect() as connection, shop.connect() as other:
+        insert = "INSERT INTO child SELECT max(id) FROM t"
+        connection.execute(insert)
+        other.execute(insert)
+        with connection.transaction():
+            adopt(connection)
+            connection.execute(f"INSERT INTO t DEFAULT VALUES; {insert}")
+        other.execute(insert)
+    assert shop.value("SELECT count(*) FROM child WHERE t_id > 2 ^ 53") == 2
+
+
 def test_each_step_is_reported(shop):
     notices = []
     with shop.connect() as connection:

@@ -69,3 +69,8 @@ END
 $$;
 COMMENT ON FUNCTION _snowflake_adopt_try IS
     'internal: run a statement, undo it, and return its value or its error';
+
+CREATE FUNCTION _snowflake_adopt_discard_plans() RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_discard_plans' LANGUAGE c;
+COMMENT ON FUNCTION _snowflake_adopt_discard_plans IS
+    'internal: make every connection plan its statements again after this transaction';

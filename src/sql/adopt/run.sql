@@ -73,6 +73,9 @@ RETURNS snowflake_adopt_step[]
 LANGUAGE sql
 BEGIN ATOMIC
     SELECT _snowflake_adopt_refuse(subject, plan);
+    -- PL/pgSQL keeps its plan of an expression such as NEW.id, which would fail with the new type.
+    SELECT _snowflake_adopt_discard_plans()
+    WHERE NOT locking AND EXISTS (SELECT FROM unnest(plan) WHERE action = 'widen');
     SELECT _snowflake_adopt_execute(plan, locking, jsonb_object_agg(name, current_setting(name)))
     FROM unnest(ARRAY['search_path', 'datestyle', 'extra_float_digits', 'xmloption']) name;
     SELECT plan;
