@@ -21,7 +21,7 @@ include $(source_dir)src/stores/stores.mk
 
 # A developer's goal installs what it needs, so it must not need PGXS to be there already. And PGXS
 # has goals of its own that must not meet ours, such as install-lib. So make reads one or the other.
-pgxs_goals = all install installdirs uninstall installcheck check %clean src/% $(EXTENSION)%
+pgxs_goals = all install installdirs uninstall installcheck check %clean src/% $(EXTENSION)% pg_%
 ifneq ($(filter-out $(pgxs_goals),$(MAKECMDGOALS)),)
 include mk/developer.mk
 else
@@ -68,5 +68,6 @@ src/pg/%.o: src/pg/%.cpp
 -include $(OBJS:.o=.d)
 
 include $(srcdir)/src/stores/libraries.mk
+include $(srcdir)/src/cli/program.mk
 
 endif

@@ -1,0 +1,209 @@
+#include <cstdio>
+#include <iostream>
+#include <optional>
+
+#include "cli/commands.hpp"
+#include "cli/connection.hpp"
+#include "cli/online.hpp"
+#include "cli/plan.hpp"
+#include "cli/progress.hpp"
+#include "cli/watcher.hpp"
+
+namespace snowflake::cli {
+namespace {
+
+constexpr int most_plans = 5;
+constexpr int most_tries = 20;
+
+constexpr const char *safe_path = "SET search_path = pg_catalog, pg_temp";
+
+// No time limit may end a long step, and a backend must notice soon when we are gone.
+constexpr const char *common_settings = R"(
+    SELECT set_config(name, value, false) FROM pg_settings JOIN (VALUES
+        ('statement_timeout', '0'), ('transaction_timeout', '0'), ('idle_session_timeout', '0'),
+        ('default_transaction_isolation', 'read committed'), ('client_min_messages', 'notice'),
+        ('standard_conforming_strings', 'on'), ('jit', 'off'), ('tcp_keepalives_idle', '60'),
+        ('client_connection_check_interval', CASE WHEN version() ~ 'linux' THEN '200' ELSE '0' END)
+    ) wanted (name, value) USING (name))";
+
+// As in a locking run, definitions must print and read back the same. See adopt/run.sql.
+constexpr const char *online_settings = R"(
+    SET lock_timeout = 0; SET quote_all_identifiers = off; SET datestyle = iso;
+    SET intervalstyle = postgres; SET extra_float_digits = 1; SET xmloption = content;
+    SET array_nulls = on; SET check_function_bodies = off; SET default_tablespace = '';
+    SET client_min_messages = warning)";
+
+std::optional<std::string> to_array(const std::vector<std::string> &entries) {
+    if (entries.empty())
+        return std::nullopt;
+    std::string array;
+    for (const std::string &entry : entries) {
+        array += array.empty() ? "{\"" : ",\"";
+        for (const char c : entry)
+            array += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+        array += '"';
+    }
+    return array + '}';
+}
+
+std::optional<std::string> unless_empty(const std::string &text) {
+    return text.empty() ? std::nullopt : std::optional(text);
+}
+
+class Adoption {
+public:
+    Adoption(const Address &address, const AdoptOptions &options)
+        : connection_(address), options_(options), schema_(connection_.extension_schema()) {
+        connection_.run(safe_path);
+        connection_.run(common_settings);
+        if (is_online())
+            connection_.run(online_settings);
+    }
+
+    int run() {
+        if (!options_.dry_run)
+            shut_out_other_runs();
+        const Plan plan = make_plan(false);
+        if (options_.dry_run) {
+            std::cout << plan;
+        } else {
+            for (const Finding &finding : plan.findings)
+                std::cerr << finding;
+        }
+
+        if (plan.is_blocked()) {
+            std::cerr << "pg_snowflake: error: the plan has blockers, so nothing was changed\n";
+            return status_found;
+        }
+        if (plan.steps.empty()) {
+            std::cout << (options_.abort ? "There is no run to abort.\n" : "Nothing to do.\n");
+        } else if (!options_.dry_run) {
+            is_online() ? run_online(plan) : run_locking(plan);
+            std::cout << (options_.abort ? "Aborted.\n" : "Done.\n");
+        }
+        return status_ok;
+    }
+
+private:
+    bool is_online() const { return options_.online || options_.abort; }
+
+    // snowflake_adopt and snowflake_adopt_all take the same lock. The backend of a run that was
+    // just killed may need a moment to let go of it.
+    void shut_out_other_runs() {
+        try {
+            connection_.run("SET LOCAL lock_timeout = '2s';"
+                            "SELECT pg_advisory_lock('pg_class'::regclass::integer, 0)");
+        } catch (const ServerError &error) {
+            if (error.code != "55P03")
+                throw;
+            const Rows other = connection_.run("SELECT min(" + std::string(who_sql) + R"() AS who
+                FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+                WHERE (l.locktype, l.classid, l.objid, l.objsubid, l.granted, a.datname)
+                    = ('advisory', 'pg_class'::regclass, 0, 2, true, current_database()))");
+            throw Failure("another adoption is running in this database: " + other.text(0, "who"));
+        }
+    }
+
+    // The user's own search path finds the tables that the options name.
+    Plan make_plan(bool in_parts) {
+        if (options_.abort)
+            return Plan(
+                connection_.run("SELECT * FROM " + schema_ + "._snowflake_adopt_abort_plan()"));
+
+        const std::string request = schema_ + "._snowflake_adopt_ask($1, $2, $3, $4, $5, $6, $7)";
+        const std::string call =
+            options_.online
+                ? "._snowflake_adopt_online_plan(" + request + (in_parts ? ", true)" : ", false)")
+                : "._snowflake_adopt_locking_plan(" + request + ")";
+        connection_.run("RESET search_path");
+        Plan plan(connection_.run(
+            "SELECT * FROM " + schema_ + call,
+            {to_array(options_.schemas), to_array(options_.tables), to_array(options_.also),
+             to_array(options_.skip), options_.widen_suspects ? "true" : "false",
+             unless_empty(options_.layout), unless_empty(options_.id_function)}));
+        connection_.run(safe_path);
+        return plan;
+    }
+
+    void run_online(Plan plan) {
+        try {
+            Progress progress;
+            const Watcher watcher(connection_, progress);
+            OnlineRun online(connection_, progress, options_);
+            bool in_parts = false;
+            for (int plans = 1;; ++plans) {
+                try {
+                    online.carry_out(plan, !in_parts);
+                    return;
+                } catch (const TooManyLocks &) {
+                    in_parts = true;
+                    progress.say(
+                        "  the tables are too busy to lock together: planning smaller swaps");
+                } catch (const ServerError &error) {
+                    // The schema has changed under the plan, or an index build lost a deadlock.
+                    const bool is_stale =
+                        error.code == "55000" || error.code == "2BP01" || error.code == "40P01";
+                    if (!is_stale || plans >= most_plans)
+                        throw;
+                    progress.say(std::string("  ") + error.what() + ": planning again");
+                }
+                plan = make_plan(in_parts);
+                for (const Finding &finding : plan.findings)
+                    if (finding.kind == "blocker")
+                        throw Failure(finding.object + ": " + finding.detail + ' ' + finding.hint);
+            }
+        } catch (...) {
+            std::cerr << "pg_snowflake: the run has stopped. The same command goes on with it"
+                      << (options_.abort ? ".\n" : ", and \"adopt --abort\" undoes it.\n");
+            throw;
+        }
+    }
+
+    void run_locking(const Plan &plan) {
+        Progress progress;
+        const Watcher watcher(connection_, progress);
+        // The server announces each step. Its warnings are those that we have printed.
+        connection_.on_notice = [&progress](const std::string &message) {
+            int number = 0;
+            int count = 0;
+            if (std::sscanf(message.c_str(), "step %9d of %9d:", &number, &count) == 2 && count > 0)
+                progress.begin(message, static_cast<double>(number - 1) / count);
+        };
+        connection_.run("RESET search_path");
+        for (size_t done = 0; done < plan.calls.size(); ++done) {
+            if (plan.calls.size() > 1)
+                progress.say("transaction " + std::to_string(done + 1) + " of " +
+                             std::to_string(plan.calls.size()));
+            run_call(plan.calls[done], progress);
+        }
+        connection_.on_notice = nullptr;
+    }
+
+    // Clients take the tables in any order, so the locks may meet theirs in a deadlock.
+    void run_call(const std::string &call, Progress &progress) {
+        for (int tries = 1;; ++tries) {
+            try {
+                connection_.run(call);
+                return;
+            } catch (const ServerError &error) {
+                if (error.code != "40P01" || tries == most_tries)
+                    throw;
+                progress.say("  deadlock detected: trying again");
+            }
+        }
+    }
+
+    Connection connection_;
+    const AdoptOptions &options_;
+    std::string schema_;
+};
+
+} // namespace
+
+int adopt(const Address &address, const AdoptOptions &options) {
+    Adoption adoption(address, options);
+    catch_interrupts();
+    return adoption.run();
+}
+
+} // namespace snowflake::cli

@@ -1,0 +1,54 @@
+// The commands of pg_snowflake. Each returns the program's exit status, or throws a Failure.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace snowflake::cli {
+
+inline constexpr int status_ok = 0;
+inline constexpr int status_found = 1;  // a blocker, a finding or an unreadable ID
+inline constexpr int status_failed = 2; // bad arguments, or an error from the server
+inline constexpr int status_interrupted = 130;
+
+struct Failure : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+// What is empty is left to libpq's variables and defaults.
+struct Address {
+    std::string dbname;
+    std::string host;
+    std::string port;
+    std::string user;
+};
+
+struct AdoptOptions {
+    bool online = false;
+    bool abort = false;
+    bool dry_run = false;
+    bool widen_suspects = false;
+    std::vector<std::string> schemas;
+    std::vector<std::string> tables;
+    std::vector<std::string> also;
+    std::vector<std::string> skip;
+    std::string layout;
+    std::string id_function;
+    int lock_timeout_ms = 200;
+    int batch_ms = 100;
+    uint64_t max_lag_bytes = 64 << 20;
+};
+
+struct DecodeOptions {
+    std::string layout = "default";
+    std::string format = "auto";
+    std::vector<std::string> ids;
+};
+
+int adopt(const Address &address, const AdoptOptions &options);
+int check(const Address &address);
+int decode(const DecodeOptions &options);
+
+} // namespace snowflake::cli

@@ -1,0 +1,120 @@
+// The command line of pg_snowflake. CLI11 is slow to compile, so no other file includes it.
+#include <CLI/CLI.hpp>
+
+#include <clocale>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/connection.hpp"
+
+namespace snowflake::cli {
+namespace {
+
+// As for psql, -h names the host.
+void add_connection_options(CLI::App &app, Address &address) {
+    const std::string group = "Connection options";
+    app.add_option("-d,--dbname", address.dbname, "Database name or connection string")
+        ->group(group);
+    app.add_option("-h,--host", address.host, "Server's host or socket directory")->group(group);
+    app.add_option("-p,--port", address.port, "Server's port")->group(group);
+    app.add_option("-U,--username", address.user, "Role to connect as")->group(group);
+}
+
+void add_adopt_options(CLI::App &app, AdoptOptions &options) {
+    const auto add_list = [&](const char *name, std::vector<std::string> &list, const char *help) {
+        app.add_option(name, list, help)->allow_extra_args(false);
+    };
+    auto *online =
+        app.add_flag("--online", options.online, "Keep the tables open to reads and writes");
+    app.add_flag("--dry-run", options.dry_run, "Print the plan, and change nothing");
+    app.add_flag("--abort", options.abort, "Undo the online run that has stopped in this database");
+    add_list("--schema", options.schemas, "Adopt the keys of this schema (default: of all)");
+    add_list("--table", options.tables, "Adopt the key of this [schema.]table[.column]");
+    add_list("--also", options.also, "Also widen this [schema.]table.column");
+    add_list("--skip", options.skip, "Leave out this [schema.]table[.column]");
+    app.add_flag("--widen-suspects", options.widen_suspects,
+                 "Widen every column that seems to hold a key");
+    app.add_option("--layout", options.layout, "Name this layout in the defaults");
+    app.add_option("--id-function", options.id_function,
+                   "snowflake_nextval (default) or snowflake_id");
+    app.add_option("--lock-timeout", options.lock_timeout_ms,
+                   "Milliseconds that an online run may wait for locks at a time")
+        ->check(CLI::Range(1, 60'000))
+        ->capture_default_str();
+    app.add_option("--batch-time", options.batch_ms, "Milliseconds for each batch of rows")
+        ->check(CLI::Range(1, 60'000))
+        ->needs(online)
+        ->capture_default_str();
+    app.add_option("--max-lag", options.max_lag_bytes,
+                   "Pause while a standby is this much WAL behind (default: 64MB; 0: never)")
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE")
+        ->needs(online);
+}
+
+void add_decode_options(CLI::App &app, DecodeOptions &options) {
+    app.add_option("--layout", options.layout, "A preset or key=value pairs")
+        ->capture_default_str();
+    app.add_option("--format", options.format, "How the IDs are written")
+        ->transform(CLI::IsMember({"auto", "decimal", "base32", "base62"}, CLI::ignore_case))
+        ->capture_default_str();
+    app.add_option("ID", options.ids, "The IDs (default: those on standard input)");
+}
+
+int run(int argc, char **argv) {
+    Address address;
+    AdoptOptions adopt_options;
+    DecodeOptions decode_options;
+
+    CLI::App app("pg_snowflake moves a database's keys to Snowflake IDs, and reads such IDs.",
+                 "pg_snowflake");
+    app.set_help_flag("-?,--help", "Show this help, or that of a command");
+    app.set_version_flag("-V,--version", "pg_snowflake " SNOWFLAKE_VERSION, "Show the version");
+    app.require_subcommand(0, 1);
+    add_connection_options(app, address);
+
+    auto *adopting = app.add_subcommand("adopt", "Move keys to Snowflake IDs");
+    add_adopt_options(*adopting, adopt_options);
+    add_connection_options(*adopting, address);
+    auto *checking = app.add_subcommand("check", "List what endangers the database's keys");
+    add_connection_options(*checking, address);
+    auto *decoding = app.add_subcommand("decode", "Print the fields of IDs, with no server");
+    add_decode_options(*decoding, decode_options);
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success &request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError &error) {
+        throw Failure(error.what());
+    }
+
+    if (*adopting)
+        return adopt(address, adopt_options);
+    if (*checking)
+        return check(address);
+    if (*decoding)
+        return decode(decode_options);
+    throw Failure("name a command: adopt, check or decode (see --help)");
+}
+
+} // namespace
+} // namespace snowflake::cli
+
+int main(int argc, char **argv) {
+    using namespace snowflake::cli;
+    // libpq takes the client's encoding from this.
+    std::setlocale(LC_CTYPE, "");
+    try {
+        const int status = run(argc, argv);
+        if (!std::cout.flush())
+            throw Failure("could not write to standard output");
+        return status;
+    } catch (const Interrupted &) {
+        std::cerr << "pg_snowflake: interrupted\n";
+        return status_interrupted;
+    } catch (const std::exception &error) {
+        std::cerr << "pg_snowflake: error: " << error.what() << '\n';
+        return status_failed;
+    }
+}

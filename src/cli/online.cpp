@@ -1,0 +1,158 @@
+#include "cli/online.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "cli/watcher.hpp"
+
+namespace snowflake::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto time_between_looks = 250ms;
+constexpr int tries_before_splitting = 10;
+
+bool is_lock_conflict(const ServerError &error) {
+    return error.code == "55P03" || error.code == "40P01";
+}
+
+// The transactions with locks on the relations $1, readers only if $2, and only those in $3 if that
+// is not NULL. Autovacuum is left out, because it gives way when asked.
+std::string holders_sql() {
+    return "SELECT array_agg(DISTINCT l.virtualtransaction) AS transactions, string_agg(DISTINCT " +
+           std::string(who_sql) + R"(, ', ') AS who
+        FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
+        WHERE l.granted AND l.pid IS DISTINCT FROM pg_backend_pid()
+            AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+            AND (l.relation = ANY ($1::regclass[]) OR pg_partition_root(l.relation) = ANY ($1))
+            AND l.mode <> 'ShareUpdateExclusiveLock' AND ($2 OR l.mode <> 'AccessShareLock')
+            AND ($3::text[] IS NULL OR l.virtualtransaction = ANY ($3)))";
+}
+
+// Only pg_read_all_stats shows what a standby has replayed. Anyone can see what its slot holds
+// back.
+constexpr const char *lag_sql = R"(
+    SELECT coalesce(nullif(r.application_name, ''), r.pid::text) AS name,
+        pg_current_wal_lsn() - coalesce(r.replay_lsn, s.lsn) AS bytes,
+        r.state IS NULL AND s.lsn IS NULL AS is_hidden
+    FROM pg_stat_replication r
+    LEFT JOIN (
+        SELECT active_pid, coalesce(confirmed_flush_lsn, restart_lsn) FROM pg_replication_slots
+    ) s (pid, lsn) ON s.pid = r.pid AND r.state IS NULL
+    ORDER BY bytes DESC NULLS LAST)";
+
+} // namespace
+
+void OnlineRun::carry_out(const Plan &plan, bool may_split) {
+    const size_t count = plan.steps.size();
+    for (size_t done = 0; done < count; ++done) {
+        const Step &step = plan.steps[done];
+        progress_.begin("step " + std::to_string(done + 1) + " of " + std::to_string(count) + ": " +
+                            step.action + ' ' + step.object,
+                        static_cast<double>(done) / static_cast<double>(count));
+        if (step.action == "fill") {
+            fill(step);
+            continue;
+        }
+        if (options_.online && !options_.abort)
+            wait_for_standbys();
+        if (step.lock_mode.empty())
+            connection_.run(step.command);
+        else
+            run_briefly(step, may_split && step.action == "swap");
+    }
+}
+
+void OnlineRun::run_briefly(const Step &step, bool may_split) {
+    const std::string command =
+        "SET LOCAL lock_timeout = " + std::to_string(options_.lock_timeout_ms) + "; " +
+        step.command;
+    for (int unlucky_tries = 0;;) {
+        try {
+            connection_.run(command);
+            return;
+        } catch (const ServerError &error) {
+            if (!is_lock_conflict(error))
+                throw;
+        }
+        if (back_off(step))
+            continue;
+        if (++unlucky_tries % tries_before_splitting != 0)
+            continue;
+        if (may_split)
+            throw TooManyLocks();
+        progress_.wait("a moment when it can lock " + step.relations +
+                       "; a longer --lock-timeout may help");
+    }
+}
+
+void OnlineRun::fill(const Step &step) {
+    // The server says where it has stopped, and takes that back with the next batch.
+    Parameters place = {std::nullopt, std::nullopt, std::nullopt};
+    int budget_ms = options_.batch_ms;
+    for (int64_t filled = 0;;) {
+        wait_for_standbys();
+        try {
+            const Rows batch = connection_.run(
+                step.command, {std::to_string(budget_ms), place[0], place[1], place[2]});
+            place = {batch.text(0, "file"), batch.text(0, "page"), batch.text(0, "pages")};
+            filled += batch.number(0, "filled");
+            const int64_t page = batch.number(0, "page");
+            const int64_t pages = batch.number(0, "pages");
+            if (page >= pages) {
+                progress_.say("  filled " + std::to_string(filled) + " rows of " + step.object);
+                return;
+            }
+            progress_.advance(static_cast<double>(page) / static_cast<double>(pages), filled);
+            budget_ms = std::min(budget_ms * 2, options_.batch_ms);
+        } catch (const ServerError &error) {
+            if (!is_lock_conflict(error))
+                throw;
+            // A smaller batch is less likely to meet a locked row, and loses less if it does.
+            budget_ms = std::max(budget_ms / 4, 1);
+            back_off(step);
+        }
+    }
+}
+
+// Each try makes clients queue, so none is made while a long transaction is sure to spoil it. A
+// transaction counts as long if it is still there at the second look. Returns whether there was
+// one.
+bool OnlineRun::back_off(const Step &step) {
+    const std::string readers_too = step.lock_mode == "ACCESS EXCLUSIVE" ? "true" : "false";
+    std::optional<std::string> transactions;
+    for (int looks = 0;; ++looks) {
+        const Rows holders =
+            connection_.run(holders_sql(), {step.relations, readers_too, transactions});
+        transactions = holders.text(0, "transactions");
+        if (transactions->empty() && looks > 0)
+            return looks > 1;
+        if (transactions->empty())
+            transactions = "{}";
+        else if (looks > 0)
+            progress_.wait(holders.text(0, "who"));
+        sleep_for(time_between_looks);
+    }
+}
+
+void OnlineRun::wait_for_standbys() {
+    while (options_.max_lag_bytes > 0) {
+        const Rows standbys = connection_.run(lag_sql);
+        for (int row = 0; row < standbys.size() && !has_warned_of_standbys_; ++row) {
+            if (standbys.text(row, "is_hidden") == "t") {
+                progress_.say("warning: the lag of standby " + standbys.text(row, "name") +
+                              " is not watched, because this role lacks pg_read_all_stats");
+                has_warned_of_standbys_ = true;
+            }
+        }
+        const int64_t lag = standbys.size() == 0 ? 0 : standbys.number(0, "bytes");
+        if (lag <= 0 || static_cast<uint64_t>(lag) <= options_.max_lag_bytes)
+            return;
+        progress_.wait("standby " + standbys.text(0, "name") +
+                       ", which lags by more than --max-lag");
+        sleep_for(time_between_looks);
+    }
+}
+
+} // namespace snowflake::cli

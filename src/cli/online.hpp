@@ -1,0 +1,38 @@
+// Carries out the steps of an online run. Each is one transaction, or for a fill many, and the
+// server's next plan leaves out what is done. So the run may end at any point.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "cli/commands.hpp"
+#include "cli/connection.hpp"
+#include "cli/plan.hpp"
+#include "cli/progress.hpp"
+
+namespace snowflake::cli {
+
+// A swap of many tables at once has failed again and again to get all of their locks.
+struct TooManyLocks : std::exception {};
+
+class OnlineRun {
+public:
+    OnlineRun(Connection &connection, Progress &progress, const AdoptOptions &options)
+        : connection_(connection), progress_(progress), options_(options) {}
+
+    // Throws TooManyLocks only if `may_split`.
+    void carry_out(const Plan &plan, bool may_split);
+
+private:
+    void run_briefly(const Step &step, bool may_split);
+    void fill(const Step &step);
+    bool back_off(const Step &step);
+    void wait_for_standbys();
+
+    Connection &connection_;
+    Progress &progress_;
+    const AdoptOptions &options_;
+    bool has_warned_of_standbys_ = false;
+};
+
+} // namespace snowflake::cli

@@ -1,0 +1,61 @@
+#include "cli/plan.hpp"
+
+#include <algorithm>
+#include <ostream>
+#include <sstream>
+
+namespace snowflake::cli {
+
+Finding read_finding(const Rows &rows, int row) {
+    return {rows.text(row, "kind"), rows.text(row, "object"), rows.text(row, "detail"),
+            rows.text(row, "hint")};
+}
+
+Plan::Plan(const Rows &rows) {
+    for (int row = 0; row < rows.size(); ++row) {
+        const auto field = [&](const char *column) { return rows.text(row, column); };
+        const std::string kind = field("kind");
+        if (kind == "step")
+            steps.push_back({field("action"), field("object"), field("detail"), field("sql"),
+                             field("relations"), field("lock_mode"), field("command")});
+        else if (kind == "call")
+            calls.push_back(field("command"));
+        else if (kind == "total")
+            total = field("detail");
+        else
+            findings.push_back(read_finding(rows, row));
+    }
+}
+
+bool Plan::is_blocked() const {
+    return std::any_of(findings.begin(), findings.end(),
+                       [](const Finding &finding) { return finding.kind == "blocker"; });
+}
+
+std::ostream &operator<<(std::ostream &out, const Finding &finding) {
+    out << finding.kind << ": " << finding.object << ": " << finding.detail << '\n';
+    if (!finding.hint.empty())
+        out << "  hint: " << finding.hint << '\n';
+    return out;
+}
+
+std::ostream &operator<<(std::ostream &out, const Plan &plan) {
+    for (const Finding &finding : plan.findings)
+        out << finding;
+    size_t number = 0;
+    for (const Step &step : plan.steps) {
+        out << "\nstep " << ++number << " of " << plan.steps.size() << ": " << step.action << ' '
+            << step.object << "\n  " << step.detail << '\n';
+        if (!step.lock_mode.empty())
+            out << "  It briefly locks " << step.relations << " in " << step.lock_mode
+                << " mode.\n";
+        std::istringstream sql(step.sql);
+        for (std::string line; std::getline(sql, line);)
+            out << "    " << line << '\n';
+    }
+    if (!plan.total.empty())
+        out << '\n' << plan.total << '\n';
+    return out;
+}
+
+} // namespace snowflake::cli

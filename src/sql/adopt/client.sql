@@ -1,0 +1,199 @@
+-- The plans that the program pg_snowflake asks for. It carries them out because a function cannot
+-- commit between its steps, or build an index concurrently.
+--
+-- requires: adopt/run.sql adopt/online/plan.sql
+
+CREATE TYPE _snowflake_adopt_instruction AS (
+    kind text, -- blocker, warning, step, total or call
+    action text,
+    object text,
+    detail text,
+    hint text,
+    sql text,
+    relations text, -- a regclass[], printed here so that its names are qualified
+    lock_mode text,
+    command text -- what to send; NULL for a step that is only shown
+);
+COMMENT ON TYPE _snowflake_adopt_instruction IS 'internal: a row of a plan for pg_snowflake';
+
+CREATE FUNCTION _snowflake_adopt_ask(
+    schemas name[], tables text[], also text[], skip text[], widen_suspects boolean,
+    layout snowflake_layout, id_function name)
+RETURNS _snowflake_adopt_request
+LANGUAGE sql STABLE
+RETURN ROW(schemas, tables, also, skip, widen_suspects, layout, id_function, current_schemas(true),
+           'these keys', true)::_snowflake_adopt_request;
+COMMENT ON FUNCTION _snowflake_adopt_ask IS 'internal: the request that a command line makes';
+
+CREATE FUNCTION _snowflake_adopt_instruct(
+    findings _snowflake_adopt_finding[], tasks _snowflake_adopt_task[])
+RETURNS SETOF _snowflake_adopt_instruction
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    (SELECT f.kind, NULL, f.object, f.detail, f.hint, NULL, NULL, NULL, NULL
+     FROM unnest(findings) f ORDER BY f.kind, f.object, f.detail)
+    UNION ALL
+    SELECT 'step', t.action, t.object, t.detail, NULL, t.sql, t.relations::text, t.lock_mode,
+        CASE WHEN t.lock_mode IS NULL THEN coalesce(t.command, t.sql)
+            ELSE format('SELECT %s._snowflake_adopt_hold(%L); %s', home, t.relations,
+                coalesce(t.command, format('SELECT %s._snowflake_adopt_briefly(%L, %L, %L);',
+                                           home, t.relations, t.lock_mode, t.sql))) END
+    FROM unnest(tasks) t, (SELECT _snowflake_adopt_schema()) extension (home);
+END;
+COMMENT ON FUNCTION _snowflake_adopt_instruct IS 'internal: findings, then steps to send';
+
+CREATE FUNCTION _snowflake_adopt_online_plan(request _snowflake_adopt_request, in_parts boolean)
+RETURNS SETOF _snowflake_adopt_instruction
+LANGUAGE sql
+-- The program has set the rest of what _snowflake_adopt_plan sets, for its whole connection.
+SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    WITH found (cols) AS MATERIALIZED (
+        SELECT _snowflake_adopt_scope(request.schemas, request.tables, request.also, request.skip,
+            request.widen_suspects, request.layout, request.id_function, request.path)
+    ), given (cols, narrow, deps) AS MATERIALIZED (
+        SELECT cols, (
+                SELECT _snowflake_adopt_to_widen(array_agg(c.rel), array_agg(c.num))
+                FROM unnest(cols) c WHERE c.wide_type IS NOT NULL),
+            ARRAY(SELECT d FROM _snowflake_adopt_dependents(cols) d)
+        FROM found
+    ), finding AS MATERIALIZED (
+        SELECT p.kind, p.object, p.detail, p.hint FROM unnest(_snowflake_adopt_plan(request)) p
+        WHERE p.kind <> 'step' AND p.object <> 'the lock table'
+            AND NOT _snowflake_adopt_is_ours(p.object)
+        UNION ALL
+        SELECT f.* FROM given, _snowflake_adopt_check_online(cols, narrow, deps) f
+    ), made (tasks) AS MATERIALIZED (
+        SELECT CASE WHEN NOT EXISTS (SELECT FROM finding f WHERE f.kind = 'blocker') THEN
+            ARRAY(SELECT t FROM _snowflake_adopt_prepare(narrow, deps) t)
+            || ARRAY(SELECT t FROM _snowflake_adopt_swaps(cols, narrow, deps, in_parts) t) END
+        FROM given
+    )
+    SELECT i.* FROM made,
+        _snowflake_adopt_instruct(ARRAY(SELECT f::_snowflake_adopt_finding FROM finding f), tasks) i
+    UNION ALL
+    SELECT 'total', NULL, NULL,
+        format('Disk needed: up to %s, besides the WAL. Each filled row is written anew.',
+               pg_size_pretty(coalesce(sum(t.bytes), 0))),
+        NULL, NULL, NULL, NULL, NULL
+    FROM made, unnest(tasks) t HAVING count(*) > 0;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_online_plan IS 'internal: the plan of adopt --online';
+
+CREATE FUNCTION _snowflake_adopt_abort_plan() RETURNS SETOF _snowflake_adopt_instruction
+LANGUAGE sql STABLE
+SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    WITH late (keys) AS (
+        SELECT ARRAY(SELECT k FROM _snowflake_adopt_late_keys() k)
+    ), finding (kind, object, detail, hint) AS (
+        SELECT DISTINCT 'blocker', format('table %s', k.conrelid::regclass),
+            format('It is swapped, and refers to a twin in %s. That cannot be undone.', c.rel),
+            'Finish the run, with the command that began it.'
+        FROM unnest(_snowflake_adopt_twinned()) c
+        JOIN pg_attribute a
+            ON (a.attrelid, a.attname) = (c.rel, _snowflake_adopt_twin_column(c.name))
+        JOIN pg_constraint k ON k.confrelid = c.rel AND a.attnum = ANY (k.confkey)
+        WHERE NOT _snowflake_adopt_is_ours(k.conname::text)
+        UNION ALL
+        SELECT DISTINCT 'warning', format('table %s', k.rel),
+            'A swap has widened it or a table that it refers to. That cannot be undone.',
+            'Its foreign keys are validated now, so that the run leaves nothing half done.'
+        FROM late, unnest(keys) k
+    )
+    SELECT i.* FROM late, _snowflake_adopt_instruct(
+        ARRAY(SELECT f::_snowflake_adopt_finding FROM finding f),
+        ARRAY(SELECT t FROM _snowflake_adopt_undo() t)
+            || ARRAY(SELECT t FROM _snowflake_adopt_finish(keys) t)) i;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_abort_plan IS 'internal: the plan of adopt --abort';
+
+-- Each call is to fill about half of the lock table, which other connections use too.
+CREATE FUNCTION _snowflake_adopt_split(cols _snowflake_adopt_column[])
+RETURNS TABLE (place bigint, tables text[], also text[], locks bigint)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    WITH narrow (place, cols) AS MATERIALIZED (
+        SELECT p.place, array_agg(c)
+        FROM _snowflake_adopt_parts(cols) p
+        CROSS JOIN unnest(p.tables) root
+        JOIN unnest(cols) c ON _snowflake_adopt_root(c.rel) = root
+        WHERE c.wide_type IS NOT NULL
+        GROUP BY p.place
+    ), item (is_key, place, names, locks) AS MATERIALIZED (
+        SELECT false, n.place,
+            ARRAY(SELECT format('%s.%I', c.rel, c.name)
+                  FROM unnest(n.cols) c WHERE NOT c.inherited),
+            _snowflake_adopt_locks(
+                n.cols, ARRAY(SELECT d FROM _snowflake_adopt_dependents(n.cols) d))
+        FROM narrow n
+        UNION ALL
+        SELECT true, row_number() OVER (ORDER BY c.label), ARRAY[format('%s.%I', c.rel, c.name)], 4
+        FROM unnest(cols) c WHERE c.gets_default AND c.is_root
+    ), batched AS (
+        SELECT i.*, div(sum(i.locks) OVER (PARTITION BY i.is_key ORDER BY i.place),
+                        (SELECT _snowflake_adopt_lock_room() / 2)) AS batch
+        FROM item i
+    )
+    SELECT row_number() OVER (ORDER BY b.is_key, b.batch),
+        coalesce(array_agg(n.name) FILTER (WHERE b.is_key), '{}'),
+        coalesce(array_agg(n.name) FILTER (WHERE NOT b.is_key), '{}'),
+        (sum(b.locks) FILTER (WHERE n.number = 1))::bigint
+    FROM batched b, unnest(b.names) WITH ORDINALITY n (name, number)
+    GROUP BY b.is_key, b.batch;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_split IS
+    'internal: the arguments of several calls of snowflake_adopt_all that do the work of one';
+
+CREATE FUNCTION _snowflake_adopt_locking_plan(request _snowflake_adopt_request)
+RETURNS SETOF _snowflake_adopt_instruction
+LANGUAGE sql
+SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    WITH plan AS MATERIALIZED (
+        SELECT * FROM unnest(_snowflake_adopt_plan(request))
+    ), part AS MATERIALIZED (
+        SELECT * FROM _snowflake_adopt_split(_snowflake_adopt_scope(
+            request.schemas, request.tables, request.also, request.skip, request.widen_suspects,
+            request.layout, request.id_function, request.path))
+        WHERE EXISTS (SELECT FROM plan p WHERE p.object = 'the lock table')
+    ), call (place, arguments) AS (
+        SELECT p.place, format('tables => %L, also => %L', p.tables, p.also) FROM part p
+        UNION ALL
+        SELECT 1, format(
+            'schemas => %L, tables => %L, also => %L, skip => %L, widen_suspects => %L',
+            request.schemas, request.tables, request.also, request.skip, request.widen_suspects)
+        WHERE NOT EXISTS (TABLE part) AND EXISTS (SELECT FROM plan p WHERE p.kind = 'step')
+    ), finding (kind, object, detail, hint) AS (
+        SELECT p.kind, p.object, p.detail, p.hint FROM plan p
+        WHERE p.kind <> 'step' AND p.object <> 'the lock table'
+            AND NOT _snowflake_adopt_is_ours(p.object)
+        UNION ALL
+        SELECT 'warning', 'the lock table',
+            format('It is too small for one transaction, so the run takes %s.', count(*)),
+            'If the run stops, what is committed stays, and the same command does the rest.'
+        FROM part HAVING count(*) > 0
+        UNION ALL
+        SELECT f.kind, f.object, 'One table''s part cannot be split further. ' || f.detail,
+            'Raise max_locks_per_transaction and restart, or use --online.'
+        FROM _snowflake_adopt_check_locks((SELECT max(p.locks) FROM part p)) f
+        UNION ALL
+        SELECT 'blocker', format('table %s', t.rel), 'An online run has begun to widen it.',
+            'Finish that run with --online, or undo it with --abort.'
+        FROM _snowflake_adopt_copiers() t
+        WHERE NOT t.is_clone AND format('table %s', t.rel) IN (SELECT p.object FROM plan p)
+    )
+    SELECT * FROM _snowflake_adopt_instruct(
+        ARRAY(SELECT f::_snowflake_adopt_finding FROM finding f), '{}')
+    UNION ALL
+    (SELECT CASE p.action WHEN 'total' THEN 'total' ELSE 'step' END, p.action, p.object, p.detail,
+         NULL, p.sql, NULL, NULL, NULL
+     FROM plan p WHERE p.kind = 'step' ORDER BY p.step)
+    UNION ALL
+    (SELECT 'call', NULL, NULL, NULL, NULL, NULL, NULL, NULL,
+         format('SELECT FROM %s.snowflake_adopt_all(%s, layout => %L, id_function => %L)',
+                _snowflake_adopt_schema(), c.arguments, request.layout, request.id_function)
+     FROM call c ORDER BY c.place);
+END;
+COMMENT ON FUNCTION _snowflake_adopt_locking_plan IS
+    'internal: the plan of adopt without --online, and the calls that carry it out';

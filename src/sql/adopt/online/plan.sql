@@ -1,0 +1,122 @@
+-- The plan of an online run, in its order:
+--
+-- 1. Each column gets a bigint twin, and a trigger that keeps the two equal (prepare.sql).
+-- 2. The twins of the old rows are filled in batches (execute.sql).
+-- 3. Indexes and constraints get twins, which are built and validated while writes go on.
+-- 4. The twins take their originals' places, and the keys get their new defaults (swap.sql).
+-- 5. The few foreign keys that could have no twin are validated (late_keys.sql).
+--
+-- Only what is not done yet is planned, so a run that was stopped goes on by planning again.
+--
+-- requires: adopt/online/blockers.sql adopt/online/parts.sql adopt/online/swap.sql
+
+-- A key whose sequence is dropped comes last, in case another key's default calls that sequence.
+CREATE FUNCTION _snowflake_adopt_defaults(cols _snowflake_adopt_column[])
+RETURNS TABLE (place bigint, rel regclass, label text, sql text)
+LANGUAGE sql
+BEGIN ATOMIC
+    WITH own AS MATERIALIZED (
+        SELECT (s.col).rel, (s.col).num, bool_or(s.is_identity) AS is_identity,
+            string_agg(format('DROP SEQUENCE %s;', s.seq), E'\n')
+                FILTER (WHERE NOT s.is_identity AND cardinality(s.users) = 0) AS drops
+        FROM _snowflake_adopt_sequences(cols) s GROUP BY 1, 2
+    )
+    SELECT row_number() OVER (ORDER BY own.drops IS NOT NULL, c.label), c.rel, c.label,
+        concat_ws(E'\n', CASE WHEN own.is_identity THEN target || ' DROP IDENTITY;' END,
+                  format('%s SET DEFAULT %s;', target, c.new_default), own.drops)
+    FROM unnest(cols) c LEFT JOIN own USING (rel, num),
+        format('ALTER TABLE %s ALTER COLUMN %I', c.rel, c.name) target
+    WHERE c.gets_default AND c.is_root;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_defaults IS 'internal: the SQL to give each key its default';
+
+-- A small plan is swapped in one transaction, and so can be undone until its very end. A large one
+-- would hold its locks for too long, and seldom get them all.
+CREATE FUNCTION _snowflake_adopt_swaps(
+    cols _snowflake_adopt_column[], narrow _snowflake_adopt_column[],
+    deps _snowflake_adopt_dependent[], in_parts boolean)
+RETURNS SETOF _snowflake_adopt_task
+LANGUAGE sql
+BEGIN ATOMIC
+    WITH new_default AS MATERIALIZED (
+        SELECT * FROM _snowflake_adopt_defaults(cols)
+    ), whole (tables, at_once) AS MATERIALIZED (
+        SELECT array_agg(DISTINCT c.rel), count(*) > 0 AND NOT in_parts
+            AND count(*) + (SELECT count(*) FROM new_default)
+                + (SELECT count(*) FROM unnest(deps) d WHERE NOT _snowflake_adopt_is_ours(d.label))
+                <= 100
+        FROM unnest(narrow) c WHERE NOT c.inherited
+    ), part (place, tables, defaults, keys) AS (
+        SELECT 0::bigint, w.tables,
+            (SELECT string_agg(d.sql, E'\n' ORDER BY d.place) FROM new_default d),
+            ARRAY(SELECT d.rel FROM new_default d)
+        FROM whole w WHERE w.at_once
+        UNION ALL
+        SELECT p.place, p.tables, NULL, '{}' FROM _snowflake_adopt_parts(narrow) p
+        WHERE NOT (SELECT w.at_once FROM whole w)
+    ), swap AS MATERIALIZED (
+        SELECT p.place, p.tables, p.defaults, s.sql, s.late, s.objects,
+            ARRAY(SELECT DISTINCT unnest(s.relations || p.keys) ORDER BY 1) AS relations
+        FROM part p, _snowflake_adopt_swap_plan(p.tables, narrow) s
+    ), step (phase, place, action, object, detail, sql, bytes, relations, lock_mode, command) AS (
+        SELECT 1, s.place, 'swap',
+            concat('table ', s.tables[1],
+                   ' and ' || nullif(cardinality(s.tables) - 1, 0) || ' more'),
+            format('Put the twins in place. The transaction changes %s objects.', s.objects),
+            concat_ws(E'\n', s.sql, s.defaults), NULL::bigint, s.relations, 'ACCESS EXCLUSIVE',
+            format('SELECT %s._snowflake_adopt_swap(%L, %L, %L);',
+                   _snowflake_adopt_schema(), s.tables, s.relations, s.defaults)
+        FROM swap s
+        UNION ALL
+        SELECT 2, d.place, 'set the default of', d.label, 'New rows get Snowflake IDs from now on.',
+            d.sql, NULL, ARRAY[d.rel], 'ACCESS EXCLUSIVE', NULL
+        FROM new_default d WHERE NOT (SELECT w.at_once FROM whole w)
+        UNION ALL
+        SELECT 3, t.ordinality, t.action, t.object, t.detail, t.sql, t.bytes, t.relations,
+            t.lock_mode, t.command
+        FROM _snowflake_adopt_finish(ARRAY(
+            SELECT DISTINCT ON (l.rel, l.name) l FROM unnest(
+                ARRAY(SELECT k FROM swap s, unnest(s.late) k)
+                || ARRAY(SELECT k FROM _snowflake_adopt_late_keys() k)) l
+            ORDER BY l.rel, l.name, l.is_valid)) WITH ORDINALITY t
+        UNION ALL
+        SELECT DISTINCT 4, 0, 'analyze', format('table %s', d.host),
+            'Gather its extended statistics again.', format('ANALYZE %s;', d.host), NULL::bigint,
+            NULL::regclass[], NULL, NULL
+        FROM unnest(deps) d WHERE d.kind = 'statistics object'
+    )
+    SELECT s.action, s.object, s.detail, s.sql, s.bytes, s.relations, s.lock_mode, s.command
+    FROM step s ORDER BY s.phase, s.place;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_swaps IS 'internal: the steps from the first swap to the end';
+
+CREATE FUNCTION _snowflake_adopt_check_online(
+    cols _snowflake_adopt_column[], narrow _snowflake_adopt_column[],
+    deps _snowflake_adopt_dependent[])
+RETURNS SETOF _snowflake_adopt_finding
+LANGUAGE sql
+BEGIN ATOMIC
+    SELECT * FROM _snowflake_adopt_check_twins(cols, deps)
+    UNION
+    SELECT * FROM _snowflake_adopt_check_fill(narrow, deps)
+    UNION
+    SELECT * FROM _snowflake_adopt_check_positions(narrow, deps)
+    UNION
+    SELECT 'warning', 'the application', detail, hint
+    FROM (VALUES
+        ('Widened columns move to the end of their table. Until then, * includes their twins.',
+         'Name the columns in each INSERT and COPY, and do not read results by position.'),
+        ('Prepared statements that return a widened column, or *, must be prepared again.',
+         'Have clients prepare again after the error "cached plan must not change result type", or '
+         'stop preparing statements for the length of the run.')) v (detail, hint)
+    WHERE narrow <> '{}'
+    UNION
+    SELECT 'warning', format('table %s', root),
+        format('Its %s partitions are swapped at once, which may stop clients for over 0.5 s.',
+               count(DISTINCT c.rel)),
+        'Run this at a quiet time.'
+    FROM unnest(narrow) c, _snowflake_adopt_root(c.rel) root WHERE c.inherited
+    GROUP BY root HAVING count(DISTINCT c.rel) > 100;
+END;
+COMMENT ON FUNCTION _snowflake_adopt_check_online IS
+    'internal: the blockers and warnings that only an online run has';

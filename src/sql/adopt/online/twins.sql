@@ -1,0 +1,233 @@
+-- Twins: the bigint columns, and the indexes and constraints on them, that wait for the swap.
+--
+-- All that a run has done is found again in the catalog. Each object that it makes, other than a
+-- column, has "~snowflake_" in its name, and a hash of its definition. So an object whose original
+-- has changed since is no longer recognized, and is dropped and made anew.
+
+CREATE TYPE _snowflake_adopt_task AS (
+    action text,
+    object text,
+    detail text,
+    sql text,
+    bytes bigint,         -- the disk that it may need
+    relations regclass[], -- the tables and views that it waits for
+    lock_mode text,       -- NULL unless it stops writes, and so must lock briefly
+    command text          -- what the client sends, if that is not just the SQL
+);
+COMMENT ON TYPE _snowflake_adopt_task IS 'internal: a step that pg_snowflake carries out';
+
+-- A subscriber needs a column of this name, so it does not depend on anything local.
+CREATE FUNCTION _snowflake_adopt_twin_column(col name) RETURNS name
+LANGUAGE sql IMMUTABLE
+RETURN '_snowflake_' || CASE WHEN octet_length(col::text) <= 52 THEN col::text
+    ELSE to_hex(hashtextextended(col::text, 0)) END;
+COMMENT ON FUNCTION _snowflake_adopt_twin_column IS 'internal: the name of a column''s twin';
+
+-- The tilde makes a CHECK come after the user's, so that an error names theirs.
+CREATE FUNCTION _snowflake_adopt_twin_name(definition text) RETURNS name
+LANGUAGE sql IMMUTABLE
+RETURN '~snowflake_' || to_hex(hashtextextended(definition, 0));
+COMMENT ON FUNCTION _snowflake_adopt_twin_name IS 'internal: a name for an online run''s object';
+
+CREATE FUNCTION _snowflake_adopt_is_ours(label text) RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN strpos(label, '~snowflake_') > 0;
+COMMENT ON FUNCTION _snowflake_adopt_is_ours IS 'internal: whether an online run made this object';
+
+CREATE FUNCTION _snowflake_adopt_root(rel regclass) RETURNS regclass
+LANGUAGE sql STABLE
+RETURN coalesce(pg_partition_root(rel), rel);
+COMMENT ON FUNCTION _snowflake_adopt_root IS 'internal: a table, or the root of its partitions';
+
+CREATE FUNCTION _snowflake_adopt_to_widen(rels regclass[], nums smallint[])
+RETURNS _snowflake_adopt_column[]
+LANGUAGE sql STABLE
+RETURN ARRAY(
+    SELECT jsonb_populate_record(NULL::_snowflake_adopt_column, jsonb_build_object(
+        'rel', a.attrelid, 'num', a.attnum, 'name', a.attname,
+        'label', format('column %s.%I', c.rel, a.attname), 'type', a.atttypid,
+        'wide_type', CASE t.typcategory WHEN 'A' THEN 'int8[]' ELSE 'int8' END,
+        'inherited', a.attinhcount > 0,
+        'is_key', false, 'is_root', false, 'gets_default', false, 'by_value', false))
+    FROM unnest(rels, nums) c (rel, num)
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
+    JOIN pg_type t ON t.oid = a.atttypid
+    ORDER BY a.attrelid, a.attnum);
+COMMENT ON FUNCTION _snowflake_adopt_to_widen IS 'internal: these columns, to be widened only';
+
+CREATE FUNCTION _snowflake_adopt_copiers()
+RETURNS TABLE (id oid, rel regclass, name name, is_clone boolean, routine regprocedure)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT t.oid, t.tgrelid::regclass, t.tgname, t.tgparentid <> 0, t.tgfoid::regprocedure
+    FROM pg_trigger t WHERE _snowflake_adopt_is_ours(t.tgname::text);
+END;
+COMMENT ON FUNCTION _snowflake_adopt_copiers IS 'internal: the triggers that fill twin columns';
+
+-- A name is not proof enough to drop a column. Our trigger's WHEN clause must read it too.
+CREATE FUNCTION _snowflake_adopt_twinned() RETURNS _snowflake_adopt_column[]
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    WITH watched AS MATERIALIZED (
+        SELECT DISTINCT t.rel, a.attname
+        FROM _snowflake_adopt_copiers() t
+        JOIN pg_depend d ON (d.classid, d.objid, d.refclassid, d.refobjid)
+            = ('pg_trigger'::regclass, t.id, 'pg_class'::regclass, t.rel)
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid)
+        WHERE NOT t.is_clone
+    )
+    SELECT _snowflake_adopt_to_widen(array_agg(tree.rel), array_agg(a.attnum))
+    FROM watched c
+    JOIN watched twin
+        ON (twin.rel, twin.attname) = (c.rel, _snowflake_adopt_twin_column(c.attname))
+    CROSS JOIN LATERAL (SELECT c.rel UNION SELECT relid FROM pg_partition_tree(c.rel)) tree (rel)
+    JOIN pg_attribute a ON (a.attrelid, a.attname) = (tree.rel, c.attname);
+END;
+COMMENT ON FUNCTION _snowflake_adopt_twinned IS 'internal: the columns that have twins now';
+
+-- The proof is a CHECK that each twin equals its column. Once it is validated, no row can be lost
+-- in the swap, whatever happened to the fill. It also spares SET NOT NULL its scan.
+CREATE FUNCTION _snowflake_adopt_proofs(cols _snowflake_adopt_column[])
+RETURNS TABLE (rel regclass, name name, expression text, is_valid boolean)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT p.rel, _snowflake_adopt_twin_name(p.expression), p.expression, k.convalidated
+    FROM (
+        SELECT c.rel, string_agg(format(CASE
+                WHEN a.attnotnull THEN '%1$I IS NOT NULL AND %1$I = %2$I::%3$s'
+                ELSE '%1$I IS NOT DISTINCT FROM %2$I::%3$s' END,
+            _snowflake_adopt_twin_column(c.name), c.name, c.wide_type), ' AND ' ORDER BY c.name)
+        FROM unnest(cols) c
+        JOIN pg_class t ON t.oid = c.rel AND t.relkind = 'r'
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
+        GROUP BY c.rel
+    ) p (rel, expression)
+    LEFT JOIN pg_constraint k
+        ON (k.conrelid, k.conname) = (p.rel, _snowflake_adopt_twin_name(p.expression));
+END;
+COMMENT ON FUNCTION _snowflake_adopt_proofs IS
+    'internal: the CHECK on the twins of each table with rows; is_valid is NULL if it is missing';
+
+CREATE FUNCTION _snowflake_adopt_twin_list(rel oid, nums smallint[], twinned smallint[])
+RETURNS text
+LANGUAGE sql STABLE
+RETURN (
+    SELECT string_agg(quote_ident(CASE WHEN a.attnum = ANY (twinned)
+        THEN _snowflake_adopt_twin_column(a.attname) ELSE a.attname END), ', ' ORDER BY n.place)
+    FROM unnest(nums) WITH ORDINALITY n (num, place)
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (rel, n.num));
+COMMENT ON FUNCTION _snowflake_adopt_twin_list IS 'internal: a column list, with twins put in';
+
+-- A foreign key that is left out here is checked after the swap instead (late_keys.sql).
+CREATE FUNCTION _snowflake_adopt_twins(
+    twinned _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+RETURNS TABLE (
+    kind "char", id oid, label text, rel regclass, parent regclass, name name, definition text,
+    is_valid boolean)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    WITH tbl (rel, nums) AS MATERIALIZED (
+        SELECT c.rel::oid, array_agg(c.num ORDER BY c.name) FROM unnest(twinned) c GROUP BY 1
+    ), dep AS MATERIALIZED (
+        SELECT d.kind, d.id, d.label, d.host, t.relkind, coalesce(tbl.nums, '{}') AS nums
+        FROM unnest(deps) d JOIN pg_class t ON t.oid = d.host LEFT JOIN tbl ON tbl.rel = t.oid
+        WHERE NOT _snowflake_adopt_is_ours(d.label)
+    ), original (kind, id, label, rel, parent, nums, definition) AS (
+        SELECT 'i'::"char", d.id, d.label, d.host, NULL::oid, d.nums, pg_get_indexdef(d.id)
+        FROM dep d WHERE d.kind = 'index' AND d.relkind = 'r'
+        UNION ALL
+        SELECT 'c', d.id, d.label, d.host, NULL, d.nums, pg_get_constraintdef(d.id)
+        FROM dep d JOIN pg_constraint k ON k.oid = d.id
+        WHERE d.kind = 'table constraint' AND k.contype = 'c' AND k.coninhcount = 0
+            AND k.convalidated
+        UNION ALL
+        SELECT 'f', d.id, d.label, d.host, k.confrelid, '{}',
+            format('FOREIGN KEY (%s) REFERENCES %s(%s)%s',
+                _snowflake_adopt_twin_list(k.conrelid, k.conkey, d.nums), k.confrelid::regclass,
+                _snowflake_adopt_twin_list(k.confrelid, k.confkey, theirs.nums),
+                substring(def FROM '\)([A-Z ]*)$'))
+        FROM dep d
+        JOIN pg_constraint k ON k.oid = d.id
+        JOIN pg_class parent ON parent.oid = k.confrelid
+        JOIN pg_index i ON i.indexrelid = k.conindid
+        LEFT JOIN tbl ON tbl.rel = k.confrelid
+        CROSS JOIN coalesce(tbl.nums, '{}') theirs (nums)
+        CROSS JOIN pg_get_constraintdef(k.oid) def
+        WHERE d.kind = 'table constraint' AND k.contype = 'f' AND k.conparentid = 0
+            AND k.convalidated
+            -- A partitioned table takes no NOT VALID key, and no ready index for its primary key.
+            AND d.relkind = 'r' AND parent.relkind = 'r' AND NOT parent.relispartition
+            -- A twin has no default, and SET CONSTRAINTS with a name would not defer it.
+            AND 'd' NOT IN (k.confupdtype, k.confdeltype) AND k.condeferrable = k.condeferred
+            AND def !~ 'SET NULL \(|, PERIOD '
+            -- It would depend on the old index, if that only includes a widened column.
+            AND (k.confkey && theirs.nums OR NOT i.indkey::smallint[] && theirs.nums)
+    )
+    SELECT o.kind, o.id, o.label, o.rel, o.parent::regclass, n.name, o.definition, CASE o.kind
+        WHEN 'i' THEN (
+            SELECT i.indisvalid FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+            WHERE (i.indrelid, c.relname) = (o.rel, n.name))
+        ELSE (
+            SELECT k.convalidated FROM pg_constraint k
+            WHERE (k.conrelid, k.conname) = (o.rel, n.name)) END
+    FROM original o, _snowflake_adopt_twin_name(
+        concat(o.label, o.definition, _snowflake_adopt_twin_list(o.rel, o.nums, '{}'))) n (name);
+END;
+COMMENT ON FUNCTION _snowflake_adopt_twins IS
+    'internal: the indexes, CHECKs and foreign keys that get twins; is_valid is NULL if missing';
+
+-- Only the server can tell a column from a function or type of the same name. So the definitions
+-- are tried on an empty copy of the table, whose columns are then renamed. All of it is undone.
+CREATE FUNCTION _snowflake_adopt_reword(
+    rel regclass, indexes oid[], checks oid[], names name[], twins name[])
+RETURNS TABLE (id oid, definition text)
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+    statement text;
+    copy regclass;
+BEGIN
+    EXECUTE format('CREATE TEMP TABLE snowflake_copy (LIKE %s)', rel);
+    copy := 'pg_temp.snowflake_copy';
+    FOR statement IN
+        SELECT format('CREATE %s INDEX %I ON %s %s', u.word, 'snowflake_' || c.oid, copy, substr(
+            pg_get_indexdef(c.oid),
+            length(format('CREATE %sINDEX %I ON %s ', u.word, relname, rel))))
+        FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid,
+            LATERAL (SELECT CASE WHEN i.indisunique THEN 'UNIQUE ' END) u (word)
+        WHERE c.oid = ANY (indexes)
+        UNION ALL
+        SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', copy, k, pg_get_constraintdef(k))
+        FROM unnest(checks) k
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+    FOR i IN 1 .. coalesce(cardinality(names), 0) LOOP
+        EXECUTE format('ALTER TABLE %s DROP COLUMN IF EXISTS %I', copy, twins[i]);
+        EXECUTE format('ALTER TABLE %s RENAME COLUMN %I TO %I', copy, names[i], twins[i]);
+    END LOOP;
+
+    RETURN QUERY
+        SELECT old.oid, concat(
+            substring(left(def, length(def) - length(predicate)) FROM 'USING .*'),
+            ' TABLESPACE ' || quote_ident(s.spcname), predicate)
+        FROM pg_index i
+        JOIN pg_class c ON c.oid = i.indexrelid
+        JOIN unnest(indexes) original ON c.relname = 'snowflake_' || original
+        JOIN pg_class old ON old.oid = original
+        LEFT JOIN pg_tablespace s ON s.oid = old.reltablespace
+        CROSS JOIN pg_get_indexdef(c.oid) def
+        CROSS JOIN coalesce(' WHERE ' || pg_get_expr(i.indpred, copy), '') predicate
+        WHERE i.indrelid = copy
+        UNION ALL
+        SELECT original, pg_get_constraintdef(k.oid)
+        FROM unnest(checks) original
+        JOIN pg_constraint k ON (k.conrelid, k.conname) = (copy, original::text);
+    RAISE SQLSTATE 'SFUND';
+EXCEPTION WHEN SQLSTATE 'SFUND' THEN
+    RETURN;
+END
+$$;
+COMMENT ON FUNCTION _snowflake_adopt_reword IS
+    'internal: the definitions of indexes and CHECKs, with other names for some columns';
