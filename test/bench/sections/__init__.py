@@ -14,6 +14,7 @@ from . import (
     latency,
     library,
     memory,
+    online,
     previous,
     registry,
     single,
@@ -41,5 +42,7 @@ SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "adopt": adopt.measure,
     "adopt-all": adopt.measure_database,
     "planning": adopt.measure_planning,
+    "online": online.measure,
+    "online-large": online.measure_large,
     "previous": previous.measure,
 }
