@@ -76,6 +76,8 @@ def test_what_is_taken_for_a_key(session):
         CREATE TABLE computed (id int PRIMARY KEY DEFAULT nextval('shared') * 10);
         CREATE TABLE by_hand (id int PRIMARY KEY);
         CREATE TABLE words (id text PRIMARY KEY DEFAULT 'w' || nextval('shared'));
+        CREATE TABLE digits (id text PRIMARY KEY DEFAULT nextval('shared'));
+        CREATE TABLE settled (id numeric PRIMARY KEY DEFAULT snowflake_nextval());
         CREATE TABLE parts (n serial, year int, PRIMARY KEY (year, n)) PARTITION BY LIST (year);
         CREATE TABLE part PARTITION OF parts DEFAULT;
         CREATE TABLE heir (PRIMARY KEY (id)) INHERITS (invoices);
@@ -86,6 +88,7 @@ def test_what_is_taken_for_a_key(session):
     plan = adopt_all(session, dry_run=True)
     keys = "dumped.id invoices.id natural_key.n no_primary_key.line parts.n".split()
     assert objects(plan, "default") == keys
+    assert "settled" not in objects(plan, "widen")
     assert findings(plan, "blocker") == set()
 
 

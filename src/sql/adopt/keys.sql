@@ -19,7 +19,8 @@ LANGUAGE sql STABLE
 BEGIN ATOMIC
     WITH RECURSIVE filled AS MATERIALIZED (
         SELECT t.oid AS rel, a.attnum AS num, a.attname AS name, n.nspname AS schema,
-            (_snowflake_adopt_read_default(expression)).id_function IS NOT NULL AS adopted,
+            a.atttypid = ANY ('{int2,int4,int8}'::regtype[])
+                AND (_snowflake_adopt_read_default(expression)).id_function IS NOT NULL AS adopted,
             a.attidentity <> ''
                 OR expression ~ $$^\(*nextval\(+'([^']|'')*'[\w:()]*\Z$$ AS numbered
         FROM pg_class t
@@ -29,6 +30,8 @@ BEGIN ATOMIC
         CROSS JOIN pg_get_expr(d.adbin, d.adrelid) expression
         WHERE t.relkind IN ('r', 'p') AND NOT t.relispartition AND t.relpersistence <> 't'
             AND (a.atthasdef OR a.attidentity <> '')
+            -- Clients count on text staying text, so such a key is converted only if it is named.
+            AND (SELECT typcategory FROM pg_type WHERE oid = a.atttypid) = 'N'
             AND NOT EXISTS (
                 SELECT FROM pg_depend e
                 WHERE (e.classid, e.objid, e.deptype) = (t.tableoid, t.oid, 'e'))
