@@ -19,6 +19,8 @@ BROKEN = """
     CREATE FUNCTION unrelated() RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN nothing(1); END';
     CREATE FUNCTION truth() RETURNS bool LANGUAGE plpgsql AS
         'BEGIN RETURN id::bool FROM orders; END';
+    CREATE FUNCTION numbered() RETURNS bigint LANGUAGE plpgsql AS
+        $$BEGIN RETURN nextval('orders_id_seq'); END$$;
     SET LOCAL check_function_bodies = off;
     CREATE FUNCTION in_sql() RETURNS int LANGUAGE sql AS 'SELECT bump(id) FROM orders';
 """
@@ -69,7 +71,7 @@ def test_functions_that_no_longer_resolve(session):
     session.execute(BROKEN)
     found = check(session)
     assert {name: row.kind for name, row in found.items()} == {
-        f"function public.{name}()": "blocker" for name in ("g", "in_sql", "listed")
+        f"function public.{name}()": "blocker" for name in ("g", "in_sql", "listed", "numbered")
     }
     assert "function bump(bigint) does not exist" in found["function public.g()"].detail
 
@@ -78,7 +80,7 @@ def test_plpgsql_check_is_asked_where_it_is_installed(session):
     session.execute(f"{BROKEN} CREATE SCHEMA tools; CREATE EXTENSION plpgsql_check SCHEMA tools")
     found = check(session)
     assert set(found) == {
-        f"function public.{name}()" for name in ("g", "in_sql", "listed", "truth")
+        f"function public.{name}()" for name in ("g", "in_sql", "listed", "numbered", "truth")
     }
     assert "cannot cast type bigint to boolean" in found["function public.truth()"].detail
 

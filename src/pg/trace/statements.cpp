@@ -84,9 +84,7 @@ struct Binder {
     }
 
     Node *bind(ParseState *state, ListOf<Node> names) {
-        const auto name_at = [&](int i) -> const char * {
-            return name_in(names.at(i));
-        };
+        const auto name_at = [&](int i) -> const char * { return name_in(names.at(i)); };
         int next = 0;
         for (const char *label : body.labels)
             if (name_at(1) != nullptr && strcmp(label, name_at(0)) == 0 && body.find(name_at(1)))
@@ -143,6 +141,15 @@ ListOf<Value> read_statement(Body &body, RawStmt *raw, const char *text) {
     Binder binder{body};
     const Query *query = transformTopLevelStmt(binder.new_state(text), raw);
     return Scope(body.flow, binder.parameters, false).read_query(*query);
+}
+
+// The names of types and sequences are the same in every language of the messages.
+bool may_come_from_adoption(const ErrorData &error) {
+    if (error.sqlerrcode == ERRCODE_UNDEFINED_TABLE)
+        return strstr(error.message, "_seq") != nullptr;
+    return (error.sqlerrcode == ERRCODE_UNDEFINED_FUNCTION ||
+            error.sqlerrcode == ERRCODE_AMBIGUOUS_FUNCTION) &&
+           strstr(error.message, "bigint") != nullptr;
 }
 
 bool mentions_small_type(const Body &body, Tokens statement) {
@@ -209,9 +216,7 @@ std::optional<ListOf<Value>> Body::analyze(const char *prefix, Tokens statement,
     if (error == nullptr)
         return result;
 
-    const bool unresolved = error->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION ||
-                            error->sqlerrcode == ERRCODE_AMBIGUOUS_FUNCTION;
-    if (unresolved && strstr(error->message, "bigint") != nullptr)
+    if (may_come_from_adoption(*error))
         flow.note({.kind = Hazard::Kind::broken, .what = error->message});
     else
         give_up(whole);

@@ -144,10 +144,9 @@ BEGIN ATOMIC
     UNION ALL
     SELECT 'blocker', format('sequence %s', s.seq),
         format('It goes with the identity, but is used by %s.', array_to_string(s.users, ', ')),
-        'Use another sequence there, or snowflake_nextval().'
+        'Use INSERT ... RETURNING there, snowflake_nextval() or another sequence.'
     FROM _snowflake_adopt_sequences(cols) s
-    WHERE s.is_identity AND EXISTS (
-        SELECT FROM pg_depend d WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = s.seq)
+    WHERE s.is_identity AND s.users <> '{}'
         AND EXISTS (
             SELECT FROM unnest(cols) c
             JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)

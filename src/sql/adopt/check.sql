@@ -105,15 +105,16 @@ BEGIN ATOMIC
         FROM checked c,
             jsonb_to_recordset(c.errors) e (level text, sqlstate text, message text, detail text),
             concat(e.message, ' (' || rtrim(e.detail, '.') || ')') full_message (message)
-        WHERE e.level = 'error' AND e.sqlstate IN ('42883', '42725', '42804', '42846')
-            AND full_message.message ~ 'bigint'
+        WHERE e.level = 'error' AND full_message.message ~ CASE
+            WHEN e.sqlstate IN ('42883', '42725', '42804', '42846') THEN 'bigint'
+            WHEN e.sqlstate = '42P01' THEN '_seq' END
         UNION ALL
         SELECT h.object, h.what, h.certain FROM unnest(hazards) h
         WHERE h.kind = 'broken' AND h.object NOT IN (SELECT c.label FROM checked c)
     )
     SELECT CASE WHEN bool_or(f.certain) THEN 'blocker' ELSE 'warning' END, f.label,
-        format('It does not work with bigint: %s.', string_agg(DISTINCT f.message, '; ')),
-        'Make a version that takes or returns bigint, or change the statement.'
+        format('It fails when it is called: %s.', string_agg(DISTINCT f.message, '; ')),
+        'Change the statement, or make a version of what it calls that takes bigint.'
     FROM failure f GROUP BY f.label;
 END;
 COMMENT ON FUNCTION _snowflake_check_functions IS 'internal: functions that no longer resolve';

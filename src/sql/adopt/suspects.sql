@@ -29,6 +29,10 @@ BEGIN ATOMIC
                         AND base.digits & 65535 = 0)
             EXCEPT SELECT c.rel, c.num FROM unnest(cols) c
             EXCEPT SELECT f.conrelid, unnest(f.conkey) FROM pg_constraint f WHERE f.contype = 'f'
+            -- A CHECK that lists a column's values shows that it holds codes.
+            EXCEPT SELECT k.conrelid, k.conkey[1] FROM pg_constraint k
+                WHERE k.contype = 'c' AND cardinality(k.conkey) = 1
+                    AND pg_get_expr(k.conbin, k.conrelid) ~ $$\A\(\S+ = (ANY \(|\S+\)\Z)$$
             EXCEPT SELECT d.refobjid, d.refobjsubid
                 FROM pg_class s JOIN pg_depend d ON (d.classid, d.objid) = (s.tableoid, s.oid)
                 WHERE s.relkind = 'S' AND d.refclassid = s.tableoid

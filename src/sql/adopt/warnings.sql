@@ -7,11 +7,10 @@ RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT 'warning', format('sequence %s', s.seq),
-        format('It %s, and no longer numbers the key. It is used by %s.',
-               CASE WHEN s.is_identity THEN 'is dropped' ELSE 'stays' END,
+        format('It stays, and no longer numbers the key. It is used by %s.',
                array_to_string(s.users, ', ')),
         'Change any use that expects the key, such as a call of currval.'
-    FROM _snowflake_adopt_sequences(cols) s WHERE cardinality(s.users) > 0
+    FROM _snowflake_adopt_sequences(cols) s WHERE s.users <> '{}' AND NOT s.is_identity
     UNION ALL
     SELECT 'warning', c.label,
         'It is GENERATED ALWAYS now, but a default lets callers give a value.',
