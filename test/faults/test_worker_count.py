@@ -34,7 +34,7 @@ def test_later_ids_serve_only_a_spent_millisecond(new_shop, ledger):
 
     found = status(shop)
     assert (found.state, found.worker_id, found.worker_ids) == ("ready", 42, [42, 43, 44, 45])
-    assert (found.ids_issued, found.sequence_waits) == (4 * 4096 + 6, 0)
+    assert found.ids_issued == 4 * 4096 + 6
 
 
 def test_a_range_that_does_not_fit_is_refused(db):

@@ -19,7 +19,10 @@ struct Circumstances {
     int64_t upsets = 0; // these count only where a rollback leads to a switch
     std::vector<int32_t> worker_ids{};
 
-    auto operator<=>(const Circumstances &) const = default;
+    bool operator<(const Circumstances &other) const {
+        return std::tie(database, table_version, upsets, worker_ids) <
+               std::tie(other.database, other.table_version, other.upsets, other.worker_ids);
+    }
 };
 
 struct Receipt {

@@ -160,6 +160,24 @@ TEST_F(GeneratorSetTest, ASwitchIsReportedOnceAndEndsWithNoWait) {
     EXPECT_EQ(waited_ms, 0);
 }
 
+TEST_F(GeneratorSetTest, DatabasesWithDifferentFloorsDoNotReportASwitchInTurn) {
+    policy.switch_on_rollback = true;
+    for (const int64_t hours : {2, 1, 2, 1}) {
+        store_floor(0, start_ms + hours * hour_ms);
+        next();
+        now_ms++;
+    }
+    EXPECT_EQ(slots[1].counters.clock_switches, 1);
+}
+
+TEST_F(GeneratorSetTest, OnASlowDiskTheNextMillisecondIsPreferredToAnotherIdsSync) {
+    next(4);
+    slots[0].last_persist_us = 100'000;
+    EXPECT_EQ(next(4), (Fields{start_ms, 1, 0}));
+    EXPECT_EQ(next(4), (Fields{start_ms + 1, 0, 0}));
+    EXPECT_EQ(slots[2].file_horizon().last_ms, no_time);
+}
+
 TEST_F(GeneratorSetTest, WithNoCleanIdTheRefusalIsForTheOneThatEndsSoonest) {
     policy.switch_on_rollback = true;
     store_floor(0, start_ms + 3 * hour_ms);

@@ -10,19 +10,50 @@ struct Candidate {
     Step step;
 };
 
+// An id that comes before the chosen one.
+struct Passed {
+    int64_t until_ms = no_time; // its last unusable millisecond, if it is ahead of the clock
+    int64_t word_ms = no_time;
+    bool for_table_floor = false;
+};
+
 // Once an id has been set aside it stays so until the clock has passed it. Otherwise all calls
 // would wait out the last stretch, in which it is ahead by no more than the tolerance.
-bool is_to_be_set_aside(const Candidate &behind) {
-    return behind.step.action == Action::refuse ||
-           behind.generator->slot()->set_aside_until_ms == behind.step.horizon.last_ms;
+bool was_set_aside(const Slot &slot, const Passed &passed) {
+    return passed.for_table_floor ? passed.until_ms <= slot.set_aside_floor_ms
+                                  : passed.word_ms == slot.set_aside_at_ms;
+}
+
+// Returns true for the first caller. Each database may have a floor of its own, so that mark only
+// rises, or two databases would take turns at being the first.
+bool mark_as_set_aside(Slot &slot, const Passed &passed) {
+    if (!passed.for_table_floor)
+        return slot.set_aside_at_ms.exchange(passed.word_ms) != passed.word_ms;
+    for (int64_t marked_ms = slot.set_aside_floor_ms; marked_ms < passed.until_ms;)
+        if (slot.set_aside_floor_ms.compare_exchange_strong(marked_ms, passed.until_ms))
+            return true;
+    return false;
+}
+
+// Each id in use costs a sync every half margin. On a slow disk, one more is worth beginning only
+// while they all take less than half of the time, since the next millisecond is never far off.
+bool is_too_slow_to_begin(const Candidate &later, const Candidate &spent, const Attempt &attempt,
+                          const Policy &policy) {
+    constexpr int64_t quick_sync_ms = 50;
+    const int64_t sync_ms = spent.generator->slot()->last_persist_us / 1000;
+    return sync_ms > quick_sync_ms &&
+           sync_ms * (later.generator->place() + 1) > policy.margin_ms / 4 &&
+           later.step.action == Action::issue &&
+           later.step.id_ms > later.generator->slot()->file_horizon().last_ms &&
+           attempt.spent_ms !=
+               later.step.id_ms; // unless we have waited, and the clock is no further
 }
 
 } // namespace
 
 struct GeneratorSet::Choice {
     Candidate chosen;
-    // For each id before the chosen one, its last unusable millisecond if it is ahead of the clock.
-    std::array<int64_t, max_worker_count> ahead_until_ms{};
+    std::array<Passed, max_worker_count> passed{};
     // The ids before this place have been set aside, so that the next stands in for them.
     int set_aside = 0;
 };
@@ -80,14 +111,20 @@ bool GeneratorSet::try_to_choose(Choice &choice, const Attempt &attempt, const P
         if (step.now_ms > latest_ms || (spent && step.now_ms != spent->step.now_ms))
             return false;
 
-        choice.ahead_until_ms[generator.place_] = step.is_behind() ? step.horizon.last_ms : no_time;
+        Passed &passed = choice.passed[generator.place_];
+        if (step.is_behind())
+            passed = {step.horizon.last_ms, from.unix_ms(), step.reason == Reason::behind_floor};
+
         if (step.reason == Reason::sequence_spent && step.id_ms == step.now_ms) {
             spent = spent.value_or(next);
         } else if (spent && step.is_behind()) {
             continue; // the next millisecond will come sooner than this id
         } else if (spent && step.action == Action::await_grant) {
             break; // a grant could still come within this millisecond, so no later id may issue
-        } else if (step.is_behind() && policy.switch_on_rollback && is_to_be_set_aside(next)) {
+        } else if (spent && is_too_slow_to_begin(next, *spent, attempt, policy)) {
+            break;
+        } else if (step.is_behind() && policy.switch_on_rollback &&
+                   (step.action == Action::refuse || was_set_aside(*generator.slot_, passed))) {
             if (!nearest || step.horizon.clock_ms < nearest->step.horizon.clock_ms)
                 nearest = next;
             set_aside = set_aside.value_or(SetAside{generator.worker_id_, step.horizon});
@@ -110,11 +147,11 @@ bool GeneratorSet::try_to_choose(Choice &choice, const Attempt &attempt, const P
 // ahead. Returns true if this is the first ID since one of them was set aside, in any backend.
 bool GeneratorSet::note_ids_ahead(const Choice &choice) {
     bool is_news = false;
-    for (Generator &passed : generators().first(choice.chosen.generator->place_)) {
-        const int64_t until_ms = choice.ahead_until_ms[passed.place_];
-        if (passed.ahead_until_ms_.exchange(until_ms) != until_ms &&
-            passed.place_ < choice.set_aside)
-            is_news |= passed.slot_->set_aside_until_ms.exchange(until_ms) != until_ms;
+    for (Generator &earlier : generators().first(choice.chosen.generator->place_)) {
+        const Passed &passed = choice.passed[earlier.place_];
+        earlier.ahead_until_ms_ = passed.until_ms;
+        if (earlier.place_ < choice.set_aside)
+            is_news |= mark_as_set_aside(*earlier.slot_, passed);
     }
     if (is_news)
         choice.chosen.generator->slot_->counters.clock_switches++;

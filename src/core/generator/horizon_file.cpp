@@ -156,7 +156,8 @@ FileError HorizonFile::raise(Slot &slot, int64_t seen_ms, const Horizon &horizon
     slot.synced_record = static_cast<int8_t>(record);
     slot.publish_file_horizon(raised);
     slot.counters.persists++;
-    slot.counters.persist_us += clock.boot_us() - start_us;
+    slot.last_persist_us = clock.boot_us() - start_us;
+    slot.counters.persist_us += slot.last_persist_us;
     return {};
 }
 

@@ -40,7 +40,7 @@ public:
             [[unlikely]]
             return {};
         // If the first worker id has gone on to a later millisecond, our reading is stale.
-        if (first_slot_ != nullptr && first_slot_->position() >= first_moved_on_)
+        if (first_slot_ != nullptr && !(first_slot_->position() < first_moved_on_))
             return {};
 
         // We guess the word rather than load it. Where another backend has moved it, the swap that

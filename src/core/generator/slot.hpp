@@ -10,7 +10,6 @@
 #include "core/support/assert.hpp"
 
 #include <atomic>
-#include <compare>
 #include <cstdint>
 
 namespace snowflake::core {
@@ -24,7 +23,7 @@ public:
         SNOWFLAKE_ASSERT(this->unix_ms() == unix_ms && this->used() == used);
     }
 
-    auto operator<=>(const Position &) const = default;
+    constexpr bool operator<(const Position &other) const { return word_ < other.word_; }
 
     // A sealed slot issues nothing until it is opened from its state file. The position is later
     // than any time that we accept, so the hot path needs no separate test for it.
@@ -171,8 +170,12 @@ public:
     static constexpr int8_t unknown_record = -1;
     int8_t synced_record = unknown_record;
 
-    // Callers use a later worker id up to this millisecond, because this one is ahead of the clock.
-    std::atomic<int64_t> set_aside_until_ms = no_time;
+    // Why callers use a later worker id instead: the word's millisecond when that was found to be
+    // ahead of the clock, and the highest of the tables' floors that were.
+    std::atomic<int64_t> set_aside_at_ms = no_time;
+    std::atomic<int64_t> set_aside_floor_ms = no_time;
+
+    std::atomic<int64_t> last_persist_us = 0; // how long the last write of the file took
 
     Counters counters;
 };

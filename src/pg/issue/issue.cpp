@@ -205,10 +205,10 @@ core::Block issue_slowly(const Caller &caller, int64 count) {
     hot_path.policy = current_policy();
     const auto [generator, issued] =
         core::issue(call, {caller.layout, count}, hot_path.policy, clock, leap_watch());
-    if (issued.set_aside)
-        log_switch(*issued.set_aside, generator->worker_id());
     generator->end_hot_path_at(secure_horizon(generator->worker_id(), issued.id_ms));
     note_worker_ids(hot_path.sets[caller.names_layout].worker_ids(), caller.function);
+    if (issued.set_aside)
+        log_switch(*issued.set_aside, generator->worker_id());
     note_issuing(generator->worker_id());
     return issued.block;
 }

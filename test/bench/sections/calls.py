@@ -33,7 +33,9 @@ def measure_calls(lab: Lab) -> Result:
         own = seconds[key]
         targets += [
             at_least(f"{key.name}: speed, to `nextval`'s", seconds[lab.nextval] / own, 5),
-            at_most(f"{key.name}: time, to a clock read and a swap's", own / seconds[lab.limit], 0.9),
+            at_most(
+                f"{key.name}: time, to a clock read and a swap's", own / seconds[lab.limit], 0.9
+            ),
         ]
     several = seconds[lab.eight_ids] / seconds[lab.wide]
     targets.append(at_most(f"{lab.eight_ids.name}: time, to the wide layout's", several, 1.1))
