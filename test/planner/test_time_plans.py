@@ -159,13 +159,13 @@ def test_order_and_extremes(shop, layout):
         for query in (
             f"SELECT note FROM {table} ORDER BY {time} DESC LIMIT 10",
             f"SELECT * FROM {table} ORDER BY {time}, id LIMIT 10",
-            f"SELECT * FROM {table}_view WHERE created < '2025-02-09' ORDER BY created DESC LIMIT 10",
+            f"SELECT * FROM {table}_view WHERE created < '2025-02-09' ORDER BY 4 DESC LIMIT 10",
             f"SELECT d.* FROM {table}, snowflake_decode(id{layout}) d ORDER BY ts LIMIT 10",
             f"SELECT min({time}), max({time}) FROM {table}",
             f"SELECT max(created) - min(created), max(id) FROM {table}_view",
-            f"SELECT max((snowflake_decode(id{layout})).ts) FROM {table} HAVING min({time}) < now()",
+            f"SELECT max((snowflake_decode(id{layout})).ts) FROM {table} HAVING max(id) > 0",
             f"SELECT max(created) FROM {table}_view WHERE created::date = '2025-02-09'",
-            f"SELECT min(id) FROM {table}_view WHERE created::date = '2025-02-09'::timestamptz::date",
+            f"SELECT min(id) FROM {table}_view WHERE created::date = date(timestamptz '2025-2-9')",
         ):
             assert checked(shop, query).rows_read(table) <= 13, query
 
@@ -298,7 +298,8 @@ def test_privileges_and_row_security(shop):
             shop.execute(f"SET ROLE pg_monitor; PREPARE saved{number} AS {query}")
             shop.execute(f"EXECUTE saved{number}; RESET ROLE")
         shop.execute(
-            "REVOKE ALL ON FUNCTION snowflake_timestamp(bigint), snowflake_decode(bigint) FROM PUBLIC"
+            "REVOKE ALL ON FUNCTION snowflake_timestamp(bigint), snowflake_decode(bigint)"
+            " FROM PUBLIC"
         )
         for number in range(len(queries)):
             shop.execute(f"RESET ROLE; EXECUTE saved{number}; SET ROLE pg_monitor")

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta, timezone
 import pytest
 from plans import as_written
 
-# Each zone, and moments at which its clocks moved: by half an hour, over a whole day, or back across
-# midnight, so that a date came twice.
+# Each zone, and moments at which its clocks moved: by half an hour, over a whole day, or back
+# across midnight, so that a date came twice.
 ZONES = {
     "UTC": ["2024-02-29 00:00"],
     "Europe/Paris": ["2024-03-31 01:00", "2024-10-27 01:00"],

@@ -6,8 +6,6 @@
 
 #include "pg/planner/compat.hpp"
 
-#include <ranges>
-
 extern "C" {
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -15,7 +13,8 @@ extern "C" {
 }
 
 // The node as a `type`, or null if it is null or something else.
-#define NODE_AS(type, node) static_cast<type *>(::snowflake::pg::if_tagged(node, T_##type))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot stand in parentheses
+#define NODE_AS(type, node) (static_cast<type *>(if_tagged(node, T_##type)))
 
 namespace snowflake::pg {
 
@@ -43,9 +42,9 @@ T *nth(const List *list, int position) {
 
 // For a range-based for. The list must not change meanwhile.
 template <typename T = Node>
-auto each(const List *list) {
-    return std::views::iota(0, list_length(list)) |
-           std::views::transform([list](int position) { return nth<T>(list, position); });
+std::span<T *const> each(const List *list) {
+    static_assert(sizeof(ListCell) == sizeof(void *));
+    return {reinterpret_cast<T *const *>(list_head(list)), static_cast<size_t>(list_length(list))};
 }
 
 // Leaves out the null ones.
