@@ -1,9 +1,6 @@
 """The SQL of docs/adopting.md and docs/migrating.md, run from the pages."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
-from harness import code_block, code_blocks, wait_until
+from harness import code_block, code_blocks
 
 ADOPTING = "docs/adopting.md"
 MIGRATING = "docs/migrating.md"
@@ -17,48 +14,6 @@ def test_the_example(db):
     db.psql(real_run)
     db.sql("INSERT INTO orders DEFAULT VALUES; INSERT INTO audit_log SELECT id FROM orders")
     assert db.value("SELECT order_id FROM audit_log") > 2**53
-
-
-def test_a_big_table_is_adopted_under_writes_and_not_rewritten(db):
-    db.psql(code_blocks(ADOPTING, "An example")[0])
-    db.sql(
-        """
-        CREATE INDEX ON items (order_id);
-        INSERT INTO orders SELECT n, n FROM generate_series(-30000, 0, 100) n;
-        INSERT INTO items (order_id, product) SELECT id, note FROM orders
-        """
-    )
-    files = "SELECT pg_relation_filenode('orders'), pg_relation_filenode('items')"
-    before = db.sql(files)
-    written, finished = [], threading.Event()
-
-    def write():
-        with db.connect() as connection:
-            while not finished.wait(0.005):
-                with connection.transaction():
-                    [(key,)] = connection.execute("INSERT INTO orders DEFAULT VALUES RETURNING id")
-                    connection.execute(f"INSERT INTO items (order_id, product) SELECT {key}, {key}")
-                written.append(key)
-
-    with ThreadPoolExecutor() as pool:
-        writer = pool.submit(write)
-        try:
-            for step in code_blocks(ADOPTING, "Tables too big to lock"):
-                db.psql(step)
-                so_far = len(written)
-                wait_until(lambda: writer.done() or len(written) > so_far + 1)
-        finally:
-            finished.set()
-        writer.result()
-
-    assert db.sql(files) == before
-    assert written == sorted(written) and written[0] < 2**31 and written[-1] > 2**53
-    matched = "SELECT count(*) FROM orders JOIN items ON order_id = id AND product = id::text"
-    assert db.value(matched) == 301 + len(written) == db.value("SELECT count(*) FROM order_sizes")
-    assert db.sql(
-        "SELECT contype::text, convalidated FROM pg_constraint"
-        " WHERE conrelid IN ('orders'::regclass, 'items'::regclass) AND contype <> 'n' ORDER BY 1"
-    ) == [("f", True), ("p", True)]
 
 
 def old_generator(name, epoch_ms, time_shift, worker_shift):

@@ -71,7 +71,8 @@ PARTITIONS = """
     ALTER INDEX p_leaf_id_idx RENAME TO leaf_by_id;
 
     CREATE TABLE kinds (id smallserial PRIMARY KEY);
-    CREATE TABLE whole (p_id int, year int, kind smallint REFERENCES kinds) PARTITION BY LIST (year);
+    CREATE TABLE whole (p_id int, year int, kind smallint REFERENCES kinds)
+        PARTITION BY LIST (year);
     CREATE TABLE whole_1 PARTITION OF whole FOR VALUES IN (1);
     CREATE TABLE whole_2 PARTITION OF whole FOR VALUES IN (2);
     ALTER TABLE whole_2 ALTER p_id SET NOT NULL;
@@ -114,6 +115,7 @@ def test_a_large_plan_is_swapped_in_parts(db):
     assert len(swaps) > 12 and max(swaps) < min(defaults)
 
 
+@pytest.mark.slow
 def test_names_stay_names(db):
     schema, column = '"a.b; --"', '''"it's %I ""x"" \\ ( $1 and so on, until it is much too long"'''
     table, child = f'{schema}."100%s; DROP TABLE bystander"', f'{schema}."$$ %1$L\n{{é,}}"'

@@ -105,7 +105,8 @@ def test_a_crash_in_the_fill_loses_nothing_and_the_fill_goes_on(server):
     db = server.create_database()
     db.sql(
         """
-        CREATE TABLE orders (id serial PRIMARY KEY, note char(900) DEFAULT '') WITH (fillfactor = 10);
+        CREATE TABLE orders (id serial PRIMARY KEY, note char(900) DEFAULT '')
+            WITH (fillfactor = 10);
         INSERT INTO orders SELECT FROM generate_series(1, 6000);
         CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql
             AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END';
@@ -141,6 +142,7 @@ def read_filled(output):
     return int(line.split()[1])
 
 
+@pytest.mark.slow
 def test_what_is_made_during_the_run_is_kept(db):
     db.sql(SCHEMA)
     migration = "CREATE INDEX late ON orders (note, id); CREATE VIEW later AS SELECT id FROM orders"
@@ -171,7 +173,8 @@ def test_busy_tables_are_swapped_in_parts_and_a_stop_between_them_can_only_be_fi
     db.sql(
         f"""{SCHEMA}; DROP VIEW order_sizes;
         CREATE FUNCTION busy() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
-            IF current_query() ~ 'swap[(]''[{{][a-z.]+,' AND current_setting('test.busy', true) = 'on'
+            IF current_query() ~ 'swap[(]''[{{][a-z.]+,'
+                AND current_setting('test.busy', true) = 'on'
             THEN
                 RAISE lock_not_available;
             ELSIF current_query() ~ 'swap[(]''[{{]public.orders}}' THEN

@@ -49,7 +49,7 @@ class Sample(NamedTuple):
 
 
 def run_program(database: Database, *options: str) -> float:
-    """Returns its peak memory in MB. That of a child's rusage would include the memory of Python."""
+    """Returns its peak memory in MB. A child's rusage would include the memory of Python."""
     env = {**os.environ, **database.server.env, "PGDATABASE": database.name}
     peak_kb = 0
     with tempfile.TemporaryFile("w+") as output:
