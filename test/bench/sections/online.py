@@ -89,7 +89,7 @@ def adopt_under_load(lab: Lab, rows: int, *options: str) -> Sample:
         quiet = subprocess.DEVNULL
         with subprocess.Popen(command, env=env, cwd=folder, stdout=quiet, stderr=quiet):
             try:
-                wait_until(lambda: database.value(CLIENTS_SEEN) == CLIENTS)
+                wait_until(lambda: bool(database.value(CLIENTS_SEEN) == CLIENTS))
                 lsn = database.value("SELECT pg_current_wal_lsn()::text")
                 started = time.monotonic()
                 memory_mb = run_program(database, *options)
