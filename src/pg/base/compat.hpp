@@ -1,4 +1,4 @@
-// Every difference between the server versions that we support, 14 to 18.
+// Every difference between the server versions that we support, 14 to 19.
 #pragma once
 
 #include "pg/base/postgres.hpp"
@@ -28,7 +28,12 @@ namespace snowflake::pg::compat {
 // Finds a piece of shared memory by its name, or makes it and has `initialize` fill it.
 inline void *attach_shared_memory(const char *name, size_t size, void (*initialize)(void *)) {
     bool found = false;
-#if PG_VERSION_NUM >= 170000
+#if PG_VERSION_NUM >= 190000
+    const auto call = [](void *memory, void *function) {
+        (*static_cast<decltype(initialize) *>(function))(memory);
+    };
+    return GetNamedDSMSegment(name, size, call, &found, &initialize);
+#elif PG_VERSION_NUM >= 170000
     return GetNamedDSMSegment(name, size, initialize, &found);
 #else
     LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
@@ -40,7 +45,22 @@ inline void *attach_shared_memory(const char *name, size_t size, void (*initiali
 #endif
 }
 
-// Before 17, that memory comes from the server's spare space, which an overflowing lock table can
+// From 19 a tranche of locks is named once, when it is made. Before, each process has to name it.
+inline int new_lock_tranche([[maybe_unused]] const char *name) {
+#if PG_VERSION_NUM >= 190000
+    return LWLockNewTrancheId(name);
+#else
+    return LWLockNewTrancheId();
+#endif
+}
+
+inline void name_lock_tranche([[maybe_unused]] int tranche, [[maybe_unused]] const char *name) {
+#if PG_VERSION_NUM < 190000
+    LWLockRegisterTranche(tranche, name);
+#endif
+}
+
+// Before 17, shared memory comes from the server's spare space, which an overflowing lock table can
 // use up. So a preloaded library asks for its own, and has `Attach` take it as the server starts.
 template <size_t (*Size)(), void (*Attach)()>
 void reserve_shared_memory() {

@@ -27,6 +27,10 @@ extern "C" {
 #error "snowflake needs PostgreSQL 14 or later"
 #endif
 
+// What a trigger or a support function returns for "nothing". From 19, PointerGetDatum() does not
+// take nullptr.
+inline constexpr Datum null_pointer_datum = 0;
+
 // Begins the definition of a function that SQL calls.
 #define SQL_FUNCTION(name)                                                                         \
     extern "C" {                                                                                   \

@@ -56,18 +56,18 @@ SQL_FUNCTION(snowflake_issue_support) {
     // Only an expression that is planned outside any query, as COPY's defaults are, has no root.
     const auto *request = NODE_AS(SupportRequestSimplify, PG_GETARG_POINTER(0));
     if (request == nullptr || request->root != nullptr)
-        PG_RETURN_POINTER(nullptr);
+        return null_pointer_datum;
     const FuncExpr *call = request->fcall;
 
     // A computed layout might be NULL, and then nextval would be reached.
     Node *layout = call->args == NIL ? nullptr : nth(call->args, 0);
     if (layout != nullptr && !IsA(layout, Const))
-        PG_RETURN_POINTER(nullptr);
+        return null_pointer_datum;
 
     const Oid issue =
         find_sibling(nullptr, call->funcid, "_snowflake_issue", {INTERNALOID}, layout);
     if (!OidIsValid(issue) || !may_call(nullptr, call->funcid) || !may_call(nullptr, F_NEXTVAL))
-        PG_RETURN_POINTER(nullptr);
+        return null_pointer_datum;
 
     CoalesceExpr *result = makeNode(CoalesceExpr);
     result->coalescetype = INT8OID;

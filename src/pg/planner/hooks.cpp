@@ -70,7 +70,7 @@ SQL_FUNCTION(snowflake_time_support) {
         if (simplify->fcall->funcresulttype == RECORDOID)
             inline_decode_in_from(simplify->root, simplify->fcall->funcid);
     }
-    PG_RETURN_POINTER(nullptr);
+    return null_pointer_datum;
 }
 
 } // namespace snowflake::pg

@@ -17,13 +17,13 @@ namespace snowflake::pg {
 SQL_FUNCTION(snowflake_in_range_support) {
     const auto *request = NODE_AS(SupportRequestSimplify, PG_GETARG_POINTER(0));
     if (request == nullptr)
-        PG_RETURN_POINTER(nullptr);
+        return null_pointer_datum;
     const FuncExpr *call = request->fcall;
 
     // Every argument is about to be evaluated twice.
     if (contain_volatile_functions(as_node(call->args)) ||
         expression_returns_set(as_node(call->args)))
-        PG_RETURN_POINTER(nullptr);
+        return null_pointer_datum;
 
     const Node *layout = list_length(call->args) > 3 ? nth(call->args, 3) : nullptr;
     const auto find = [&](const char *name) {
@@ -33,7 +33,7 @@ SQL_FUNCTION(snowflake_in_range_support) {
     const Oid first = find("snowflake_range_first");
     const Oid last = find("snowflake_range_last");
     if (!OidIsValid(first) || !OidIsValid(last))
-        PG_RETURN_POINTER(nullptr);
+        return null_pointer_datum;
 
     const auto compare = [&](int16 strategy, Oid bound) {
         List *span = list_delete_first(copy_of(call->args));

@@ -28,7 +28,7 @@ bool must_make_parts = false;
 int64 new_run_id = 0;
 
 void initialize_header(void *address) {
-    new (address) Header{shared_memory_version, LWLockNewTrancheId(), new_run_id};
+    new (address) Header{shared_memory_version, compat::new_lock_tranche(header_name), new_run_id};
     must_make_parts = true;
 }
 
@@ -70,7 +70,7 @@ void attach_header() {
         static_cast<const Header *>(attach_by_name(header_name, sizeof(Header), initialize_header));
     if (found->version != shared_memory_version)
         ereport(ERROR, ask_for_restart());
-    LWLockRegisterTranche(found->lock_tranche, "snowflake");
+    compat::name_lock_tranche(found->lock_tranche, header_name);
     header = found;
 }
 

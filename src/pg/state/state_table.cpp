@@ -221,7 +221,7 @@ SQL_FUNCTION(snowflake_state_changed) {
 
     own_changes++;
     CacheInvalidateRelcache(reinterpret_cast<TriggerData *>(fcinfo->context)->tg_relation);
-    return PointerGetDatum(nullptr);
+    return null_pointer_datum;
 }
 
 } // namespace snowflake::pg
