@@ -35,7 +35,7 @@ install-lib: lib
 	install -d '$(DESTDIR)$(INCLUDEDIR)' '$(DESTDIR)$(LIBDIR)/pkgconfig'
 	install -m 644 src/lib/snowflake.hpp '$(DESTDIR)$(INCLUDEDIR)/'
 	install -m 644 $(lib_names:%=build/lib/lib%.a) '$(DESTDIR)$(LIBDIR)/'
-	for name in $(lib_names); do \
+	for name in $(lib_names) snowflake-c; do \
 	    file='$(DESTDIR)$(LIBDIR)/pkgconfig/'$$name.pc; \
 	    { printf '%s\n' 'includedir=$(INCLUDEDIR)' 'libdir=$(LIBDIR)' 'version=$(EXTVERSION)' '' \
 	        | sed 's/ /\\ /g' && cat src/lib/$$name.pc.in; } >"$$file" && chmod 644 "$$file" || exit; \

@@ -22,7 +22,7 @@ SERVER = (
 # Each product's folders, in order. The products share the core, and know nothing of each other.
 PRODUCTS = (
     (*CORE, "stores", *SERVER),
-    (*CORE, "stores", "lib"),
+    (*CORE, "stores", "lib", "c"),
     (*CORE, "cli"),
 )
 

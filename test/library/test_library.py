@@ -9,36 +9,19 @@ import subprocess
 import time
 
 import pytest
-from harness import CHECKOUT, Clock, Etcd, code_block, make, run, scratch_directory, wait_until
-from harness.cache import digest, locked
+from harness import Clock, Etcd, code_block, run, scratch_directory, wait_until
 from harness.etcd import hold_port
 from harness.fleet import next_worker, workers
 from harness.ledger import time_ms, worker_of
+from programs import build, installed_env, make_here
 from steps import HOUR
 
 PAGE = "docs/library.md"
 
 
-def make_here(goal, *variables):
-    with locked(f"library-{digest(CHECKOUT)}"):
-        make(goal, *variables, cwd=CHECKOUT)
-
-
 @pytest.fixture(scope="session")
 def pkg_config_env():
-    prefix = scratch_directory()
-    make_here("install-lib", f"PREFIX={prefix}", "PG_CONFIG=/nonexistent")
-    return {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
-
-
-def build(name, package, env, *libraries):
-    """Links a program of test/library against the installed library."""
-    compiled = f"build/unit/test/library/{name}.o"
-    make_here(compiled)
-    program = scratch_directory() / name
-    flags = shlex.split(run("pkg-config", "--libs", package, env=env).stdout)
-    run("g++", "-o", program, CHECKOUT / compiled, *flags, *libraries)
-    return program
+    return installed_env()
 
 
 class Refused(Exception):
@@ -143,7 +126,11 @@ def test_a_staged_install_without_stores_and_its_removal(tmp_path):
         return sorted(path.name for path in tmp_path.rglob("*") if path.is_file())
 
     make_here("install-lib", "with_etcd=no", "with_zookeeper=no", "with_postgres=no", *variables)
-    assert files() == ["libsnowflake.a", "snowflake.hpp", "snowflake.pc"]
+    assert files() == [
+        *("libsnowflake.a", "libsnowflake_c.so", "libsnowflake_c.so.1", "snowflake-c.pc"),
+        *("snowflake-config-version.cmake", "snowflake-config.cmake"),
+        *("snowflake.h", "snowflake.hpp", "snowflake.pc"),
+    ]
     env = {"PKG_CONFIG_PATH": f"{tmp_path}/opt/my ids/lib/pkgconfig"}
     flags = run("pkg-config", "--cflags", "snowflake", env=env).stdout
     assert shlex.split(flags) == ["-I/opt/my ids/include"]

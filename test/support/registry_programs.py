@@ -1,40 +1,23 @@
 """Builds the C++ programs of test/registry."""
 
 import functools
-import shlex
 import subprocess
 
-from harness import CHECKOUT, make, run, scratch_directory
-from harness.cache import digest, locked
-
-
-def make_here(*arguments):
-    with locked(f"library-{digest(CHECKOUT)}"):
-        make(*arguments, cwd=CHECKOUT)
-
-
-def link(name, *libraries):
-    compiled = f"build/unit/test/registry/{name}.o"
-    make_here(compiled)
-    program = scratch_directory() / name
-    run("g++", "-o", program, compiled, *libraries, cwd=CHECKOUT)
-    return program
+from harness import run, scratch_directory
+from programs import installed_env, link, link_flags, make_here
 
 
 @functools.cache
 def contract_program():
     objects = [f"build/unit/src/core/registry/{name}.o" for name in ("record", "store_library")]
     make_here(*objects)
-    return link("store_contract", *objects, "-lgtest_main", "-lgtest", "-pthread")
+    return link("registry/store_contract", *objects, "-lgtest_main", "-lgtest", "-pthread")
 
 
 @functools.cache
 def application_program():
-    prefix = scratch_directory()
-    make_here("install-lib", f"PREFIX={prefix}")
-    env = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
-    flags = run("pkg-config", "--libs", "snowflake-zookeeper", "snowflake-postgres", env=env).stdout
-    return link("application", *shlex.split(flags))
+    flags = link_flags("snowflake-zookeeper snowflake-postgres", installed_env())
+    return link("registry/application", *flags)
 
 
 def start_application(store_name, endpoints):
