@@ -9,7 +9,8 @@ tested_sources += $(wildcard src/core/*/*.cpp)
 test_libraries += -lrapidcheck -lgmock -lgtest_main -lgtest -pthread
 
 # The sanitizers of GCC 12 crash at random on kernels that spread addresses more widely than it knew.
-fixed_addresses = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+# For another processor, name an emulator here instead.
+launcher = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 # $(call test_program,name,test sources,compiler flags) defines the goal test-<name>. The code under
 # test is an archive, so a program links only the part that it uses.
@@ -21,7 +22,7 @@ build/$(1)/tested.a: $$$$(call objects,$(1),$$$$(tested_sources))
 
 test-$(1): $(call objects,$(1),$(or $(FILES),$(2))) build/$(1)/tested.a
 	$$(CXX) $(3) -o build/$(1)/tests $$^ $$(test_libraries)
-	RC_PARAMS=seed=$$(SEED) $$(fixed_addresses) build/$(1)/tests --gtest_brief=1 $$(ARGS)
+	RC_PARAMS=seed=$$(SEED) $$(launcher) build/$(1)/tests --gtest_brief=1 $$(ARGS)
 endef
 
 unit_tests = $(wildcard test/unit/*_test.cpp)
