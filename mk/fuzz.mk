@@ -14,6 +14,9 @@ fuzz_flags = -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=a
 $(eval $(call variant,fuzz,$$(fuzz_flags),fuzz))
 build/fuzz/%.o: override CXX = $(FUZZ_CXX)
 
+fuzz-registry: $(call objects,fuzz,src/core/registry/record.cpp src/core/registry/store_options.cpp)
+fuzz-etcd_reply: $(call objects,fuzz,src/stores/etcd/reply.cpp src/stores/etcd/base64.cpp) | needs-build
+
 fuzz:
 	$(parallel_make) $(fuzzers)
 

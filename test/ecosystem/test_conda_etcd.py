@@ -13,6 +13,16 @@ pytestmark = pytest.mark.timeout(900)
 def test_the_registry_on_another_etcd():
     bindir = conda_environment("etcd", "etcd>=3.4") / "bin"
     assert (bindir / "etcd").exists()
-    files = ("test/registry/test_etcd_client.py", "test/registry/test_etcd_fleet.py")
+    files = [f"test/registry/test_{name}.py" for name in ("etcd_client", "fleet", "store_contract")]
     env = {"PATH": f"{bindir}:{os.environ['PATH']}"}
-    run(sys.executable, "-m", "pytest", *files, "--numprocesses=4", env=env, cwd=CHECKOUT)
+    run(
+        sys.executable,
+        "-m",
+        "pytest",
+        *files,
+        "-k",
+        "etcd and not twenty",
+        "--numprocesses=4",
+        env=env,
+        cwd=CHECKOUT,
+    )

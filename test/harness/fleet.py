@@ -6,7 +6,7 @@ from typing import Any
 
 import psycopg
 
-from .checks import wait_until
+from .checks import raises_sqlstate, wait_until
 from .database import Database, Row
 
 NEXT_WORKER = "SELECT (snowflake_decode(snowflake_nextval())).worker_id"
@@ -44,6 +44,13 @@ def status(db: Database, user: str = "postgres") -> Any:
 
 def workers(db: Database) -> dict[int, Any]:
     return {row.worker_id: row for row in db.named_rows("SELECT * FROM snowflake_workers")}
+
+
+def cause_in_view(db: Database) -> str:
+    """Why snowflake_workers cannot read the registry, as it must not be able to."""
+    with raises_sqlstate("58000") as error:
+        workers(db)
+    return error.detail
 
 
 def try_briefly(db: Database) -> int | None:

@@ -73,7 +73,9 @@ class PostgresStore:
 
 Store = Etcd | ZooKeeper | PostgresStore
 STORES: dict[str, Callable[..., Store]] = {
-    kind.name: kind for kind in (Etcd, ZooKeeper, PostgresStore)
+    "etcd": Etcd,
+    "zookeeper": ZooKeeper,
+    "postgres": PostgresStore,
 }
 
 
@@ -98,7 +100,7 @@ class Relay:
 
         self._server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
         endpoints = store.endpoints_at(self._server.server_address[1])
-        self.settings = {**store.settings, store.address_setting: endpoints}
+        self.settings: dict[str, object] = {**store.settings, store.address_setting: endpoints}
 
     def __enter__(self) -> "Relay":
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()

@@ -16,15 +16,9 @@ from harness import (
     wait_until,
 )
 from harness.etcd import PREFIX, Authority, Proxy, hold_port
-from harness.fleet import cause_of_refusal, next_id, next_worker, status, workers
+from harness.fleet import cause_in_view, cause_of_refusal, next_id, next_worker, status, workers
 
 PASSWORD = 'correct "horse" battery'
-
-
-def cause_in_view(db):
-    with raises_sqlstate("58000") as error:
-        workers(db)
-    return error.detail
 
 
 def test_losing_the_leader_and_then_the_quorum(join):

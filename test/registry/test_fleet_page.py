@@ -2,16 +2,22 @@
 
 import math
 import re
+import time
 
-from harness import CHECKOUT, code_block, code_blocks, raises_sqlstate, run, wait_until
-from harness.fleet import next_worker, status
+import pytest
+from harness import CHECKOUT, code_block, raises_sqlstate, run, wait_until
+from harness.fleet import next_id, next_worker, status
+from harness.ledger import worker_of
+from harness.stores import PostgresStore
+from harness.zookeeper import ZooKeeper
 
 PAGE = "docs/fleet.md"
+OUTLASTS_A_RELOAD = "SELECT snowflake_nextval(), pg_advisory_lock(1), snowflake_nextval()"
 
 
 def test_joining_the_registry_without_a_restart_and_taking_a_range(etcd, server):
     db = server.create_database(worker_id=None)
-    setup, watching = code_blocks(PAGE, "The registry")
+    setup, watching = code_block(PAGE, "etcd"), code_block(PAGE, "Watching it")
     setup, replaced = re.subn(r"'http://[^']*'", f"'{etcd.endpoints}'", setup)
     assert replaced == 1
     db.psql(setup)
@@ -24,6 +30,57 @@ def test_joining_the_registry_without_a_restart_and_taking_a_range(etcd, server)
         "sh", "-ec", code_block(PAGE, "From a configuration service", "sh"), env={"RANGE": "64-95"}
     )
     wait_until(lambda: next_worker(db) == 64)
+
+
+def use_store(db, heading, store):
+    setup, replaced = re.subn(
+        rf"({store.address_setting} =\s+)'[^']*'",
+        rf"\1'{store.endpoints}'",
+        code_block(PAGE, heading),
+    )
+    assert replaced == 1
+    db.psql(setup)
+    wait_until(lambda: status(db).worker_source == store.name)
+
+
+@pytest.mark.slow
+def test_moving_a_running_fleet_from_one_store_to_another(new_server, in_background):
+    fleet = [new_server({"snowflake.worker_range": "0-511"}) for _ in range(2)]
+    fleet = [server.create_database(worker_id=None) for server in fleet]
+    with ZooKeeper() as old, PostgresStore() as new:
+        for db in fleet:
+            use_store(db, "ZooKeeper", old)
+        ids = [[next_id(db)] for db in fleet]
+        moving = True
+
+        def keep_issuing(db, taken):
+            while moving and db.server.running:
+                taken.append(next_id(db))
+                time.sleep(0.02)
+
+        loads = [in_background(keep_issuing, *each) for each in zip(fleet, ids)]
+        move = code_block(PAGE, "Moving to another store")
+        for db, taken in reversed(list(zip(fleet, ids))):
+            # This statement still has the old range, in which the new store thinks id 0 free.
+            with db.connect() as locker:
+                locker.execute("SELECT pg_advisory_lock(1)")
+                statement = in_background(db.sql, OUTLASTS_A_RELOAD)
+                wait_until(lambda: db.sql("SELECT FROM pg_locks WHERE NOT granted AND objid = 1"))
+                db.psql(re.sub("'host=[^']*'", f"'{new.endpoints}'", move))
+                wait_until(lambda: worker_of(taken[-1]) >= 512)
+            assert worker_of(statement.result()[0][-1]) == worker_of(taken[-1])
+        moving = False
+        for load in loads:
+            load.result()
+    assert [set(map(worker_of, taken)) for taken in ids] == [{0, 513}, {1, 512}]
+    assert all(taken == sorted(set(taken)) for taken in ids)
+
+
+def test_joining_a_registry_in_postgresql(server):
+    db = server.create_database(worker_id=None)
+    with PostgresStore() as store:
+        use_store(db, "PostgreSQL", store)
+        assert next_worker(db) == 0
 
 
 def test_the_host_names_hash(new_server):

@@ -170,6 +170,11 @@ TEST_F(ClaimantTest, AGrantIsNotResumedElsewhere) {
     b.files = a.files;
     EXPECT_EQ(b.step_after(), std::nullopt);
 
+    a.settings.store = StoreKind::zookeeper;
+    a.restart();
+    EXPECT_EQ(a.step_after(), std::nullopt);
+
+    a.settings.store = StoreKind::etcd;
     a.settings.prefix = "/other/";
     a.restart();
     EXPECT_EQ(a.step_after(), std::nullopt);

@@ -36,6 +36,26 @@ TEST(HostHash, IsPosixCksum) {
     EXPECT_EQ(worker_id_for_host("DB-1.Example", {}), worker_id_for_host("db-1.example", {}));
 }
 
+TEST(ZooKeeperHosts, AreSplitAndHaveADefaultPort) {
+    EXPECT_EQ(parse_zookeeper_hosts(" a:2182, b ,[::1]:7,[::2]").hosts,
+              (std::vector<HostAndPort>{{"a", 2182}, {"b", 2181}, {"::1", 7}, {"::2", 2181}}));
+    for (const char *text : {"a:", "a:0", "a:65536", "a:1x", ":1", "::1", "[::1", "[::1]2", "[",
+                             "a:1/chroot", "zk://a", "me:secret@a"})
+        EXPECT_NE(parse_zookeeper_hosts(text).error, nullptr) << text;
+}
+
+TEST(Conninfo, APasswordIsFoundInEitherForm) {
+    for (const char *text :
+         {"password=x", "host=a PASSWORD = 'x y'", "sslpassword=x", "postgres://me:x@a/db",
+          "postgresql://me:x/y?z@a", "postgres://me:x?y=z@a", "postgres://a?password=x",
+          "postgres://a?user=me&pass%77ord=x"})
+        EXPECT_TRUE(may_hold_password(text)) << text;
+    for (const char *text :
+         {"", "host=a passfile=/etc/password sslkey=k", "postgres://me@a:5432/db",
+          "postgres://a:5432/db?user=me@corp&passfile=%2Fetc%2Fp"})
+        EXPECT_FALSE(may_hold_password(text)) << text;
+}
+
 TEST(EtcdEndpoints, AreSplitAndTrimmed) {
     EXPECT_EQ(parse_etcd_endpoints(" http://a:2379/, https://[::1]:2379 ,").urls,
               (std::vector<std::string>{"http://a:2379", "https://[::1]:2379"}));

@@ -97,7 +97,9 @@ bool may_hold_password(std::string_view conninfo) {
         return false;
     const std::string_view rest = conninfo.substr(scheme_end + 3);
     const size_t query = std::min(rest.find('?'), rest.size());
-    const size_t user_end = rest.substr(0, rest.find('=', query)).rfind('@');
+    // To libpq the user's part ends at a slash. But a password may hold one that is not escaped.
+    const size_t user_end =
+        rest.substr(0, std::max(rest.find('/'), rest.find('=', query))).rfind('@');
     if (user_end != std::string_view::npos && rest.find(':') < user_end)
         return true;
 

@@ -82,6 +82,12 @@ bool is_abandoned(const Claim &claim) {
     return unasked_us > (has_room_for_claim() ? abandon_after_us : crowd_out_after_us);
 }
 
+// The backend that made such a request saw other settings than ours, perhaps with another store. In
+// a move between stores each has a range of its own, and ours must not grant the other's ids.
+bool has_other_range(const core::IdRequest &request) {
+    return !request.fixed && core::clip(worker_range(), request.range.last) != request.range;
+}
+
 class RegistryWorker {
 public:
     void run() {
@@ -132,7 +138,7 @@ private:
             if (!claimant)
                 claimant.emplace(claim.request, settings_,
                                  core::ClaimantHost{clock_, disk_, strong_random, try_add_slot});
-            if (is_abandoned(claim)) {
+            if (is_abandoned(claim) || has_other_range(claim.request)) {
                 claimant->release(*store_);
                 claimant.reset();
                 drop_claim(index);
@@ -181,7 +187,7 @@ void snowflake_registry_main(Datum /*argument*/) {
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
     pqsignal(SIGINT, SIG_IGN); // there is no query to cancel
     BackgroundWorkerUnblockSignals();
-    if (!uses_registry() || !become_registry_worker())
+    if (!uses_registry() || !become_registry_worker(worker_range()))
         return;
     // This names no database. It is what puts us into pg_stat_activity.
     BackgroundWorkerInitializeConnection(nullptr, nullptr, 0);

@@ -18,7 +18,8 @@ constexpr int64 launch_interval_us = int64{1000} * 1000;
 // Only the background worker takes a claim out of use.
 struct Claims {
     std::array<Claim, max_claims> entries;
-    Latch *worker_latch = nullptr; // set while the background worker runs
+    Latch *worker_latch = nullptr; // these two are set while the background worker runs
+    std::optional<core::WorkerRange> worker_range;
     int64 next_launch_us = 0;
 };
 
@@ -132,12 +133,20 @@ void ask_for(const core::IdRequest &request) {
         shared.with_lock(LW_EXCLUSIVE, note_failed_launch);
 }
 
-bool become_registry_worker() {
+std::optional<core::WorkerRange> range_of_worker() {
+    std::optional<core::WorkerRange> range;
+    shared.with_lock(LW_SHARED, [&](Claims &claims) { range = claims.worker_range; });
+    return range;
+}
+
+bool become_registry_worker(core::WorkerRange range) {
     bool first = false;
     shared.with_lock(LW_EXCLUSIVE, [&](Claims &claims) {
         first = claims.worker_latch == nullptr;
-        if (first)
+        if (first) {
             claims.worker_latch = MyLatch;
+            claims.worker_range = range;
+        }
     });
     if (first)
         before_shmem_exit(drop_all_claims, 0);

@@ -36,13 +36,16 @@ Claim find_claim(const core::IdRequest &request);
 
 bool has_room_for_claim();
 
+// The background worker's snowflake.worker_range, if one is running.
+std::optional<core::WorkerRange> range_of_worker();
+
 // Posts the request if there is room, and wakes or starts the background worker.
 void ask_for(const core::IdRequest &request);
 
 // For the background worker.
 
 // Returns false if another is running. When this process exits, all claims are dropped.
-bool become_registry_worker();
+bool become_registry_worker(core::WorkerRange range);
 Claim read_claim(int index);
 bool is_held_by_any_claim(int32 worker_id);
 void post_outcome(int index, const core::WorkerIds &held, const core::ClaimFailure &failure,

@@ -27,6 +27,13 @@ const Refusal *not_granted(const char *detail, const char *hint) {
                          Scope::worker});
 }
 
+// A statement keeps its settings through a reload, but the background worker serves only the range
+// that it has itself.
+std::optional<core::IdRequest> current_request(const core::Layout &layout) {
+    const auto range = ConfigReloadPending != 0 ? range_of_worker() : std::nullopt;
+    return request_for(layout, range.value_or(worker_range()));
+}
+
 // Faults for which no wait will help.
 const Refusal *check_registry_setup() {
     const core::StoreKind kind = store_kind();
@@ -117,7 +124,7 @@ const Refusal *explain_range(const core::Layout &layout) {
 }
 
 RegistryChoice choose_from_registry(const core::Layout &layout) {
-    const std::optional<core::IdRequest> request = request_for(layout);
+    const std::optional<core::IdRequest> request = current_request(layout);
     if (!request)
         return {.refusal = explain_range(layout)};
     if (const core::WorkerIds held = find_claim(*request).held; !held.empty())
@@ -126,7 +133,7 @@ RegistryChoice choose_from_registry(const core::Layout &layout) {
 }
 
 const Refusal *RegistryWait::take_turn(const core::Layout &layout) {
-    const std::optional<core::IdRequest> request = request_for(layout);
+    const std::optional<core::IdRequest> request = current_request(layout);
     if (!request)
         return explain_range(layout);
 
@@ -146,7 +153,7 @@ const Refusal *RegistryWait::take_turn(const core::Layout &layout) {
 }
 
 RegistryState registry_state(const core::Layout &layout) {
-    const std::optional<core::IdRequest> request = request_for(layout);
+    const std::optional<core::IdRequest> request = current_request(layout);
     const Claim claim = request ? find_claim(*request) : Claim{};
     return {claim.in_use, explain_claim(claim), claim.in_own_server ? own_server_warning : nullptr};
 }

@@ -1,14 +1,16 @@
-"""What it costs to take worker ids from etcd."""
+"""What it costs to take worker ids from a registry."""
 
 import contextlib
 import json
 import re
 import statistics
 import time
-from typing import Iterator, Sequence
+from typing import Iterator, Mapping, Sequence
 
 from harness.etcd import PREFIX, Etcd
 from harness.server import Settings
+from harness.stores import PostgresStore, Store
+from harness.zookeeper import ZooKeeper
 
 from ..backends import connected, time_calls, time_query, time_together
 from ..keys import WIDE_LAYOUT, Key
@@ -30,16 +32,18 @@ def new_member(lab: Lab, name: str, settings: Settings) -> Iterator[Key]:
         yield Key(name, "snowflake_nextval()", server.conninfo(database.name))
 
 
-def cost_ns(lab: Lab) -> dict[Key, float]:
+def cost_ns(lab: Lab, stores: Mapping[str, Store]) -> list[float]:
+    """With no registry, and then with each store."""
     calls = lab.size(1_000_000, quick=10_000)
-    wide = {"snowflake.layout": WIDE_LAYOUT}
-    with (
-        Etcd(fsync=True) as etcd,
-        new_member(lab, "without the registry", {**wide, "snowflake.worker_id": 1}) as without,
-        new_member(lab, "with it", {**wide, **etcd.settings}) as registered,
-    ):
-        seconds = medians(time_calls([without, registered], calls, lab.size(41, quick=1)))
-    return {key: each / calls * 1e9 for key, each in seconds.items()}
+    sources: dict[str, Settings] = {"none": {"snowflake.worker_id": 1}}
+    sources.update({name: store.settings for name, store in stores.items()})
+    with contextlib.ExitStack() as fleet:
+        keys = [
+            fleet.enter_context(new_member(lab, name, {"snowflake.layout": WIDE_LAYOUT, **source}))
+            for name, source in sources.items()
+        ]
+        seconds = medians(time_calls(keys, calls, lab.size(41, quick=1)))
+    return [seconds[key] / calls * 1e9 for key in keys]
 
 
 def revision(etcd: Etcd) -> int:
@@ -79,39 +83,63 @@ def copy_worker(etcd: Etcd, source: int, worker_ids: Sequence[int]) -> None:
         etcd.ctl("txn", "--interactive=false", input=f"\n{puts}\n\n")
 
 
-def first_id_seconds(lab: Lab, taken: int) -> float:
+def take_ids(store: Store, worker_ids: Sequence[int]) -> None:
+    """Make these ids look as worker 0's live server has made its own."""
+    if isinstance(store, Etcd):
+        copy_worker(store, 0, worker_ids)
+    elif isinstance(store, ZooKeeper):
+        with store.client() as client:
+            record, _ = client.get(f"{PREFIX}0")
+            for worker_id in worker_ids:
+                client.ensure_path(f"{PREFIX}{worker_id}/alive")
+                client.set(f"{PREFIX}{worker_id}", record)
+    else:
+        store.database.sql(
+            "INSERT INTO snowflake_registry SELECT %s || id, record, lease, alive_until"
+            " FROM snowflake_registry, unnest(%s::int[]) id WHERE key = %s",
+            [PREFIX, list(worker_ids), f"{PREFIX}0"],
+        )
+
+
+def first_id_ms(lab: Lab, store: Store, taken: int) -> float:
     """On a new server, which must start its background worker and find a free id."""
 
-    def join(etcd: Etcd) -> float:
-        with new_member(lab, "", etcd.settings) as key, key.connect() as connection:
+    def join() -> float:
+        with new_member(lab, "", store.settings) as key, key.connect() as connection:
             seconds = time_query(connection, f"SELECT {key.expression}")
             [(worker_id,)] = connection.execute("SELECT worker_id FROM snowflake_status")
         if worker_id < taken:
             raise AssertionError(f"worker id {worker_id} was meant to be taken")
         return seconds
 
-    with Etcd(fsync=True) as etcd, new_member(lab, "", etcd.settings) as first, connected([first]):
-        copy_worker(etcd, 0, range(1, taken))
-        return statistics.median(join(etcd) for _ in range(lab.size(5, quick=1)))
+    with new_member(lab, "", store.settings) as first, connected([first]):
+        take_ids(store, range(1, taken))
+        return statistics.median(join() for _ in range(lab.size(5, quick=1))) * 1000
 
 
 def measure(lab: Lab) -> Result:
-    """worker ids from etcd: an ID's cost, a fleet, the first ID, and etcd's writes"""
-    cost = cost_ns(lab)
-    without_ns, with_ns = cost.values()
+    """worker ids from each store: an ID's cost, the first ID, a fleet, and etcd's writes"""
+    with contextlib.ExitStack() as running:
+        stores: dict[str, Store] = {
+            "PostgreSQL": running.enter_context(PostgresStore(fsync=True)),
+            "etcd": running.enter_context(Etcd(fsync=True)),
+            "ZooKeeper": running.enter_context(ZooKeeper(fsync=True)),
+        }
+        taken = lab.size(1000, quick=20)
+        first_ms = [first_id_ms(lab, store, taken) for store in stores.values()]
+        without_ns, *with_ns = cost_ns(lab, stores)
     ids_per_second, writes_per_second = run_fleet(lab)
-    first_ms = first_id_seconds(lab, taken=1000) * 1000
 
-    rows = [
-        *([f"ns an ID, {key.name}", f"{ns:.1f}"] for key, ns in cost.items()),
-        ["First ID with 1,000 ids taken, ms", f"{first_ms:,.0f}"],
-        ["etcd's writes a second, for each busy worker", f"{writes_per_second:.3f}"],
-    ]
+    rows = [["None", f"{without_ns:.1f}", ""]]
+    rows += [[name, f"{ns:.1f}", f"{ms:,.0f}"] for name, ns, ms in zip(stores, with_ns, first_ms)]
+    writes = [["etcd's writes a second, for each busy worker", f"{writes_per_second:.3f}"]]
+    slowest = max(with_ns) / without_ns
     return Result(
-        [Table(["", "Measured"], rows)],
+        [Table(["Store", "ns an ID", f"First ID with {taken:,} ids taken, ms"], rows)],
         [
-            at_most("An ID's time with the registry, to that without", with_ns / without_ns, 1.05),
+            at_most("An ID's time with any store, to that with none", slowest, 1.05),
             at_least(f"IDs a second of {FLEET_SIZE} servers", ids_per_second, 1e6, "{:,.0f}"),
-            at_most("The first ID, with 1,000 ids taken", first_ms, 1000, "{:,.0f} ms"),
+            at_most("The first ID, with any store", max(first_ms), 1000, "{:,.0f} ms"),
         ],
+        details=[Table(["", "Measured"], writes)],
     )

@@ -1,0 +1,167 @@
+"""A registry in a PostgreSQL table: who may make it, how it is reached, and what can go wrong."""
+
+import shutil
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import free_port, raises_sqlstate, scratch_directory, wait_until
+from harness.etcd import Authority, hold_port
+from harness.fleet import cause_in_view, cause_of_refusal, next_worker, status, workers
+from harness.process import background, give_to_server_user
+from harness.stores import PostgresStore
+from registry_programs import check_contract, start_application
+
+PASSWORD = "correct horse"
+CONNINFO = PostgresStore.address_setting
+
+
+@pytest.fixture
+def store():
+    with PostgresStore() as started:
+        yield started
+
+
+def cause_with(db, conninfo):
+    db.server.configure({CONNINFO: conninfo})
+    return cause_in_view(db)
+
+
+def passfile(password):
+    path = scratch_directory() / "pgpass"
+    path.write_text(f"*:*:*:fleet:{password}\n")
+    path.chmod(0o600)
+    give_to_server_user(path)
+    return path
+
+
+def demand_tls_and_a_password(store):
+    """Returns a connection string that lacks only the password."""
+    authority = Authority()
+    cert_file, key_file = authority.issue("registry")
+    store.server.sql(f"ALTER ROLE fleet PASSWORD '{PASSWORD}'")
+    rules = "local all all trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n"
+    (store.server.data_directory / "pg_hba.conf").write_text(rules)
+    store.server.configure({"ssl": "on", "ssl_cert_file": cert_file, "ssl_key_file": key_file})
+    # libpq would look for a certificate in the caller's home, which the servers' user cannot read.
+    files = f"sslrootcert={authority.ca_file} sslcert={authority.directory / 'none'}"
+    return f"{store.endpoints} sslmode=verify-ca {files}"
+
+
+def test_many_make_the_table_at_once_whatever_their_defaults(store, join):
+    store.server.sql("ALTER ROLE fleet SET default_transaction_isolation = serializable")
+    store.database.sql("CREATE SCHEMA AUTHORIZATION fleet; CREATE ROLE other LOGIN")
+    db = join(store)
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(workers, [db] * 6)) == [{}] * 6
+    assert next_worker(db) == 0
+    assert status(db).detail is None
+    assert store.database.value("SELECT key FROM fleet.snowflake_registry") == "/idgen/workers/0"
+
+    store.database.sql("GRANT CREATE ON SCHEMA public TO other")
+    assert 'is in schema "fleet"' in cause_with(db, f"{store.endpoints} user=other")
+
+
+def test_tls_and_a_passfile(store, join):
+    conninfo = demand_tls_and_a_password(store)
+    good = f"{conninfo} passfile={passfile(PASSWORD)}"
+    db = join(store)
+    with hold_port() as closed:
+        for wrong, cause in [
+            (conninfo, "no password supplied"),
+            (f"{conninfo} passfile={passfile('wrong secret')}", "password authentication failed"),
+            (f"{good} sslrootcert={Authority().ca_file}", "certificate verify failed"),
+            (f"{good} dbname=missing", '"missing" does not exist'),
+            (f"{good} port={closed.getsockname()[1]}", "Connection refused"),
+            (f"{good} port=1,2,3", "differ in length"),
+            (f"{good} wrong secret", "malformed"),
+        ]:
+            assert cause in cause_with(db, wrong)
+    db.server.configure({CONNINFO: good})
+    assert next_worker(db) == 0
+    assert "horse" not in db.server.log()
+
+
+@pytest.mark.slow
+def test_an_application_may_give_a_password_and_uses_tls_until_it_has_exited(store):
+    conninfo = demand_tls_and_a_password(store)
+    with start_application("postgres", f"{conninfo} password='{PASSWORD}'") as application:
+        assert application.stdout.readline() == "0 1\n"
+        store.server.restart()  # so that the release takes a new handshake
+    assert application.returncode == 0
+    assert store.database.value("SELECT count(lease) FROM snowflake_registry") == 0
+
+
+@pytest.mark.parametrize(
+    "conninfo", ["host=/x password = hunter2", "postgres://me:hunter2@%2Fx/db"]
+)
+def test_a_password_in_the_setting_is_refused_and_not_repeated(db, conninfo):
+    with db.connect() as connection, raises_sqlstate("22023") as error:
+        connection.execute("LOAD 'snowflake'")
+        connection.execute(f"ALTER SYSTEM SET {CONNINFO} = '{conninfo}'")
+    assert "passfile" in error.hint and "hunter2" not in error.message + error.detail
+
+
+@pytest.mark.slow
+def test_a_host_that_hangs_is_passed_over_and_a_locked_table_gathers_no_queue(store, join):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hosts = f"host=127.0.0.1,127.0.0.1 port={silent.getsockname()[1]},{store.port}"
+        db = join(store, postgres_conninfo=f"{store.endpoints} {hosts}")
+        assert next_worker(db) == 0
+        assert "timed out" in cause_with(db, store.endpoints_at(silent.getsockname()[1]))
+
+    with store.database.connect(autocommit=False) as locker:
+        locker.execute("LOCK snowflake_registry")
+        assert "time" in cause_with(db, store.endpoints)
+        db.server.stop()
+        wait_until(lambda: not store.database.sql("SELECT FROM pg_locks WHERE NOT granted"))
+
+
+@pytest.mark.slow
+def test_nothing_is_granted_by_a_standby_or_without_the_synchronous_one(join):
+    with PostgresStore(2) as store:
+        store.server.sql("ALTER ROLE fleet SET synchronous_commit = off")
+        db = join(store)
+        assert workers(db) == {}
+        assert "read-only" in cause_with(db, store.standby.conninfo("registry", "fleet"))
+
+        store.standby.stop()
+        db.server.configure({CONNINFO: store.endpoints})
+        cause_of_refusal(db)
+        cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+
+        def is_told_of_the_cancel():
+            store.server.sql(cancel)
+            return "canceling wait for synchronous replication" in cause_of_refusal(db)
+
+        wait_until(is_told_of_the_cancel)
+        store.standby.start()
+        wait_until(lambda: status(db).state == "ready")
+        assert next_worker(db) == 0
+
+
+@pytest.mark.every_version
+def test_a_server_that_is_its_own_registry_says_so(server):
+    db = server.create_database(worker_id=None)
+    server.configure({"snowflake.worker_source": "postgres", CONNINFO: server.conninfo()})
+    assert next_worker(db) == 0
+    assert "a clone would take it along" in status(db).detail
+    server.stop("smart")
+    assert "registry protects nothing" in server.log()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pgbouncer"), reason="PgBouncer is not on the PATH")
+@pytest.mark.parametrize("mode", ["transaction", "statement"])
+def test_the_contract_holds_through_pgbouncer(store, installation, mode):
+    folder, port = scratch_directory(), free_port()
+    (folder / "users").write_text('"fleet" ""\n')
+    (folder / "pgbouncer.ini").write_text(
+        f"[databases]\nregistry = host=127.0.0.1 port={store.port}\n[pgbouncer]\n"
+        f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = trust\n"
+        f"auth_file = {folder / 'users'}\npool_mode = {mode}\ndefault_pool_size = 2\n"
+    )
+    ready = ("pg_isready", "--dbname", store.endpoints_at(port))
+    with background("pgbouncer", "--quiet", folder / "pgbouncer.ini"):
+        wait_until(lambda: store.server.run(*ready, check=False).returncode == 0)
+        check_contract(installation, "postgres", store.endpoints_at(port))
