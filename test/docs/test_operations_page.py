@@ -274,6 +274,10 @@ def test_a_subscription_that_no_superuser_owns(new_shop, shop, ledger):
     shop.psql(recipes("Logical replication")[1], user="keeper")
     assert_replicates(publisher, shop, ledger)
 
+    shop.sql("GRANT ALL ON snowflake_state TO keeper; ALTER DATABASE shop OWNER TO postgres")
+    publisher.sql("SELECT snowflake_advance(1)")
+    wait_until(lambda: "Give the subscription to the database's owner." in shop.server.log())
+
 
 @pytest.mark.slow
 def test_importing_a_foreign_schema(shop, ledger):

@@ -60,7 +60,9 @@ class Wal:
 
 @pytest.fixture
 def wal(new_shop, ledger):
-    shop = new_shop({"snowflake.safety_margin": "10min", "autovacuum": "off"})
+    shop = new_shop(
+        {"snowflake.safety_margin": "10min", "autovacuum": "off", "checkpoint_timeout": "1d"}
+    )
     shop.sql(ADD_ORDER)
     with Client(shop, ledger) as client:
         client.take(INSERT)
@@ -168,15 +170,18 @@ def renewed(new_shop):
     return new_shop({"snowflake.background_renewal": "1min"})
 
 
+@pytest.mark.slow
 @pytest.mark.every_version
 def test_the_worker_renews_through_a_pause_and_then_rests(renewed, ledger):
     with Client(renewed, ledger) as client:
-        start_renewer(renewed, client, 0.15)
-        wait_until(
-            lambda: status(renewed).persisted_until.timestamp() * 1000 > ledger.last_ms + 150
-        )
-        renewed.server.sql("CREATE DATABASE spare TEMPLATE template1")
-        renewed.server.sql("DROP DATABASE spare")
+
+        def bridges_a_pause():
+            client.take()
+            time.sleep(0.2)
+            return status(renewed).persisted_until.timestamp() * 1000 > ledger.last_ms + 200
+
+        wait_until(bridges_a_pause)
+        assert pids(renewed.server, "snowflake renewer")
 
         def rests():
             before = status(renewed).persists
