@@ -112,6 +112,17 @@ TEST_F(PaceTest, NorAfterAShortLeapThatWouldBeRefused) {
     EXPECT_EQ(renewals_in(5000), 0);
 }
 
+TEST_F(PaceTest, SmallStepsDoNotAddUpToALeap) {
+    policy.max_leap_ms = 500;
+    issue_every(10'000, 5);
+    for (int step = 0; step < 3; step++) {
+        now_ms += 300;
+        leapt_ms += 300;
+        EXPECT_GT(renewals_in(2000), 0);
+    }
+    EXPECT_EQ(leaps.measure(*this, now_ms).leap_ms, 0);
+}
+
 TEST_F(PaceTest, ItLeavesASlotAloneThatIsSealedOrNotGranted) {
     policy.needs_grant = true;
     slot.grant(0, now_ms + 50'000);

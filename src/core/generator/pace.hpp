@@ -21,7 +21,7 @@ public:
 
     // To be called at least as often as it asks. Longer pauses than the given one are not bridged.
     Plan plan(const Slot &slot, const Policy &policy, int64_t longest_pause_ms, Clock &clock,
-              const LeapWatch &leaps) {
+              LeapWatch &leaps) {
         const Position word = slot.position();
         const int64_t now_ms = clock.wall_ms();
         const int64_t steady_ms = policy.margin_ms * 3 / 4; // a gap that is no pause yet
@@ -40,7 +40,7 @@ public:
 
         if (idle_ms > std::max(steady_ms, pauses_to_bridge * pause_ms_) ||
             (policy.needs_grant && !slot.granted().contains(now_ms)) ||
-            has_leapt(leaps.measure(clock, now_ms), policy))
+            !accept_clock(leaps, leaps.measure(clock, now_ms), policy))
             return {true, {}, std::min(policy.margin_ms, longest_pause_ms - idle_ms)};
 
         return {true, Step{.action = Action::write_file,
@@ -54,9 +54,17 @@ private:
 
     // A leap is for a call to accept or refuse. If we stored its time, then correcting the clock
     // would look like a rollback, though no ID was issued.
-    static bool has_leapt(const LeapWatch::Reading &reading, const Policy &policy) {
-        return reading.exceeds(policy.max_leap_ms > 0 ? std::min<int64_t>(policy.max_leap_ms, 1000)
-                                                      : 1000);
+    static bool accept_clock(LeapWatch &leaps, const LeapWatch::Reading &reading,
+                             const Policy &policy) {
+        const int64_t limit_ms =
+            policy.max_leap_ms > 0 ? std::min<int64_t>(policy.max_leap_ms, 1000) : 1000;
+        if (reading.exceeds(limit_ms))
+            return false;
+        // No call may come to renew, so small steps would add up to a leap. What a long step back
+        // means for the baseline is left to the calls.
+        if (reading.leap_ms >= -limit_ms)
+            leaps.accept(reading);
+        return true;
     }
 
     void note_id(int64_t id_ms, int64_t steady_ms, int64_t longest_pause_ms) {

@@ -41,6 +41,12 @@ constexpr int polls = 100;
 
 struct Folding {
     std::atomic<int64> next_start_us = 0; // so that the server runs one worker at a time
+    // A database whose table was in use waits its turn. A few databases may share an entry.
+    std::array<std::atomic<int64>, 31> next_try_us{};
+
+    std::atomic<int64> &next_try_here_us() {
+        return next_try_us[MyDatabaseId % next_try_us.size()];
+    }
 };
 
 SharedPart<Folding> shared("snowflake folding");
@@ -148,8 +154,9 @@ void run_worker(const Target &target) {
     const bool done = fold(target);
     PopActiveSnapshot();
     CommitTransactionCommand();
-    if (done)
-        shared.unlocked().next_start_us = 0;
+    if (!done)
+        shared.unlocked().next_try_here_us() = core::SystemClock().boot_us() + retry_interval_us;
+    shared.unlocked().next_start_us = 0;
 }
 
 } // namespace
@@ -164,7 +171,7 @@ void fold_if_bloated(Relation table) {
     std::atomic<int64> &next_start_us = shared.unlocked().next_start_us;
     const int64 now_us = core::SystemClock().boot_us();
     int64 start_us = next_start_us;
-    if (now_us < std::max(next_look_us, start_us))
+    if (now_us < std::max({next_look_us, start_us, shared.unlocked().next_try_here_us().load()}))
         return;
 
     const std::span<StateRow> needed = read_folded(table).rows;
