@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import CHECKOUT, Installation, code_blocks, make, run, scratch_directory
+from harness.ledger import worker_of
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -44,6 +45,26 @@ def run_main_job(server):
     workers = "SELECT d.worker_id, count(*) FROM orders, snowflake_decode(id) d GROUP BY 1"
     assert shop.sql(workers) == [(42, 1_000_000)]
 
+    shop.sql("CREATE TABLE customers (id serial PRIMARY KEY)", user="shopkeeper")
+    program = server.installation.bindir / "pg_snowflake"
+    shop.run(program, "adopt", "--online", "--username=shopkeeper")
+    assert worker_of(shop.value("INSERT INTO customers DEFAULT VALUES RETURNING id")) == 42
+    assert_has_stores(server.installation.pkglibdir)
+
+
+def assert_has_stores(folder):
+    names = {path.stem for path in folder.glob("snowflake_*.so")}
+    assert names == {"snowflake_etcd", "snowflake_postgres", "snowflake_zookeeper"}
+
+
+def run_c_example(prefix, folder):
+    [library] = prefix.rglob("libsnowflake_c.so")
+    assert_has_stores(library.parent / "snowflake")
+    (folder / "example.c").write_text(code_blocks("docs/c-library.md", "An example", "c")[0])
+    run("cc", "example.c", f"-I{prefix}/include", library, cwd=folder)
+    printed = run("./a.out", cwd=folder, env={"LD_LIBRARY_PATH": str(library.parent)}).stdout
+    assert worker_of(int(printed)) == 42
+
 
 def assert_clean(clone):
     assert run("git", "status", "--porcelain", cwd=clone).stdout == ""
@@ -73,8 +94,11 @@ def test_pgxn_installs_the_archive(clone, stock, new_server, installcheck, tmp_p
     installcheck(server, tmp_path / RELEASE)
     run_main_job(server)
 
+    make("install-lib", f"PREFIX={tmp_path}/usr", "CXXFLAGS=-O0", cwd=tmp_path / RELEASE)
+    run_c_example(tmp_path / "usr", tmp_path)
 
-def test_the_debian_package(clone, stock, new_server, installcheck):
+
+def test_the_debian_packages(clone, stock, new_server, installcheck, tmp_path):
     make("deb", cwd=clone)
     assert_clean(clone)
     [package] = clone.glob(f"build/deb/postgresql-{stock.major}-snowflake_{META['version']}_*.deb")
@@ -86,6 +110,10 @@ def test_the_debian_package(clone, stock, new_server, installcheck):
     server = new_server(installation=stock)
     installcheck(server, clone)
     run_main_job(server)
+
+    for name in ("libsnowflake-c1", "libsnowflake-dev"):
+        run("dpkg-deb", "--extract", *clone.glob(f"build/deb/{name}_*.deb"), tmp_path / "root")
+    run_c_example(tmp_path / "root/usr", tmp_path)
 
 
 def test_a_clone_builds_installs_and_cleans_up(clone, stock, new_server, installcheck):

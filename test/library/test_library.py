@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from harness import Clock, Etcd, code_block, run, scratch_directory, wait_until
+from harness import Clock, Etcd, code_block, run, wait_until
 from harness.etcd import hold_port
 from harness.fleet import next_worker, workers
 from harness.ledger import time_ms, worker_of
