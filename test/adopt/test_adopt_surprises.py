@@ -176,6 +176,10 @@ FAILING = {
         block("EXECUTE 'SELECT max(id) FROM categories' || ' LIMIT 1' INTO v;", "v int;"),
         ("warning", F, "cannot be analyzed"),
     ),
+    "in a column whose name is computed": (
+        trigger("EXECUTE 'SELECT ($1).' || 'i' || 'd' INTO v USING NEW;", "v int;"),
+        ("warning", G, "cannot be analyzed"),
+    ),
     "in a temporary table": (
         block("CREATE TEMP TABLE w (k int); INSERT INTO w SELECT id FROM categories;"),
         ("warning", F, "cannot be analyzed"),
@@ -478,7 +482,8 @@ def test_a_body_that_stops_anywhere_is_no_error(session):
         #variable_conflict use_variable <<top>> DECLARE a ALIAS FOR $9 ; c CURSOR ( n int ) FOR
         SELECT 1 ; v categories . id % TYPE := 1 ; r record ; BEGIN FOR i IN 1 .. 2 LOOP v [ 1 ] :=
         ) ; FOREACH v IN ARRAY x LOOP FOR r IN c LOOP FETCH c INTO r , top . v ; OPEN c FOR EXECUTE
-        'x''' USING 1 ; RAISE 'x' , 1 USING hint = 2 ; SELECT 1 INTO $0 ; RETURN QUERY SELECT ; ' END
+        'x''' USING 1 ; RAISE 'x' , 1 USING hint = 2 ; SELECT 1 INTO $0 ;
+        RETURN QUERY SELECT ; ' END
     """.split()
     session.execute("SET LOCAL check_function_bodies = off")
     for count in range(len(words) + 1):

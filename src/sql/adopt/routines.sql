@@ -92,7 +92,8 @@ RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql STABLE SET enable_nestloop = off
 BEGIN ATOMIC
     WITH statement AS MATERIALIZED (
-        SELECT h.ordinality AS number, h.object, h.host, _snowflake_adopt_words(h.what) AS words
+        SELECT h.ordinality AS number, h.object, h.host, _snowflake_adopt_words(h.what) AS words,
+            h.what ~* $$\m(new|old) (?!\. [^*])$$ AS has_whole_row
         FROM unnest(hazards) WITH ORDINALITY h WHERE h.kind = 'unread'
     ), word AS MATERIALIZED (
         SELECT DISTINCT s.number, unnest(s.words) AS word FROM statement s
@@ -111,7 +112,8 @@ BEGIN ATOMIC
         SELECT w.number, c.key, c.table_words || c.words
         FROM word w JOIN col c ON c.table_words[1] = w.word
         UNION ALL
-        SELECT s.number, c.key, c.words
+        -- With EXECUTE ... USING NEW, the column's name may be computed too.
+        SELECT s.number, c.key, CASE WHEN s.has_whole_row THEN '{}' ELSE c.words END
         FROM statement s JOIN col c ON c.rel = s.host WHERE s.words && '{new,old}'
     )
     SELECT 'warning', s.object,
