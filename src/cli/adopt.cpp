@@ -50,6 +50,12 @@ std::optional<std::string> unless_empty(const std::string &text) {
     return text.empty() ? std::nullopt : std::optional(text);
 }
 
+// The schema has changed under the plan, or an index build has lost a deadlock.
+bool calls_for_a_new_plan(const ServerError &error) {
+    return error.code == "55000" || error.code == "2BP01" || error.code == "42P01" ||
+           error.code == "42703" || error.code == "42704" || error.code == "40P01";
+}
+
 class Adoption {
 public:
     Adoption(const Address &address, const AdoptOptions &options)
@@ -129,8 +135,8 @@ private:
         try {
             Progress progress;
             const Watcher watcher(connection_, progress);
-            OnlineRun online(connection_, progress, options_);
             bool in_parts = false;
+            OnlineRun online(connection_, progress, options_, [&] { return make_plan(in_parts); });
             for (int plans = 1;; ++plans) {
                 try {
                     online.carry_out(plan, !in_parts);
@@ -140,10 +146,7 @@ private:
                     progress.say(
                         "  the tables are too busy to lock together: planning smaller swaps");
                 } catch (const ServerError &error) {
-                    // The schema has changed under the plan, or an index build lost a deadlock.
-                    const bool is_stale =
-                        error.code == "55000" || error.code == "2BP01" || error.code == "40P01";
-                    if (!is_stale || plans >= most_plans)
+                    if (!calls_for_a_new_plan(error) || plans >= most_plans)
                         throw;
                     progress.say(std::string("  ") + error.what() + ": planning again");
                 }

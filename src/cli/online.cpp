@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "cli/watcher.hpp"
 
@@ -15,6 +16,10 @@ constexpr int tries_before_splitting = 10;
 
 bool is_lock_conflict(const ServerError &error) {
     return error.code == "55P03" || error.code == "40P01";
+}
+
+bool cannot_be_undone(const Step &step) {
+    return step.action == "swap" || step.action == "set the default of";
 }
 
 // The transactions with locks on the relations $1, readers only if $2, and only those in $3 if that
@@ -57,17 +62,40 @@ void OnlineRun::carry_out(const Plan &plan, bool may_split) {
         }
         if (options_.online && !options_.abort)
             wait_for_standbys();
-        if (step.lock_mode.empty())
+        if (step.lock_mode.empty()) {
             connection_.run(step.command);
-        else
-            run_briefly(step, may_split && step.action == "swap");
+            continue;
+        }
+        const bool is_first = done == 0 || plan.steps[done - 1].action != step.action;
+        run_briefly(step, may_split && step.action == "swap", [&] {
+            if (is_first && cannot_be_undone(step))
+                require_current(std::span(plan.steps).subspan(done));
+        });
     }
 }
 
-void OnlineRun::run_briefly(const Step &step, bool may_split) {
+// The plan may be hours old. A migration may since have added a blocker or a narrow column that
+// refers to a key, or have dropped a constraint that its twin would bring back.
+void OnlineRun::require_current(std::span<const Step> left) {
+    std::set<std::pair<std::string, std::string>> planned;
+    for (const Step &step : left)
+        planned.emplace(step.action, step.object);
+    const auto is_new = [&](const Step &step) {
+        // These two leave no trace in the catalog, so every plan has them.
+        return step.action != "wait for" && step.action != "analyze" &&
+               !planned.contains({step.action, step.object});
+    };
+    const Plan fresh = make_plan_();
+    if (fresh.is_blocked() || std::any_of(fresh.steps.begin(), fresh.steps.end(), is_new))
+        throw ServerError("the tables have changed since the plan was made", "55000");
+}
+
+// `check` is called before the first try, and again after each long wait.
+void OnlineRun::run_briefly(const Step &step, bool may_split, const std::function<void()> &check) {
     const std::string command =
         "SET LOCAL lock_timeout = " + std::to_string(options_.lock_timeout_ms) + "; " +
         step.command;
+    check();
     for (int unlucky_tries = 0;;) {
         try {
             connection_.run(command);
@@ -76,8 +104,10 @@ void OnlineRun::run_briefly(const Step &step, bool may_split) {
             if (!is_lock_conflict(error))
                 throw;
         }
-        if (back_off(step))
+        if (back_off(step)) {
+            check();
             continue;
+        }
         if (++unlucky_tries % tries_before_splitting != 0)
             continue;
         if (may_split)

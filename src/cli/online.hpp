@@ -3,7 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/connection.hpp"
@@ -17,14 +20,17 @@ struct TooManyLocks : std::exception {};
 
 class OnlineRun {
 public:
-    OnlineRun(Connection &connection, Progress &progress, const AdoptOptions &options)
-        : connection_(connection), progress_(progress), options_(options) {}
+    OnlineRun(Connection &connection, Progress &progress, const AdoptOptions &options,
+              std::function<Plan()> make_plan)
+        : connection_(connection), progress_(progress), options_(options),
+          make_plan_(std::move(make_plan)) {}
 
     // Throws TooManyLocks only if `may_split`.
     void carry_out(const Plan &plan, bool may_split);
 
 private:
-    void run_briefly(const Step &step, bool may_split);
+    void run_briefly(const Step &step, bool may_split, const std::function<void()> &check);
+    void require_current(std::span<const Step> left);
     void fill(const Step &step);
     bool back_off(const Step &step);
     void wait_for_standbys();
@@ -32,6 +38,7 @@ private:
     Connection &connection_;
     Progress &progress_;
     const AdoptOptions &options_;
+    std::function<Plan()> make_plan_;
     bool has_warned_of_standbys_ = false;
 };
 

@@ -114,6 +114,8 @@ BEGIN
     IF as_replica THEN
         SET LOCAL session_replication_role = replica;
     END IF;
+    -- At the commit, the table's deferred triggers would not have the usual path.
+    SET CONSTRAINTS ALL IMMEDIATE;
 
     first_page := page;
     filled := 0;

@@ -126,9 +126,13 @@ BEGIN ATOMIC
         'An earlier run made it.',
         format('ALTER TABLE %s DROP CONSTRAINT %I;', k.conrelid::regclass, k.conname), NULL::bigint,
         array_remove(ARRAY[k.conrelid, k.confrelid], 0)::regclass[], 'ACCESS EXCLUSIVE', NULL
-    FROM pg_constraint k
-    WHERE _snowflake_adopt_is_ours(k.conname::text) AND k.coninhcount = 0
-        AND k.conname NOT IN (SELECT unnest(keep))
+    FROM pg_constraint k LEFT JOIN pg_class i ON i.oid = k.conindid
+    WHERE _snowflake_adopt_is_ours(k.conname::text) AND k.coninhcount = 0 AND (
+        k.conname NOT IN (SELECT unnest(keep))
+        -- A foreign key holds on to its index.
+        OR _snowflake_adopt_is_ours(i.relname::text) AND i.relname NOT IN (SELECT unnest(keep))
+        -- A detached partition, or a copy made with LIKE, has the CHECKs but not the trigger.
+        OR k.contype = 'c' AND k.conrelid NOT IN (SELECT t.rel FROM _snowflake_adopt_copiers() t))
     UNION ALL
     SELECT 'drop', format('index %s', c.oid::regclass), 'An earlier run made it, or began to.',
         format('DROP INDEX CONCURRENTLY %s;', c.oid::regclass), NULL, NULL, NULL, NULL

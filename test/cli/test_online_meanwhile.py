@@ -1,0 +1,158 @@
+"""What the application and its migrations may do while the twins are there."""
+
+import pytest
+from program import (
+    SHOP,
+    adopt,
+    after_locking_run,
+    assert_same,
+    contents,
+    copy_of,
+    create_role,
+    finish,
+    read_until,
+    started,
+)
+
+pytestmark = pytest.mark.slow
+
+
+def stop_before_the_swap(db):
+    db.sql(
+        """
+        CREATE FUNCTION halt() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
+            IF current_query() ~ '_adopt_swap[(]' THEN RAISE 'halted'; END IF;
+        END$$;
+        CREATE EVENT TRIGGER halt ON ddl_command_start EXECUTE FUNCTION halt()
+        """
+    )
+    assert "halted" in adopt(db, "--online", check=False).stderr
+    db.sql("DROP FUNCTION halt CASCADE")
+
+
+def run_around(db, migration):
+    """The migration comes after the plan, while the first index is built."""
+    with db.connect() as old_snapshot:
+        old_snapshot.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        with started(db, "--online") as run:
+            read_until(run, "build a twin of index public.items")
+            db.sql(migration)
+            old_snapshot.execute("COMMIT")
+            return run.stdout.read(), run.wait()
+
+
+@pytest.mark.parametrize(
+    "migration",
+    [
+        "ALTER TABLE orders ADD follows int REFERENCES orders DEFERRABLE",
+        "ALTER TABLE orders DROP CONSTRAINT small",
+        "ALTER TABLE orders DROP shop",
+    ],
+    ids=["reference", "no check", "no column"],
+)
+def test_a_migration_during_the_run_ends_as_one_before_it(db, migration):
+    db.sql(SHOP.format(rows=10))
+    db.sql("ALTER TABLE orders ADD shop int, ADD UNIQUE (shop, id)")
+    db.sql("ALTER TABLE orders ADD CONSTRAINT small CHECK (id <> 77)")
+    model = copy_of(db)
+    model.sql(migration)
+    output, status = run_around(db, migration)
+    assert status == 0, output
+    assert_same(contents(db), after_locking_run(model))
+
+
+def test_a_blocker_that_is_made_during_the_run_stops_the_swap(db):
+    db.sql(SHOP.format(rows=10))
+    output, status = run_around(db, "CREATE TABLE history (was orders)")
+    assert status != 0 and "history" in output
+    assert db.value("SELECT pg_typeof(min(id))::text FROM orders") == "integer"
+
+
+def test_a_migration_that_the_swap_waits_for_is_planned_for(db):
+    db.sql(SHOP.format(rows=10))
+    migration = "ALTER TABLE orders ADD follows int REFERENCES orders DEFERRABLE"
+    model = copy_of(db)
+    model.sql(migration)
+    stop_before_the_swap(db)
+    with db.connect() as migrator:
+        migrator.execute("BEGIN; LOCK orders IN ACCESS SHARE MODE")
+        with started(db, "--online") as run:
+            read_until(run, ": swap ")
+            read_until(run, "waiting for")
+            migrator.execute(f"{migration}; COMMIT")
+            finish(run)
+    assert_same(contents(db), after_locking_run(model))
+
+
+def test_an_index_under_a_foreign_key_may_change(db):
+    db.sql(SHOP.format(rows=10))
+    migration = "ALTER INDEX orders_pkey RENAME TO orders_key"
+    model = copy_of(db)
+    model.sql(migration)
+    stop_before_the_swap(db)
+    db.sql(migration)
+    adopt(db, "--online")
+    assert_same(contents(db), after_locking_run(model))
+
+
+@pytest.mark.parametrize("way_out", ["--online", "--abort"])
+def test_a_detached_partition_takes_rows_after_the_run(db, way_out):
+    db.sql(
+        """
+        CREATE TABLE log (id serial, year int, PRIMARY KEY (id, year)) PARTITION BY LIST (year);
+        CREATE TABLE log_1 PARTITION OF log FOR VALUES IN (1);
+        CREATE TABLE log_2 PARTITION OF log FOR VALUES IN (2)
+        """
+    )
+    stop_before_the_swap(db)
+    db.sql("ALTER TABLE log DETACH PARTITION log_1")
+    adopt(db, way_out, *(["--table=log.id"] if way_out == "--online" else []))
+    assert db.value("INSERT INTO log_1 (id, year) VALUES (7, 1) RETURNING id") == 7
+
+
+def test_a_twin_follows_what_the_last_trigger_makes_of_a_row(db):
+    db.sql(
+        f"""{SHOP.format(rows=10)};
+        CREATE FUNCTION redirect() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN NEW.order_id := 7; RETURN NEW; END';
+        CREATE TRIGGER "я" BEFORE INSERT ON items FOR EACH ROW EXECUTE FUNCTION redirect()"""
+    )
+    stop_before_the_swap(db)
+    db.sql("INSERT INTO items (order_id, product) VALUES (1, 'new')")
+    adopt(db, "--online")
+    assert db.value("SELECT order_id FROM items WHERE product = 'new'") == 7
+
+
+def test_a_composite_key_acts_on_all_of_its_columns(db):
+    db.sql(
+        """
+        CREATE TABLE orders (id serial PRIMARY KEY, shop int, UNIQUE (shop, id));
+        CREATE TABLE notes (shop int, order_id int,
+            FOREIGN KEY (shop, order_id) REFERENCES orders (shop, id) ON DELETE SET NULL);
+        CREATE TABLE items (shop int, order_id int,
+            FOREIGN KEY (shop, order_id) REFERENCES orders (shop, id) ON UPDATE CASCADE);
+        INSERT INTO orders (shop) VALUES (1), (1);
+        INSERT INTO notes VALUES (1, 1); INSERT INTO items VALUES (1, 2)
+        """
+    )
+    # The keys' triggers fire in the order of their OIDs as text, so an old one may come last.
+    db.sql("UPDATE pg_trigger SET tgname = 'RI_ConstraintTrigger_z_' || oid WHERE tgisinternal")
+    stop_before_the_swap(db)
+    db.sql("DELETE FROM orders WHERE id = 1")
+    assert db.sql("SELECT shop, order_id FROM notes") == [(None, None)]
+    db.sql("UPDATE orders SET shop = 5, id = 6")
+    assert db.sql("SELECT shop, order_id FROM items") == [(5, 6)]
+
+
+def test_a_deferred_trigger_that_the_fill_fires_has_the_usual_path(db):
+    create_role(db, "shopkeeper")
+    db.sql(f"ALTER DATABASE {db.name} OWNER TO shopkeeper")
+    db.sql(
+        f"""{SHOP.format(rows=10)};
+        CREATE FUNCTION has_items() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN ASSERT EXISTS (SELECT FROM items); RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER has_items AFTER UPDATE ON orders INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION has_items()""",
+        user="shopkeeper",
+    )
+    assert adopt(db, "--online", "-U", "shopkeeper").stdout.endswith("Done.\n")
