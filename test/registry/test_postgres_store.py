@@ -121,6 +121,7 @@ def test_a_host_that_hangs_is_passed_over_and_a_locked_table_gathers_no_queue(st
 def test_nothing_is_granted_by_a_standby_or_without_the_synchronous_one(join):
     with PostgresStore(2) as store:
         store.server.sql("ALTER ROLE fleet SET synchronous_commit = off")
+        store.server.sql("ALTER ROLE fleet SET client_min_messages = error")
         db = join(store)
         assert workers(db) == {}
         assert "read-only" in cause_with(db, store.standby.conninfo("registry", "fleet"))
@@ -138,6 +139,17 @@ def test_nothing_is_granted_by_a_standby_or_without_the_synchronous_one(join):
         store.standby.start()
         wait_until(lambda: status(db).state == "ready")
         assert next_worker(db) == 0
+
+
+@pytest.mark.slow
+def test_an_old_primary_that_still_accepts_connections_is_left(join):
+    with PostgresStore(2) as store:
+        db = join(store, registry_grace="1h")
+        assert next_worker(db) == 0
+        granted_until = status(db).registry_until
+        store.standby.promote()  # from now on no commit on the old primary returns
+        db.server.clock.step(1200)
+        wait_until(lambda: (now := status(db).registry_until) and now > granted_until)
 
 
 @pytest.mark.every_version

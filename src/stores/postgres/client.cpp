@@ -6,6 +6,7 @@
 
 #include <charconv>
 #include <random>
+#include <utility>
 
 namespace snowflake::postgres {
 namespace {
@@ -111,9 +112,11 @@ public:
     compare_and_swap(const core::StoreSwap &request) override {
         return reply_to([&]() -> StoreReply<std::optional<std::string>> {
             const Result rows = transact([&](Connection &connection) {
-                return "SET LOCAL synchronous_commit = on; " + swap_statement(connection, request);
+                return "SET LOCAL synchronous_commit = on; "
+                       "SET LOCAL client_min_messages = warning; " +
+                       swap_statement(connection, request);
             });
-            // That is all that a server says when its wait for a standby has been cancelled.
+            // A warning is all that a server says when its wait for a standby has been cancelled.
             if (!connection_->warning().empty())
                 throw RequestFailed(connection_->warning());
             if (PQntuples(rows.get()) == 0)
@@ -157,10 +160,14 @@ private:
                     connect(deadline);
                 return run_on_table(statement(*connection_), deadline);
             } catch (const RequestFailed &failure) {
-                connection_.reset();
-                if (!is_old || deadline.has_passed() ||
-                    dynamic_cast<const SqlError *>(&failure) != nullptr)
-                    throw;
+                const bool was_connected = std::exchange(connection_, nullptr) != nullptr;
+                if (is_old && !deadline.has_passed() &&
+                    dynamic_cast<const SqlError *>(&failure) == nullptr)
+                    continue;
+                // A deposed primary, or a pooler without its server, may accept us for ever.
+                if (was_connected)
+                    next_host_++;
+                throw;
             }
         }
     }

@@ -88,7 +88,7 @@ Connection::Connection(const Conninfo &conninfo, const Host &host, const Deadlin
     // A later value overrides an earlier one, and an empty one is ignored.
     set("fallback_application_name", "snowflake registry");
     for (const auto &[keyword, value] : conninfo.others) {
-        if (keyword == "sslrootcert" || keyword == "sslcrl")
+        if (keyword == "sslrootcert" || keyword == "sslcrl" || keyword == "sslcert")
             stores::require_regular_file(value);
         set(keyword.c_str(), value.c_str());
     }
