@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <pthread.h>
 
 using namespace snowflake;
 using c::answer;
@@ -18,19 +19,29 @@ struct snowflake_generator {
 
 namespace {
 
-Generator open_with_registry(core::StoreKind kind, const c::OpenOptions &options,
-                             const std::string &folder) {
+// A cancellation that took effect in a destructor would abort the program.
+class CancellationDeferred {
+public:
+    CancellationDeferred() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+    ~CancellationDeferred() { pthread_setcancelstate(before_, &before_); }
+    CancellationDeferred(const CancellationDeferred &) = delete;
+    CancellationDeferred &operator=(const CancellationDeferred &) = delete;
+
+private:
+    int before_ = PTHREAD_CANCEL_ENABLE;
+};
+
+std::unique_ptr<core::RegistryStore> load_client(core::StoreKind kind,
+                                                 const core::StoreOptions &options) {
     // The name has no folder: this library's run path leads to the one beside it.
     const std::string client = std::string{"snowflake_"} + core::names_of(kind).name + ".so";
-    Generator generator = lib::open_registry_generator(
-        kind, options.registry, folder, options.generator,
-        [&](const core::StoreOptions &store) { return core::load_store(client.c_str(), store); });
+    std::unique_ptr<core::RegistryStore> store = core::load_store(client.c_str(), options);
 
-    // The client has connected by now, and so has begun all that it will end at exit.
-    static std::array<std::atomic<bool>, core::store_names.size()> has_connected{};
-    if (!has_connected[static_cast<size_t>(kind)].exchange(true))
+    // By opening a store, the client has begun all that it will end at exit.
+    static std::array<std::atomic<bool>, core::store_names.size()> is_loaded{};
+    if (!is_loaded[static_cast<size_t>(kind)].exchange(true))
         lib::stop_claimants_at_exit();
-    return generator;
+    return store;
 }
 
 Generator open_generator(int32_t worker_id, const std::string &folder, c::OpenOptions options) {
@@ -42,7 +53,10 @@ Generator open_generator(int32_t worker_id, const std::string &folder, c::OpenOp
         return {worker_id, folder, options.generator};
     if (!any)
         options.registry.worker_id = worker_id;
-    return open_with_registry(*options.store, options, folder);
+    const core::StoreKind kind = *options.store;
+    return lib::open_registry_generator(
+        kind, options.registry, folder, options.generator,
+        [kind](const core::StoreOptions &store) { return load_client(kind, store); });
 }
 
 const Generator &generator_of(snowflake_generator *ids) {
@@ -69,6 +83,7 @@ int64_t Counters::*find_counter(std::string_view name) {
 
 int snowflake_open(int32_t worker_id, const char *state_folder, const char *options,
                    snowflake_generator **out) {
+    const CancellationDeferred deferred;
     return answer(out, [&] {
         const char *text = options != nullptr ? options : "";
         return new snowflake_generator{
@@ -78,6 +93,7 @@ int snowflake_open(int32_t worker_id, const char *state_folder, const char *opti
 }
 
 void snowflake_close(snowflake_generator *ids) {
+    const CancellationDeferred deferred;
     delete ids;
 }
 

@@ -35,10 +35,15 @@ std::string read_name(std::istream &in, size_t place) {
 }
 
 std::string read_value(std::istream &in, const std::string &name) {
+    const int after_sign = in.peek();
     const int first = (in >> std::ws).peek();
     std::string value;
     if (!(in >> std::quoted(value, first == '"' ? '"' : '\'')))
         refuse("The value of " + shown(name) + " is missing, or lacks its closing quote.");
+    // In "prefix= worker_range=0-31", as an empty variable leaves it, the second pair is no value.
+    if (first != after_sign && first != '"' && first != '\'' &&
+        value.find('=') != std::string::npos)
+        refuse("The value of " + shown(name) + " is missing. Write an empty one as ''.");
     return value;
 }
 

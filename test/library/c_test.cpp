@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <pthread.h>
 #include <thread>
 
 namespace snowflake {
@@ -66,6 +67,7 @@ TEST_F(C, NamesWhatIsWrongWithAnOption) {
     for (const auto &[options, text] : std::initializer_list<std::pair<const char *, const char *>>{
              {"layout", "form name=value"},
              {"layout=", "is missing"},
+             {"prefix= worker_range=0-31", "\"prefix\" is missing"},
              {"layout='js53", "closing quote"},
              {"layout=nonsense", "invalid layout"},
              {"layout=js53 LAYOUT=js53", "twice"},
@@ -88,7 +90,8 @@ TEST_F(C, NamesWhatIsWrongWithAnOption) {
 
 TEST_F(C, ShowsNoPasswordThatLackedItsQuotes) {
     for (const char *options : {"worker_source=postgres endpoints=host=db password=hunter",
-                                "worker_source=postgres endpoints=password=a hunter"}) {
+                                "worker_source=postgres endpoints=password=a hunter",
+                                "layout= endpoints=postgres://me:hunter@%2Fx/db"}) {
         EXPECT_EQ(open(options), SNOWFLAKE_BAD_ARGUMENT);
         EXPECT_THAT(snowflake_last_error(), Not(HasSubstr("hunter")));
     }
@@ -161,6 +164,20 @@ TEST_F(C, WritesTextOnlyWhereItFits) {
     ASSERT_EQ(snowflake_to_base62(id, text.data(), 12), 0);
     ASSERT_EQ(snowflake_from_base62(text.data(), &id), 0);
     EXPECT_EQ(id, 38358284406638839);
+}
+
+TEST_F(C, ACancelledThreadEndsOnlyAfterOpeningAndClosing) {
+    bool closed = false;
+    std::thread([&] {
+        pthread_cancel(pthread_self());
+        snowflake_generator *own = nullptr;
+        const int error = snowflake_open(42, folder.path().c_str(), nullptr, &own);
+        snowflake_close(own);
+        closed = error == 0;
+        pthread_testcancel();
+        ADD_FAILURE() << "the cancellation was lost";
+    }).join();
+    EXPECT_TRUE(closed);
 }
 
 TEST_F(C, KeepsAnErrorsTextForEachThread) {
