@@ -1,5 +1,5 @@
-// The least that an ordinary Snowflake generator does: read the clock, and swap one word. It keeps no
-// promise, is built only by the benchmark, and is never installed.
+// The least that an ordinary Snowflake generator does: read the clock, and swap one word. It keeps
+// no promise, is built only by the benchmark, and is never installed.
 #include "pg/base/postgres.hpp"
 
 #include <ctime>
