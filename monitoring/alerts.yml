@@ -88,7 +88,7 @@ groups:
           summary: >-
             {{ $labels.database }} on {{ $labels.host }} has {{ $value | humanizeDuration }} left
             of its grant from the registry
-          description: IDs stop when it runs out. Check etcd; the server's log has the error.
+          description: IDs stop when it runs out. Check the registry; the server's log has the error.
 
       # The exporter goes on serving its last answer while a query fails or hangs. It reports a
       # failure, but only the standstill of read_at_seconds shows a hang.

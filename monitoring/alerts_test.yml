@@ -153,7 +153,7 @@ tests:
           - exp_labels: {severity: critical, host: db1, database: shop}
             exp_annotations:
               summary: shop on db1 has 45s left of its grant from the registry
-              description: IDs stop when it runs out. Check etcd; the server's log has the error.
+              description: IDs stop when it runs out. Check the registry; the server's log has the error.
       - {alertname: SnowflakeRegistryGrantLow, eval_time: 105s}
 
   - name: queries fail on db1 and hang on db2; db3 answers, though its clock steps back

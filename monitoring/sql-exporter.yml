@@ -52,7 +52,7 @@ jobs:
           FROM snowflake_status
 
       - name: snowflake_registry
-        help: How long IDs would still flow without etcd, and how long when just renewed
+        help: How long IDs would still flow without the registry, and how long when just renewed
         values: [grant_left_seconds, grace_seconds]
         allow_zero_rows: true
         query: |

@@ -1,6 +1,7 @@
 #include "cli/progress.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <string_view>
@@ -22,7 +23,7 @@ constexpr std::string_view wrap_off = "\033[?7l";
 constexpr std::string_view wrap_on = "\033[?7h";
 
 std::string to_text(Seconds time) {
-    const auto seconds = static_cast<int64_t>(std::min(time.count(), 1e9) + 0.5);
+    const auto seconds = std::lround(std::min(time.count(), 1e9));
     if (seconds < 120)
         return std::to_string(seconds) + " s";
     if (seconds < 7200)

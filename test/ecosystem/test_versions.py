@@ -9,6 +9,12 @@ from harness.conda import POSTGRESQL_VERSIONS, conda_postgresql
 pytestmark = pytest.mark.timeout(1800)
 
 
+@pytest.fixture(autouse=True)
+def quick_builds(monkeypatch):
+    """These tests are about the servers' differences. All others run the optimized build."""
+    monkeypatch.setenv("SNOWFLAKE_TEST_CXXFLAGS", "-O0 -g0 -U_FORTIFY_SOURCE")
+
+
 @pytest.mark.parametrize("major", POSTGRESQL_VERSIONS)
 def test_regression_and_faults(major, new_server, installcheck, tmp_path):
     installation = conda_postgresql(major)

@@ -50,12 +50,15 @@ class Installation:
 
     def install_extension(self) -> "Installation":
         """Build what has changed in the checkout, out of tree, and install it here."""
-        build = CHECKOUT / "build" / f"extension-{self.version}-{digest(self.pg_config)}"
+        # Debug information would make the build a third slower.
+        flags = os.environ.get("SNOWFLAKE_TEST_CXXFLAGS", "-g0")
+        build = CHECKOUT / "build" / f"extension-{self.version}-{digest(self.pg_config, flags)}"
         build.mkdir(parents=True, exist_ok=True)
         with locked(f"install-{digest(self.bindir)}"), locked(f"build-{digest(build)}"):
             make(
                 f"--file={CHECKOUT / 'Makefile'}",
                 f"PG_CONFIG={self.pg_config}",
+                f"PG_CXXFLAGS={flags}",
                 f"DESTDIR={self.root or ''}",
                 # Files that have not changed stay, since another test's server may be using them.
                 "INSTALL=install --compare",

@@ -119,10 +119,9 @@ bool GeneratorSet::try_to_choose(Choice &choice, const Attempt &attempt, const P
             spent = spent.value_or(next);
         } else if (spent && step.is_behind()) {
             continue; // the next millisecond will come sooner than this id
-        } else if (spent && step.action == Action::await_grant) {
-            break; // a grant could still come within this millisecond, so no later id may issue
-        } else if (spent && is_too_slow_to_begin(next, *spent, attempt, policy)) {
-            break;
+        } else if (spent && (step.action == Action::await_grant ||
+                             is_too_slow_to_begin(next, *spent, attempt, policy))) {
+            break; // this id could still issue within the millisecond, so no later one may
         } else if (step.is_behind() && policy.switch_on_rollback &&
                    (step.action == Action::refuse || was_set_aside(*generator.slot_, passed))) {
             if (!nearest || step.horizon.clock_ms < nearest->step.horizon.clock_ms)
