@@ -41,12 +41,16 @@ lint_cxxflags += -DSNOWFLAKE_VERSION='"$(EXTVERSION)"'
 lint_cxxflags += $(project_cxxflags) -Werror -Isrc -Itest -D_GNU_SOURCE \
     -isystem $(shell $(PG_CONFIG) --includedir-server) -isystem $(shell $(PG_CONFIG) --includedir)
 
+# How far the static analyzer follows each function. Its own default, 225000, takes three times as long.
+ANALYZER_NODES ?= 25000
+
 # A file that has passed is checked again only when it or one of its headers changes.
 build/lint/%.passed: %.cpp $(wildcard .clang-tidy test/.clang-tidy) | needs-lint
 	@mkdir -p $(@D)
 	@echo 'clang-tidy $<'
 	@$(CXX) $(lint_cxxflags) -fsyntax-only -MMD -MP -MT $@ -MF $(@:.passed=.d) $<
-	@clang-tidy --quiet $< -- $(lint_cxxflags) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(lint_cxxflags) -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 	@touch $@
 
 -include $(shell find build/lint -name '*.d' 2>/dev/null)
