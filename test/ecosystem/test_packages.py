@@ -15,6 +15,13 @@ META = json.loads((CHECKOUT / "META.json").read_text())
 RELEASE = f"snowflake-{META['version']}"
 
 
+@pytest.fixture(autouse=True)
+def quick_builds(monkeypatch):
+    """These tests are about what is installed. All others run the optimized build."""
+    monkeypatch.setenv("PG_CXXFLAGS", "-O0 -g0 -U_FORTIFY_SOURCE")
+    monkeypatch.setenv("DEB_BUILD_OPTIONS", "noopt noautodbgsym")
+
+
 @pytest.fixture
 def clone(tmp_path):
     """A clone of a repository that holds the working tree, committed or not."""

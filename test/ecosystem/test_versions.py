@@ -3,10 +3,14 @@
 import sys
 
 import pytest
-from harness import CHECKOUT, raises_sqlstate, run
+from harness import CHECKOUT, Installation, raises_sqlstate, run
 from harness.conda import POSTGRESQL_VERSIONS, conda_postgresql
+from harness.installation import system_pg_config
 
 pytestmark = pytest.mark.timeout(1800)
+
+# Every other test runs on the system's own version.
+OTHER_VERSIONS = sorted({*POSTGRESQL_VERSIONS} - {Installation(system_pg_config()).major})
 
 
 @pytest.fixture(autouse=True)
@@ -15,7 +19,7 @@ def quick_builds(monkeypatch):
     monkeypatch.setenv("SNOWFLAKE_TEST_CXXFLAGS", "-O0 -g0 -U_FORTIFY_SOURCE")
 
 
-@pytest.mark.parametrize("major", POSTGRESQL_VERSIONS)
+@pytest.mark.parametrize("major", OTHER_VERSIONS)
 def test_regression_and_faults(major, new_server, installcheck, tmp_path):
     installation = conda_postgresql(major)
     server = new_server(installation=installation)

@@ -31,7 +31,7 @@ class Installation:
     @classmethod
     def copy_of_system(cls, root: Path) -> "Installation":
         """Copy the system's PostgreSQL, less any snowflake, to under `root`."""
-        pg_config = _system_pg_config()
+        pg_config = system_pg_config()
         for option in ("--bindir", "--pkglibdir", "--sharedir"):
             source = _ask(pg_config, option)
             shutil.copytree(
@@ -97,7 +97,7 @@ class Installation:
         return cached(f"initdb-{self.version}-{digest(self.pg_config)}", create)
 
 
-def _system_pg_config() -> Path:
+def system_pg_config() -> Path:
     """The server's own pg_config: the one on Debian's PATH only forwards to it."""
     return _ask(os.environ.get("PG_CONFIG", "pg_config"), "--bindir") / "pg_config"
 
@@ -110,7 +110,7 @@ def default_installation() -> Installation:
     """
     if prefix := os.environ.get("SNOWFLAKE_TEST_PREFIX"):
         return Installation(Path(prefix).resolve() / "bin/pg_config").install_extension()
-    pg_config = _system_pg_config()
+    pg_config = system_pg_config()
     # An upgraded server, or a new extension such as pgTAP, calls for a new copy.
     sources = (pg_config, _ask(pg_config, "--sharedir") / "extension")
     name = digest(CHECKOUT, pg_config, *(source.stat().st_mtime for source in sources))

@@ -109,7 +109,7 @@ def calls(db, schema):
         f"""SELECT proname, proargtypes::regtype[]::text[], provolatile <> 'v' FROM ({FUNCTIONS}) p
             WHERE NOT (proargtypes::oid[] || prorettype)::regtype[]
                       && '{{internal, cstring, trigger}}'
-              AND proname !~ '_bound|accept_copy|_column|adopt|currval|partitions|workers'
+              AND proname !~ '_bound|_check_|_column|accept_copy|adopt|currval|partitions|workers'
             ORDER BY oid"""
     ):
         arguments = [Literal(samples[each.rpartition(".")[2]]) for each in types]
