@@ -70,6 +70,8 @@ def test_a_blocker_that_is_made_during_the_run_stops_the_swap(db):
 
 def test_a_migration_that_the_swap_waits_for_is_planned_for(db):
     db.sql(SHOP.format(rows=10))
+    # The step before the swap waits on the smallest table, which must not be the locked one.
+    db.sql("INSERT INTO orders (note) SELECT n FROM generate_series(1, 1000) n")
     migration = "ALTER TABLE orders ADD follows int REFERENCES orders DEFERRABLE"
     model = copy_of(db)
     model.sql(migration)

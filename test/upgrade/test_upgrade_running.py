@@ -69,12 +69,13 @@ def test_an_old_connection_that_issues_last_starts_no_second_generator(old_shop,
     assert_a_restart_completes_the_upgrade(shop, ledger)
 
 
-def test_old_connections_go_on_through_the_update(old_shop, package, ledger):
+def test_the_update_waits_for_the_restart_and_old_connections_go_on(old_shop, package, ledger):
     shop = old_shop()
     with Load(ledger, shop) as load:
         load.run()
         package.upgrade()
-        update(shop)
+        assert "restart the server" in refusal(shop, "55000", UPDATE).hint.lower()
+        assert version_of(shop) == release.VERSION
         load.run()
     assert_a_restart_completes_the_upgrade(shop, ledger)
 

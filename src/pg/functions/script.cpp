@@ -9,6 +9,8 @@
 // which none fires. The triggers of the surrounding CREATE or ALTER EXTENSION see them all.
 #include "pg/base/postgres.hpp"
 
+#include "pg/state/shared_memory.hpp"
+
 extern "C" {
 #include "access/genam.h"
 #include "access/htup_details.h"
@@ -118,6 +120,10 @@ SQL_FUNCTION(snowflake_run_script) {
     if (!creating_extension)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("this function can only be called from the extension's own scripts"));
+
+    // Connections that still run an older library could not call what the script is about to make.
+    // If they have issued an ID, this fails and asks for a restart.
+    (void)server_run_id();
 
     // The server does not fill in this placeholder for a relocatable extension.
     const Oid home = get_func_namespace(fcinfo->flinfo->fn_oid);

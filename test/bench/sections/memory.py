@@ -26,10 +26,10 @@ def shared_bytes(database: Database) -> int:
         segments_before = mapped_segments(connection)
         connection.execute("SELECT snowflake_nextval()")
         if database.server.installation.major >= 17:
-            # No view lists named segments. The larger new one is the server's own list of them.
+            # No view lists named segments. The largest new one is the server's own list of them.
             segments = mapped_segments(connection) - segments_before
-            return min(int(end, 16) - int(start, 16) for start, end in segments)
-    allocation = "SELECT allocated_size FROM pg_shmem_allocations WHERE name = 'snowflake'"
+            return sum(sorted(int(end, 16) - int(start, 16) for start, end in segments)[:-1])
+    allocation = "SELECT sum(allocated_size) FROM pg_shmem_allocations WHERE name ~ '^snowflake'"
     return int(database.value(allocation))
 
 
