@@ -5,11 +5,11 @@ server_suites = $(filter-out ecosystem,$(sort $(notdir $(patsubst %/,%,$(dir \
     $(wildcard test/*/test_*.py))))))
 
 developer_goals += test test-sanitizers test-regress test-pgtap test-servers test-ecosystem \
-    $(server_suites:%=test-%)
+    test-slow $(server_suites:%=test-%)
 
 test: needs-test
 	$(parallel_make) test-unit test-sim test-regress test-pgtap
-	$(MAKE) test-servers
+	$(MAKE) test-servers ARGS="-m 'not slow'"
 
 test-sanitizers: needs-test
 	$(parallel_make) test-asan test-tsan
@@ -25,9 +25,14 @@ test-pgtap: needs-test
 
 # These tests mostly wait, so more of them run at once than there are processors.
 test-servers $(server_suites:%=test-%): test-%: needs-test
-	$(harness_python) -m pytest --numprocesses=$$((3 * $(JOBS))) --maxprocesses=16 -m 'not slow' \
+	$(harness_python) -m pytest --numprocesses=$$((3 * $(JOBS))) --maxprocesses=16 \
 	    $(ARGS) $(or $(FILES),test$(if $(filter-out servers,$*),/$*))
 
 test-ecosystem: needs-ecosystem
 	$(harness_python) -m pytest --numprocesses=$(JOBS) $(ARGS) $(or $(FILES),test/ecosystem)
-	$(if $(FILES)$(ARGS),,$(MAKE) test-servers ARGS='-m slow')
+	$(if $(FILES)$(ARGS),,$(MAKE) test-slow)
+
+# Several of these install the libraries, so those are built first.
+test-slow: needs-ecosystem
+	$(parallel_make) lib
+	$(MAKE) test-servers ARGS='-m slow'

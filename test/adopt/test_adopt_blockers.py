@@ -4,7 +4,7 @@ import pytest
 from adoption import adopt, check_blocked, create_roles, dump, findings
 from harness import raises_sqlstate
 
-pytestmark = pytest.mark.every_version
+pytestmark = [pytest.mark.every_version, pytest.mark.slow]
 
 KEY = "CREATE TABLE t (id serial PRIMARY KEY, n int);"
 BIG_KEY = "CREATE TABLE t (id bigserial PRIMARY KEY, n int);"

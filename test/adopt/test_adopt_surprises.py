@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from adoption import adopt
 
-pytestmark = pytest.mark.every_version
+pytestmark = [pytest.mark.every_version, pytest.mark.slow]
 
 CATEGORIES = "CREATE TABLE categories (id serial PRIMARY KEY, code text);"
 ITEMS = "CREATE TABLE items (n int, shelf int REFERENCES categories);"

@@ -11,6 +11,8 @@ from harness.lag import Lag
 from harness.ledger import INSERT, Client, Ledger, worker_of
 from steps import HOUR, YEAR, add_database, outlive_horizon, refusal, state_file, store_floor
 
+pytestmark = pytest.mark.slow
+
 PAGE = "docs/operations.md"
 
 

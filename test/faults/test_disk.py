@@ -22,6 +22,8 @@ from steps import (
     wait_until_waiting,
 )
 
+pytestmark = pytest.mark.slow
+
 RECORD_OFFSETS = (0, 4096)
 
 # The operation, its errno, the SQLSTATE, and what the message says could not be done.

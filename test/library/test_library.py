@@ -16,6 +16,8 @@ from harness.ledger import time_ms, worker_of
 from programs import build, installed_env, make_here
 from steps import HOUR
 
+pytestmark = pytest.mark.slow
+
 PAGE = "docs/library.md"
 
 

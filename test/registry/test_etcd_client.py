@@ -18,6 +18,8 @@ from harness import (
 from harness.etcd import PREFIX, Authority, Proxy, hold_port
 from harness.fleet import cause_in_view, cause_of_refusal, next_id, next_worker, status, workers
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = 'correct "horse" battery'
 
 

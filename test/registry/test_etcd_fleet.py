@@ -14,6 +14,8 @@ from harness.fleet import cause_of_refusal, next_id, next_worker, status, worker
 from harness.ledger import worker_of
 from registry_processes import registry_worker_of, registry_workers, some_ids
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_used_up_range_is_refused_until_an_id_comes_free(etcd, join):
     holder, waiter = (join(etcd, worker_range="5", cool_down="1s") for _ in range(2))
