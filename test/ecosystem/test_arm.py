@@ -56,6 +56,6 @@ def test_the_cores_and_the_libraries_tests_pass(cross_make, tmp_path):
         "FILES=test/library/installed_test.cpp test/library/c_test.cpp",
         "test_libraries=-Lusr/lib -Wl,-rpath,usr/lib -lsnowflake_c -lsnowflake"
         " -lgmock -lgtest_main -lgtest -pthread",
-        # qemu accepts MADV_WIPEONFORK and then ignores it, so it cannot show a fork to the child.
-        "ARGS=--gtest_filter=-*Fork*",
+        # qemu accepts MADV_WIPEONFORK and then ignores it, so a child may not notice its fork.
+        "ARGS=--gtest_filter=-*AChildCanUseNeither*:*AForkWhileOtherThreads*",
     )

@@ -42,10 +42,12 @@ class Installation:
                 dirs_exist_ok=True,
             )
         # With the headers in their place, the copy's own pg_config can build an extension too.
-        headers = _ask(pg_config, "--includedir-server")
-        link = root / headers.relative_to("/")
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(headers)
+        for option in ("--includedir", "--includedir-server"):
+            headers = _ask(pg_config, option)
+            link = root / headers.relative_to("/")
+            if not link.exists():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(headers)
         return cls(pg_config, root)
 
     def install_extension(self) -> "Installation":
