@@ -51,11 +51,11 @@ BEGIN
         IF locking OR item.action <> 'lock' THEN
             RAISE NOTICE 'step % of %: % %', item.step, total, item.action, item.object;
         END IF;
+        CONTINUE WHEN item.action = 'total';
         -- These steps run the user's expressions, which must see the caller's own settings.
         IF item.action IN ('refresh', 'analyze') THEN
             PERFORM set_config(key, value, true) FROM jsonb_each_text(callers_settings);
         END IF;
-        CONTINUE WHEN item.action = 'total';
         EXECUTE item.sql;
         SET LOCAL search_path = pg_catalog, pg_temp;
     END LOOP;
