@@ -23,6 +23,11 @@ extern "C" {
 #define ereturn(context, value, ...) ereport(ERROR, __VA_ARGS__)
 #endif
 
+// From 19, a signal's handler has a second argument, and so SIG_IGN has a twin.
+#if PG_VERSION_NUM < 190000
+#define PG_SIG_IGN SIG_IGN
+#endif
+
 namespace snowflake::pg::compat {
 
 // Finds a piece of shared memory by its name, or makes it and has `initialize` fill it.

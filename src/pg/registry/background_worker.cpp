@@ -185,7 +185,7 @@ void snowflake_registry_main(Datum /*argument*/) {
 
     pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
-    pqsignal(SIGINT, SIG_IGN); // there is no query to cancel
+    pqsignal(SIGINT, PG_SIG_IGN); // there is no query to cancel
     BackgroundWorkerUnblockSignals();
     if (!uses_registry() || !become_registry_worker(worker_range()))
         return;

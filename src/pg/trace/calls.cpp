@@ -96,7 +96,11 @@ Oid resolve(const Call &call, List *name, Types types) {
     Oid *declared_types = nullptr;
     bool returns_set = false;
     int variadic_count = 0;
+    [[maybe_unused]] int how_far_it_matched = 0;
     func_get_detail(name, NIL, argument_names(call), count, types.data(), !packed, true, false,
+#if PG_VERSION_NUM >= 190000
+                    &how_far_it_matched,
+#endif
                     &function, &result_type, &returns_set, &variadic_count, &variadic_type,
                     &declared_types, nullptr);
     return function;
