@@ -117,16 +117,20 @@ def first_id_ms(lab: Lab, store: Store, taken: int) -> float:
         return statistics.median(join() for _ in range(lab.size(5, quick=1))) * 1000
 
 
+@contextlib.contextmanager
+def empty_stores() -> Iterator[dict[str, Store]]:
+    with PostgresStore(fsync=True) as postgres, Etcd(fsync=True) as etcd:
+        with ZooKeeper(fsync=True) as zookeeper:
+            yield {"PostgreSQL": postgres, "etcd": etcd, "ZooKeeper": zookeeper}
+
+
 def measure(lab: Lab) -> Result:
     """worker ids from each store: an ID's cost, the first ID, a fleet, and etcd's writes"""
-    with contextlib.ExitStack() as running:
-        stores: dict[str, Store] = {
-            "PostgreSQL": running.enter_context(PostgresStore(fsync=True)),
-            "etcd": running.enter_context(Etcd(fsync=True)),
-            "ZooKeeper": running.enter_context(ZooKeeper(fsync=True)),
-        }
-        taken = lab.size(1000, quick=20)
+    taken = lab.size(1000, quick=20)
+    with empty_stores() as stores:
         first_ms = [first_id_ms(lab, store, taken) for store in stores.values()]
+    # Those stores have no id left that fits the wide layout.
+    with empty_stores() as stores:
         without_ns, *with_ns = cost_ns(lab, stores)
     ids_per_second, writes_per_second = run_fleet(lab)
 
