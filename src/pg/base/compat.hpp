@@ -1,9 +1,11 @@
-// Every difference between the server versions that we support, 14 to 19.
+// The differences between the server versions that we support, 14 to 19. Those of their planners
+// are in planner/compat.hpp.
 #pragma once
 
 #include "pg/base/postgres.hpp"
 
 extern "C" {
+#include "parser/parse_func.h"
 #include "storage/ipc.h"
 #include "storage/lock.h"
 #include "storage/lwlock.h"
@@ -127,12 +129,40 @@ inline const config_generic *find_setting(const char *name) {
 #endif
 }
 
+// What a text setting or a placeholder began the connection with.
+inline const char *reset_text(const config_generic &setting) {
+#if PG_VERSION_NUM >= 190000
+    return setting._string.reset_val;
+#else
+    return reinterpret_cast<const config_string &>(setting).reset_val;
+#endif
+}
+
 inline void reserve_setting_prefix(const char *prefix) {
 #if PG_VERSION_NUM >= 150000
     MarkGUCPrefixReserved(prefix);
 #else
     EmitWarningsOnPlaceholders(prefix);
 #endif
+}
+
+// The function that the parser would choose for a call, or InvalidOid.
+inline Oid resolve_function(List *name, List *argument_names, int count, Oid *types,
+                            bool expand_variadic) {
+    Oid function = InvalidOid;
+    Oid result_type = InvalidOid;
+    Oid variadic_type = InvalidOid;
+    Oid *declared_types = nullptr;
+    bool returns_set = false;
+    int variadic_count = 0;
+    [[maybe_unused]] int how_far_it_matched = 0;
+    func_get_detail(name, NIL, argument_names, count, types, expand_variadic, true, false,
+#if PG_VERSION_NUM >= 190000
+                    &how_far_it_matched,
+#endif
+                    &function, &result_type, &returns_set, &variadic_count, &variadic_type,
+                    &declared_types, nullptr);
+    return function;
 }
 
 inline RangeType *make_range(TypeCacheEntry *type, RangeBound *lower, RangeBound *upper) {

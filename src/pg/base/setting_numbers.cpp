@@ -110,12 +110,7 @@ bool check_milliseconds(const char *name, int value, GucSource source) {
 void note_placeholder_text(const char *name) {
     const config_generic *found = name != nullptr ? compat::find_setting(name) : nullptr;
     const bool is_placeholder = found != nullptr && (found->flags & GUC_CUSTOM_PLACEHOLDER) != 0;
-#if PG_VERSION_NUM >= 190000
-    placeholder_text = is_placeholder ? found->_string.reset_val : nullptr;
-#else
-    placeholder_text =
-        is_placeholder ? reinterpret_cast<const config_string *>(found)->reset_val : nullptr;
-#endif
+    placeholder_text = is_placeholder ? compat::reset_text(*found) : nullptr;
 }
 
 } // namespace snowflake::pg

@@ -1,5 +1,7 @@
 #include "pg/trace/calls.hpp"
 
+#include "pg/base/compat.hpp"
+
 extern "C" {
 #include "access/transam.h"
 #include "catalog/namespace.h"
@@ -90,20 +92,7 @@ Oid resolve(const Call &call, List *name, Types types) {
     }
     const bool packed =
         IsA(call.node, FuncExpr) && reinterpret_cast<const FuncExpr *>(call.node)->funcvariadic;
-    Oid function = InvalidOid;
-    Oid result_type = InvalidOid;
-    Oid variadic_type = InvalidOid;
-    Oid *declared_types = nullptr;
-    bool returns_set = false;
-    int variadic_count = 0;
-    [[maybe_unused]] int how_far_it_matched = 0;
-    func_get_detail(name, NIL, argument_names(call), count, types.data(), !packed, true, false,
-#if PG_VERSION_NUM >= 190000
-                    &how_far_it_matched,
-#endif
-                    &function, &result_type, &returns_set, &variadic_count, &variadic_type,
-                    &declared_types, nullptr);
-    return function;
+    return compat::resolve_function(name, argument_names(call), count, types.data(), !packed);
 }
 
 const char *describe(const Call &call, List *name, const Types &types) {
