@@ -5,9 +5,9 @@ import shlex
 import shutil
 
 import pytest
-from harness import CHECKOUT, Clock, code_block, make, release, run, scratch_directory
-from harness.cache import digest, locked
+from harness import Clock, code_block, release, run, scratch_directory
 from harness.ledger import worker_of
+from programs import installed_prefix
 from steps import HOUR
 from upgrading import restart_with, update
 
@@ -71,10 +71,7 @@ def test_its_regression_tests_pass(old_tests, new_server, installation, updated)
 @pytest.fixture(scope="module")
 def libraries():
     """Where the "old" and the "new" C++ library are installed."""
-    old, new = release.released_library(), scratch_directory()
-    with locked(f"library-{digest(CHECKOUT)}"):
-        make("install-lib", f"PREFIX={new}", cwd=CHECKOUT)
-    return {"old": old, "new": new}
+    return {"old": release.released_library(), "new": installed_prefix()}
 
 
 def pkg_config_env(prefix):
