@@ -77,6 +77,13 @@ def test_a_duration_is_checked_wherever_it_comes_from(new_shop):
     assert shop.value(WORKER) == 42
 
 
+def test_a_preloaded_library_keeps_its_values_through_a_reload_with_octal_ones(new_shop):
+    shop = new_shop({"shared_preload_libraries": "snowflake", "snowflake.clock_tolerance": "7s"})
+    shop.server.configure({"snowflake.clock_tolerance": "010s", "snowflake.worker_id": "010"})
+    assert (shop.value("SHOW snowflake.clock_tolerance"), shop.value(WORKER)) == ("7s", 42)
+    assert shop.server.log().count("A leading zero makes a number octal") == 2
+
+
 def test_ranges_and_layouts_are_decimal(new_shop):
     settings = {"worker_id": None, "worker_source": "hostname", "worker_range": " 010 - 010 "}
     shop = new_shop({f"snowflake.{name}": value for name, value in settings.items()})
