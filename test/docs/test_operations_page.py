@@ -178,7 +178,6 @@ def test_finding_each_worker_id_of_a_clone(shop):
     ]
 
 
-@pytest.mark.slow
 def test_accepting_a_clone(shop, ledger):
     clone = shop.on(shop.server.clone({"snowflake.on_copy": "refuse"}).start())
     refusal(clone, "SF003")
@@ -202,7 +201,6 @@ def test_a_developers_server(new_shop, ledger):
     ledger.take(add_database(server), INSERT)
 
 
-@pytest.mark.slow
 def test_a_developer_who_may_set_the_worker_id(shop, ledger):
     if shop.server.installation.major < 15:
         pytest.skip("GRANT SET came with PostgreSQL 15")
@@ -218,6 +216,10 @@ def test_a_developer_who_may_set_the_worker_id(shop, ledger):
         assert worker_of(client.take()[0]) == 7
     with Client(own, ledger, user="developer") as client:
         assert worker_of(client.take(f"SET snowflake.worker_id = 8; {INSERT}")[0]) == 8
+
+
+def findings(database):
+    return dict(database.sql("SELECT object, hint FROM snowflake_check()", user="keeper"))
 
 
 def subscribe(subscriber, source, options="", user="postgres"):
@@ -239,7 +241,6 @@ def assert_replicates(publisher, subscriber, ledger):
         assert bool(subscriber.sql(floors)) == (change == advance)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("binary", [False, True], ids=["text", "binary"])
 def test_a_subscriber_without_the_extension(new_shop, server, ledger, binary):
     shop = new_shop({"wal_level": "logical"})
@@ -256,7 +257,6 @@ def test_a_subscriber_without_the_extension(new_shop, server, ledger, binary):
     assert_replicates(shop, subscriber, ledger)
 
 
-@pytest.mark.slow
 @pytest.mark.every_version
 def test_a_subscription_that_no_superuser_owns(new_shop, shop, ledger):
     if shop.server.installation.major < 16:
@@ -273,7 +273,10 @@ def test_a_subscription_that_no_superuser_owns(new_shop, shop, ledger):
     source = publisher.server.conninfo(user="feeder") + " password=secret"
     subscribe(shop, source, user="keeper")
     wait_until(lambda: "cannot SET ROLE" in shop.server.log())
-    shop.psql(recipes("Logical replication")[1], user="keeper")
+    fix = recipes("Logical replication")[1]
+    assert findings(shop)["subscription everything"].endswith(fix.strip())
+    shop.psql(fix, user="keeper")
+    assert findings(shop) == {}
     assert_replicates(publisher, shop, ledger)
 
     shop.sql("GRANT ALL ON snowflake_state TO keeper; ALTER DATABASE shop OWNER TO postgres")
@@ -281,7 +284,6 @@ def test_a_subscription_that_no_superuser_owns(new_shop, shop, ledger):
     wait_until(lambda: "Give the subscription to the database's owner." in shop.server.log())
 
 
-@pytest.mark.slow
 def test_importing_a_foreign_schema(shop, ledger):
     local = Database(shop.server, "postgres")
     local.sql(
@@ -291,11 +293,17 @@ def test_importing_a_foreign_schema(shop, ledger):
             CREATE USER MAPPING FOR postgres SERVER shop OPTIONS (user 'postgres');
             CREATE SCHEMA remote"""
     )
+    assert findings(shop) == {}
+    with local.connect() as importer:
+        with raises_sqlstate("42704"):
+            importer.execute("IMPORT FOREIGN SCHEMA public FROM SERVER shop INTO remote")
+        hint = findings(shop)["schema public"].partition(": ")[2]
+        with importer.transaction(force_rollback=True):
+            importer.execute(hint.replace("...", "shop", 1).replace("...", "remote"))
     local.psql(*recipes("Foreign tables"))
     assert {id for (id,) in local.sql("TABLE remote.orders")} == ledger.ids
 
 
-@pytest.mark.slow
 def test_what_a_plain_role_is_kept_from(shop):
     show = "SHOW snowflake.etcd_endpoints"
     shop.sql("CREATE ROLE clerk LOGIN; REVOKE SELECT ON snowflake_state FROM PUBLIC")

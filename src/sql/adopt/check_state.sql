@@ -4,7 +4,7 @@ CREATE FUNCTION _snowflake_check_state_table() RETURNS SETOF _snowflake_adopt_fi
 LANGUAGE sql
 BEGIN ATOMIC
     WITH state AS MATERIALIZED (
-        SELECT t.oid::regclass AS rel, n.nspname, t.relname
+        SELECT t.oid::regclass AS rel, t.relnamespace, n.nspname, t.relname
         FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
         WHERE n.oid = _snowflake_adopt_schema() AND t.relname = 'snowflake_state'
     )
@@ -31,6 +31,20 @@ BEGIN ATOMIC
                 AND NOT (u.subrunasowner AND pg_has_role(owner.oid, 'pg_database_owner', 'USAGE'))
         $$, s.rel)) t, unnest(t.answer::name[]) name
     UNION ALL
+    -- An import leaves no trace here but its connection, which stays open after a failure too.
+    SELECT 'warning', format('schema %I', s.nspname),
+        'Another database is connected through postgres_fdw. Unless it has the extension too, '
+        'IMPORT FOREIGN SCHEMA fails there on the type snowflake_layout.',
+        format('Leave our relations out: IMPORT FOREIGN SCHEMA %I EXCEPT (snowflake_state, '
+               'snowflake_status, snowflake_workers) FROM SERVER ... INTO ...;', s.nspname)
+    FROM state s
+    WHERE EXISTS (
+        SELECT FROM pg_stat_activity a
+        WHERE a.datname = current_database() AND a.application_name = 'postgres_fdw'
+    ) AND EXISTS (
+        SELECT FROM pg_class t
+        WHERE t.relnamespace = s.relnamespace AND t.relkind IN ('r', 'p') AND t.oid <> s.rel)
+    UNION ALL
     SELECT 'warning', format('table %s', s.rel),
         'Its triggers are not in their own modes, as after ENABLE TRIGGER ALL. That is safe, but '
         'each statement that takes an ID reads the table again.',
@@ -43,4 +57,4 @@ BEGIN ATOMIC
             WHEN 'snowflake_state_changed' THEN 'A' WHEN 'snowflake_state_streamed' THEN 'R' END);
 END;
 COMMENT ON FUNCTION _snowflake_check_state_table IS
-    'internal: replication and trigger modes that snowflake_state does not suit';
+    'internal: the replication, imports and trigger modes that snowflake_state does not suit';
