@@ -170,6 +170,22 @@ TEST_F(GeneratorSetTest, DatabasesWithDifferentFloorsDoNotReportASwitchInTurn) {
     EXPECT_EQ(slots[1].counters.clock_switches, 1);
 }
 
+TEST_F(GeneratorSetTest, OneDatabasesFarFloorLeavesAnotherItsTolerance) {
+    policy.switch_on_rollback = true;
+    store_floor(0, start_ms + hour_ms);
+    next();
+    store_floor(0, start_ms + 500);
+    EXPECT_EQ(next(), (Fields{start_ms + 501, 0, 0}));
+}
+
+TEST_F(GeneratorSetTest, AFloorUnderTheFilesHorizonIsNotBlamedOnTheClock) {
+    policy.margin_ms = 60'000;
+    next();
+    now_ms++;
+    store_floor(0, start_ms + 30'000);
+    EXPECT_EQ(ask().reason, Reason::behind_floor);
+}
+
 TEST_F(GeneratorSetTest, OnASlowDiskTheNextMillisecondIsPreferredToAnotherIdsSync) {
     next(4);
     slots[0].last_persist_us = 100'000;

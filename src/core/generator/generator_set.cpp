@@ -20,7 +20,7 @@ struct Passed {
 // Once an id has been set aside it stays so until the clock has passed it. Otherwise all calls
 // would wait out the last stretch, in which it is ahead by no more than the tolerance.
 bool was_set_aside(const Slot &slot, const Passed &passed) {
-    return passed.for_table_floor ? passed.until_ms <= slot.set_aside_floor_ms
+    return passed.for_table_floor ? passed.until_ms == slot.set_aside_floor_ms
                                   : passed.word_ms == slot.set_aside_at_ms;
 }
 
