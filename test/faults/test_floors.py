@@ -1,7 +1,7 @@
 """snowflake_advance(), and removing a floor."""
 
 import pytest
-from harness import raises_sqlstate
+from harness import raises_sqlstate, wait_until
 from harness.fleet import status
 from harness.ledger import SELECT, Client, time_ms
 from harness.load import Load
@@ -66,6 +66,31 @@ def test_a_floor_reaches_a_function_that_the_transaction_has_called(new_shop, le
         store_floor(shop, HOUR)
         with raises_sqlstate("SF001"):
             client.take("SELECT new_id()")
+
+
+def test_a_floor_reaches_the_loop_that_stored_it_while_the_triggers_are_off(new_shop):
+    shop = new_shop({"snowflake.safety_margin": "10min"})
+    shop.sql("ALTER TABLE snowflake_state DISABLE TRIGGER ALL")
+    refusal(
+        shop,
+        "SF001",
+        """DO $$ DECLARE id bigint; BEGIN
+             FOR turn IN 1..2 LOOP
+               id := snowflake_nextval();
+               PERFORM snowflake_advance(snowflake_min_id(now() + interval '1 hour'));
+             END LOOP;
+           END $$""",
+    )
+
+
+def test_a_floor_that_waits_for_a_dump_holds_up_no_call(shop, ledger, in_background):
+    with shop.connect(autocommit=False) as dump, Client(shop, ledger) as client:
+        dump.execute("LOCK snowflake_state IN ACCESS SHARE MODE")
+        call = in_background(client.execute, "SELECT snowflake_advance(1)")  # it records the layout
+        wait_until(lambda: shop.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        ledger.take(shop, f"SET lock_timeout = '5s'; {SELECT}")
+        dump.rollback()
+        call.result()
 
 
 def test_a_floor_reaches_the_next_block_of_a_cursor(new_shop):

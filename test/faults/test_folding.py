@@ -121,6 +121,21 @@ def test_a_dump_puts_off_the_fold_and_holds_up_no_call(shop, ledger):
 
 
 @pytest.mark.slow
+def test_so_does_a_dump_that_begins_while_the_fold_waits_for_another(shop, ledger):
+    fill(shop, 1000)
+    folding = "SELECT FROM pg_stat_activity WHERE backend_type = 'snowflake folding'"
+    with shop.connect(autocommit=False) as first, shop.connect(autocommit=False) as second:
+        first.execute("LOCK snowflake_state IN ACCESS SHARE MODE")
+        ledger.take(shop)
+        wait_until(lambda: shop.sql(f"{folding} AND wait_event_type = 'Extension'"))
+        second.execute("LOCK snowflake_state IN ACCESS SHARE MODE")
+        first.rollback()
+        while shop.sql(folding):
+            assert not shop.sql("SELECT FROM pg_locks WHERE NOT granted")
+    wait_until_folded(shop)
+
+
+@pytest.mark.slow
 def test_a_table_of_many_workers_is_left_alone(shop, ledger):
     shop.sql("INSERT INTO snowflake_state SELECT n, 1 FROM generate_series(0, 1023) n")
     shop.server.configure({"log_min_messages": "debug1"})

@@ -9,6 +9,7 @@
 #include "pg/issue/worker_id.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_table.hpp"
+#include "pg/state/table_holders.hpp"
 
 extern "C" {
 #include "access/xact.h"
@@ -50,8 +51,12 @@ void execute(const char *sql) {
 
 // Turns the rows that record another layout into plain floors. The database's owner has no right
 // to UPDATE them.
-void forget_other_layouts(const char *table, const char *schema, const char *layout) {
-    // Or a connection with another setting could record that before we commit.
+void forget_other_layouts(Oid function, const char *layout) {
+    const char *table = state_table_name(function);
+    const char *schema = quote_identifier(get_namespace_name(get_func_namespace(function)));
+
+    // Without the lock, a connection with another setting could record that before we commit.
+    wait_until_holders_let_go(state_table_id(function));
     execute(psprintf("LOCK TABLE %s IN ACCESS EXCLUSIVE MODE", table));
     execute(psprintf("WITH old AS (DELETE FROM %s WHERE layout_recorded"
                      " AND layout OPERATOR(%s.<>) %s::%s.snowflake_layout"
@@ -87,14 +92,13 @@ SQL_FUNCTION(snowflake_advance) {
 
     SPI_connect();
     if (records_setting)
-        forget_other_layouts(table,
-                             quote_identifier(get_namespace_name(get_func_namespace(function))),
-                             layout_literal);
+        forget_other_layouts(function, layout_literal);
     execute(psprintf("INSERT INTO %s (worker_id, last_ts, layout_recorded, layout)"
                      " VALUES (%d, %lld, %s, %s)",
                      table, every_worker, static_cast<long long>(floor_ms),
                      records_setting ? "true" : "false", layout_literal));
     SPI_finish();
+    catch_up_with_state_table();
     if (uses_setting)
         last_call = {GetCurrentTransactionId(), own_changes_to_state_table(), layout};
 

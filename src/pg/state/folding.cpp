@@ -13,14 +13,13 @@
 #include "pg/state/background.hpp"
 #include "pg/state/shared_memory.hpp"
 #include "pg/state/state_rows.hpp"
+#include "pg/state/table_holders.hpp"
 
 extern "C" {
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
-#include "storage/latch.h"
-#include "storage/lmgr.h"
 #include "tcop/tcopprot.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -36,8 +35,6 @@ constexpr BlockNumber spare_blocks = 3;
 
 constexpr int64 look_interval_us = int64{1000} * 1000;
 constexpr int64 retry_interval_us = 3 * look_interval_us;
-constexpr int poll_ms = 20;
-constexpr int polls = 100;
 
 struct Folding {
     std::atomic<int64> next_start_us = 0; // so that the server runs one worker at a time
@@ -89,40 +86,10 @@ bool is_bloated(BlockNumber blocks, size_t rows_needed) {
     return blocks > 2 * (rows_needed / rows_per_block) + spare_blocks;
 }
 
-std::span<VirtualTransactionId> holders_of(const Target &target) {
-    LOCKTAG tag;
-    SET_LOCKTAG_RELATION(tag, target.database, target.table);
-    int count = 0;
-    VirtualTransactionId *holders = GetLockConflicts(&tag, AccessExclusiveLock, &count);
-    return {holders, static_cast<size_t>(count)};
-}
-
-// If we queued for the lock behind a dump, every call would queue behind us. But on a busy table
-// the lock may never be free. So we queue once each of its holders has been seen to let go.
-bool holders_let_go(const Target &target) {
-    std::span<VirtualTransactionId> lasting = holders_of(target);
-    for (int poll = 0; poll < polls && !lasting.empty(); poll++) {
-        (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, poll_ms,
-                        PG_WAIT_EXTENSION);
-        ResetLatch(MyLatch);
-        CHECK_FOR_INTERRUPTS();
-
-        const std::span<VirtualTransactionId> present = holders_of(target);
-        const auto has_let_go = [&](const VirtualTransactionId &holder) {
-            return std::ranges::none_of(present, [&](const VirtualTransactionId &other) {
-                return VirtualTransactionIdEquals(holder, other);
-            });
-        };
-        lasting = {lasting.begin(), std::remove_if(lasting.begin(), lasting.end(), has_let_go)};
-        pfree(present.data());
-    }
-    return lasting.empty();
-}
-
 // Returns false if the table is in use, or is not yet committed.
 bool fold(const Target &target) {
     Relation table =
-        holders_let_go(target) ? try_table_open(target.table, AccessExclusiveLock) : nullptr;
+        holders_let_go(target.table) ? try_table_open(target.table, AccessExclusiveLock) : nullptr;
     if (table == nullptr)
         return false;
     check_state_table(table);
@@ -147,15 +114,18 @@ void run_worker(const Target &target) {
     // rows.
     SetConfigOption("synchronous_commit", "local", PGC_SUSET, PGC_S_OVERRIDE);
     SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET, PGC_S_OVERRIDE);
-    SetConfigOption("lock_timeout", "2s", PGC_SUSET, PGC_S_OVERRIDE);
+    SetConfigOption("lock_timeout", "500ms", PGC_SUSET, PGC_S_OVERRIDE);
+
+    // In case that time runs out, which ends this process.
+    std::atomic<int64> &next_try_us = shared.unlocked().next_try_here_us();
+    next_try_us = core::SystemClock().boot_us() + 2 * retry_interval_us;
 
     StartTransactionCommand();
     PushActiveSnapshot(GetTransactionSnapshot());
     const bool done = fold(target);
     PopActiveSnapshot();
     CommitTransactionCommand();
-    if (!done)
-        shared.unlocked().next_try_here_us() = core::SystemClock().boot_us() + retry_interval_us;
+    next_try_us = done ? 0 : core::SystemClock().boot_us() + retry_interval_us;
     shared.unlocked().next_start_us = 0;
 }
 

@@ -57,7 +57,7 @@ bool has_working_triggers(Relation table) {
 // No invalidation is accepted between the scan of a table opened here and its closing. So a change
 // that the scan missed reaches the generator after the scan's result does.
 Relation open_table(Oid function, bool wait) {
-    const Oid table_id = get_relname_relid(table_name, get_func_namespace(function));
+    const Oid table_id = state_table_id(function);
     if (OidIsValid(table_id) && !wait && !ConditionalLockRelationOid(table_id, AccessShareLock))
         return nullptr;
 
@@ -147,6 +147,10 @@ void catch_up_with_state_table() {
 
 uint64 own_changes_to_state_table() {
     return own_changes;
+}
+
+Oid state_table_id(Oid function) {
+    return get_relname_relid(table_name, get_func_namespace(function));
 }
 
 const char *state_table_name(Oid function) {

@@ -27,6 +27,7 @@ uint64 own_changes_to_state_table();
 
 // Qualified, quoted and palloc'd. The table is in the schema of the extension's `function`.
 const char *state_table_name(Oid function);
+Oid state_table_id(Oid function);
 
 // Whether a floor for every worker lies above this time. False if we would have to wait to know.
 bool has_common_floor_above(Oid function, int64 unix_ms);
