@@ -12,6 +12,7 @@
 #include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
 #include "pg/state/state_table.hpp"
+#include "pg/state/wal_flush.hpp"
 
 extern "C" {
 #include "access/xlog.h"
@@ -92,6 +93,8 @@ void describe_forecast(Status &status, core::Step step, int32 worker_id, const C
                                        worker_id));
     else if (const Refusal *failure = last_write_failure(worker_id))
         status.set("refusing", *failure);
+    else if (persists(rows_are_being_flushed))
+        status.set("waiting", "Calls wait for a sync of the WAL. The disk is slow, or hangs.");
     else if (step.id_ms > step.now_ms)
         status.set("ready", "The clock is behind, and IDs count on from the last one.");
     else if (step.set_aside && status.detail == nullptr)

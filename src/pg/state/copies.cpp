@@ -42,6 +42,14 @@ Finding examine(const core::WorkerIds &ids) {
             error};
 }
 
+// Tries a change without the lock, which the whole server shares, and whose holder may be syncing.
+template <typename Change>
+bool is_needed(const Change &change) {
+    core::PosixDisk disk = state_folder();
+    core::Ownership ownership;
+    return ownership.load(disk) || change(ownership, core::identify_folder(data_directory));
+}
+
 // Saves the notes if change(ownership, identity) returns true.
 template <typename Change>
 core::DiskError update(const Change &change) {
@@ -106,12 +114,11 @@ void note_worker_ids(const core::WorkerIds &ids, Oid function) {
     if (uses_registry() || ids == ids_noted)
         return;
     std::optional<int32> copied_id;
-    const core::DiskError error =
-        update([&](core::Ownership &ownership, const core::FolderIdentity &ours) {
-            copied_id = ownership.first_copied(ids.front(), ids.back(), ours);
-            return ownership.add(ids.front(), ids.back(), ours);
-        });
-    if (!error)
+    const auto add_ids = [&](core::Ownership &ownership, const core::FolderIdentity &ours) {
+        copied_id = ownership.first_copied(ids.front(), ids.back(), ours);
+        return ownership.add(ids.front(), ids.back(), ours);
+    };
+    if (!is_needed(add_ids) || !update(add_ids))
         ids_noted = ids;
     if (copied_id && !shared.unlocked().logged.exchange(true))
         ereport(LOG, errmsg("snowflake is issuing IDs with a copied worker id"),

@@ -2,6 +2,7 @@
 #include "pg/state/wal_flush.hpp"
 
 #include "pg/base/changes.hpp"
+#include "pg/state/shared_memory.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_rows.hpp"
 
@@ -29,6 +30,12 @@ struct Horizons {
     }
 };
 
+struct Flushes {
+    std::atomic<int> running = 0;
+};
+
+SharedPart<Flushes> shared("snowflake flushes");
+
 std::array<Horizons, max_slots> seen;
 int seen_count = 0;
 
@@ -43,6 +50,16 @@ Horizons *find_horizons(int32 worker_id) {
         if (horizons.worker_id == worker_id)
             return &horizons;
     return nullptr;
+}
+
+void flush_rows() {
+    std::atomic<int> &running = shared.unlocked().running;
+    running++;
+    PG_TRY();
+    { XLogFlush(end_of_rows_in_wal()); }
+    PG_FINALLY();
+    { running--; }
+    PG_END_TRY();
 }
 
 // The other arguments differ between the server's versions.
@@ -95,8 +112,12 @@ int64 secure_horizon(int32 worker_id, int64 id_ms) {
     if (running_inserts > 0)
         open_for_inserts = true;
     else
-        XLogFlush(end_of_rows_in_wal());
+        flush_rows();
     return INT64_MAX;
+}
+
+bool rows_are_being_flushed() {
+    return shared.unlocked().running > 0 && XLogNeedsFlush(end_of_rows_in_wal());
 }
 
 } // namespace snowflake::pg

@@ -23,4 +23,7 @@ void forget_table_horizons();
 // the hot path may go on without another call.
 int64 secure_horizon(int32 worker_id, int64 id_ms);
 
+// Whether some call is waiting for the WAL, and the rows that this backend has read need it too.
+bool rows_are_being_flushed();
+
 } // namespace snowflake::pg
