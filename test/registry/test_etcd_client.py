@@ -17,6 +17,7 @@ from harness import (
 )
 from harness.etcd import PREFIX, Authority, Proxy, hold_port
 from harness.fleet import cause_in_view, cause_of_refusal, next_id, next_worker, status, workers
+from registry_processes import frozen, registry_worker_of
 
 pytestmark = pytest.mark.slow
 
@@ -196,15 +197,18 @@ def test_a_token_from_before_a_restore_is_replaced(join):
             etcd.ctl("put", "/elsewhere", "x")
         db = join(etcd, registry_grace="1h")
         assert next_worker(db) == 0
-        granted_until = status(db).registry_until
 
-        etcd.kill()
-        shutil.rmtree(member.directory / "data")
-        names = ("--name", "--data-dir", "--initial-")
-        flags = [flag for flag in member.command if flag.startswith(names)]
-        run(shutil.which("etcdutl") or "etcdctl", "snapshot", "restore", snapshot, *flags)
-        etcd.start()
-        # Asking etcd would move its log along, so we only watch the status.
+        # The worker must not see etcd down, or it would drop its token before it could hang on it.
+        with frozen(registry_worker_of(db.server)):
+            granted_until = status(db).registry_until
+            etcd.kill()
+            shutil.rmtree(member.directory / "data")
+            names = ("--name", "--data-dir", "--initial-")
+            flags = [flag for flag in member.command if flag.startswith(names)]
+            run(shutil.which("etcdutl") or "etcdctl", "snapshot", "restore", snapshot, *flags)
+            etcd.start()
+        # Asking etcd would move its log along, so we only watch the server.
+        wait_until(lambda: "timed out" in db.server.log())
         wait_until(lambda: status(db).registry_until not in (granted_until, None))
         assert workers(db)[0].alive
 
