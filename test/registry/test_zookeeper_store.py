@@ -1,12 +1,14 @@
 """A registry in ZooKeeper: who may write it, and what can go wrong on the way there."""
 
+import contextlib
 import re
+import socket
 from pathlib import Path
 
 import pytest
 from harness import raises_sqlstate, wait_until
 from harness.etcd import PREFIX, hold_port
-from harness.fleet import cause_in_view, cause_of_refusal, next_worker, status, workers
+from harness.fleet import NEXT_WORKER, cause_in_view, cause_of_refusal, next_worker, status, workers
 from harness.zookeeper import ZooKeeper
 from kazoo.exceptions import NoAuthError
 from registry_processes import registry_worker_of
@@ -67,6 +69,18 @@ def test_wrong_addresses_and_a_member_that_hangs(zookeeper, join):
         db.sql("SET statement_timeout = 100; SELECT * FROM snowflake_workers")
     db.server.stop()
     assert "could not release worker id 0" in db.server.log()
+
+
+@pytest.mark.slow
+def test_members_that_hang_do_not_fail_the_first_call(zookeeper, join):
+    with contextlib.ExitStack() as stack:
+        silent = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
+        ports = [*(member.getsockname()[1] for member in silent), zookeeper.port]
+        hosts = ",".join(map(zookeeper.endpoints_at, ports))
+        for worker_id in range(3):  # the members are tried in a random order
+            db = join(zookeeper, zookeeper_hosts=hosts, lease_ttl="1min")
+            assert db.value(NEXT_WORKER) == worker_id
+            assert "could not connect" not in db.server.log()
 
 
 def test_hosts_with_a_password_are_refused_and_not_repeated(db):

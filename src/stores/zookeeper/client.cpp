@@ -21,8 +21,7 @@ using stores::Deadline;
 using stores::reply_to;
 using stores::RequestFailed;
 
-// Until there is a lease. The client leaves a member that hangs after two thirds of this, and so in
-// time to try another within one request.
+// Until there is a lease.
 constexpr milliseconds reading_session_timeout{2000};
 constexpr int any_version = -1;
 

@@ -5,6 +5,7 @@
 #include "stores/common/name_lookup.hpp"
 
 #include <cerrno>
+#include <random>
 #include <system_error>
 
 namespace snowflake::zookeeper {
@@ -13,8 +14,10 @@ namespace {
 using stores::Deadline;
 using stores::RequestFailed;
 
+constexpr std::chrono::milliseconds head_start{100};
+
 // A name that cannot be found is left out, so that one missing member does not stop us.
-std::string addresses_of(const std::string &text, const Deadline &deadline) {
+std::vector<std::string> addresses_of(const std::string &text, const Deadline &deadline) {
     const core::ZooKeeperHosts parsed = core::parse_zookeeper_hosts(text);
     if (parsed.hosts.empty())
         throw RequestFailed(parsed.error != nullptr ? parsed.error : "no ZooKeeper host is set");
@@ -24,20 +27,24 @@ std::string addresses_of(const std::string &text, const Deadline &deadline) {
     for (const core::HostAndPort &host : parsed.hosts)
         lookups.emplace_back(host.name);
 
-    std::string list;
+    std::vector<std::string> list;
     std::string error;
     for (size_t i = 0; i < lookups.size(); i++) {
         try {
             for (const std::string &address : lookups[i].addresses(deadline))
-                list += (list.empty() ? "" : ",") + address + ":" +
-                        std::to_string(parsed.hosts[i].port);
+                list.push_back(address + ":" + std::to_string(parsed.hosts[i].port));
         } catch (const RequestFailed &failure) {
             error = failure.what();
         }
     }
     if (list.empty())
         throw RequestFailed(error);
+    std::ranges::shuffle(list, std::random_device{}); // to spread a fleet over the members
     return list;
+}
+
+bool is_connected(zhandle_t *handle) {
+    return zoo_state(handle) == ZOO_CONNECTED_STATE;
 }
 
 // These leave it unknown whether the request took effect, or mean that the session is over.
@@ -50,21 +57,7 @@ bool is_no_answer(int code) {
 
 Session::Session(const std::string &hosts, const std::string &credentials,
                  std::chrono::milliseconds timeout, const Deadline &deadline) {
-    const std::string addresses = addresses_of(hosts, deadline.halved());
-    {
-        const core::SignalsBlocked blocked;
-        handle_.reset(zookeeper_init2(addresses.c_str(), wake, static_cast<int>(timeout.count()),
-                                      nullptr, this, ZOO_NO_LOG_CLIENTENV,
-                                      [](const char * /*line for the log*/) {}));
-        if (!handle_)
-            throw RequestFailed("could not start the client: " +
-                                std::generic_category().message(errno));
-    }
-
-    std::unique_lock lock(mutex_);
-    while (zoo_state(handle_.get()) != ZOO_CONNECTED_STATE)
-        changed_.wait_for(lock, deadline.next_wait("could not connect to " + hosts));
-    lock.unlock();
+    connect(hosts, timeout, deadline);
     id_ = zoo_client_id(handle_.get())->client_id;
 
     // A digest is never refused. A wrong one shows when a node denies us access.
@@ -74,13 +67,47 @@ Session::Session(const std::string &hosts, const std::string &credentials,
             throw RequestFailed(zerror(code));
 }
 
+// Given several addresses, the client would wait for one that hangs for two thirds of the session's
+// timeout. So each gets a client of its own, after a head start for the one before, and the first
+// to be accepted wins.
+void Session::connect(const std::string &hosts, std::chrono::milliseconds timeout,
+                      const Deadline &deadline) {
+    const std::vector<std::string> addresses = addresses_of(hosts, deadline.halved());
+    std::vector<Handle> tries;
+    for (auto next_start = Deadline::Clock::now();;) {
+        if (tries.size() < addresses.size() && Deadline::Clock::now() >= next_start) {
+            tries.push_back(start_client(addresses[tries.size()], timeout));
+            next_start = Deadline::Clock::now() + head_start;
+        }
+        std::unique_lock lock(mutex_);
+        if (const auto winner = std::ranges::find_if(tries, is_connected, &Handle::get);
+            winner != tries.end()) {
+            handle_ = std::move(*winner);
+            return;
+        }
+        changed_.wait_for(lock, deadline.next_wait("could not connect to " + hosts));
+    }
+}
+
+Session::Handle Session::start_client(const std::string &address,
+                                      std::chrono::milliseconds timeout) {
+    const core::SignalsBlocked blocked;
+    zhandle_t *handle =
+        zookeeper_init2(address.c_str(), wake, static_cast<int>(timeout.count()), nullptr, this,
+                        ZOO_NO_LOG_CLIENTENV, [](const char * /*line for the log*/) {});
+    if (handle == nullptr)
+        throw RequestFailed("could not start the client: " +
+                            std::generic_category().message(errno));
+    return {handle, zookeeper_close};
+}
+
 // Closing runs the callbacks of unanswered calls, so it must come before anything else is gone.
 Session::~Session() {
     handle_.reset();
 }
 
 bool Session::is_usable() const {
-    return calls_.empty() && is_unrecoverable(handle_.get()) == ZOK;
+    return calls_.empty() && is_connected(handle_.get());
 }
 
 void Session::sync(const Deadline &deadline) {

@@ -31,7 +31,7 @@ public:
 
     int64_t id() const { return id_; }
 
-    // False once the session has expired, or a call has had no answer.
+    // False once our member has been lost, or a call has had no answer.
     bool is_usable() const;
 
     // Waits until our member has caught up with the leader. Reads may be stale otherwise.
@@ -45,6 +45,8 @@ public:
     int commit(std::span<const zoo_op_t> operations, const stores::Deadline &deadline);
 
 private:
+    using Handle = std::unique_ptr<zhandle_t, decltype(&zookeeper_close)>;
+
     // The client's thread fills this in, perhaps long after we have stopped waiting.
     struct Call {
         Session &session;
@@ -52,6 +54,10 @@ private:
         Node node{};
         std::vector<zoo_op_result_t> results{};
     };
+
+    void connect(const std::string &hosts, std::chrono::milliseconds timeout,
+                 const stores::Deadline &deadline);
+    Handle start_client(const std::string &address, std::chrono::milliseconds timeout);
 
     template <typename Fill>
     static void finish(const void *call, int code, const Fill &fill) noexcept;
@@ -65,7 +71,7 @@ private:
     std::condition_variable changed_;
     std::list<Call> calls_; // those that have not been awaited successfully
     int64_t id_ = 0;
-    std::unique_ptr<zhandle_t, decltype(&zookeeper_close)> handle_{nullptr, zookeeper_close};
+    Handle handle_{nullptr, zookeeper_close};
 };
 
 } // namespace snowflake::zookeeper
