@@ -2,11 +2,11 @@
 #include "c/boundary.hpp"
 #include "c/options.hpp"
 #include "core/registry/store_library.hpp"
+#include "lib/cancellation_deferred.hpp"
 #include "lib/registry_issuer.hpp"
 
 #include <atomic>
 #include <cstring>
-#include <pthread.h>
 
 using namespace snowflake;
 using c::answer;
@@ -18,18 +18,6 @@ struct snowflake_generator {
 };
 
 namespace {
-
-// A cancellation that took effect in a destructor would abort the program.
-class CancellationDeferred {
-public:
-    CancellationDeferred() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
-    ~CancellationDeferred() { pthread_setcancelstate(before_, &before_); }
-    CancellationDeferred(const CancellationDeferred &) = delete;
-    CancellationDeferred &operator=(const CancellationDeferred &) = delete;
-
-private:
-    int before_ = PTHREAD_CANCEL_ENABLE;
-};
 
 std::unique_ptr<core::RegistryStore> load_client(core::StoreKind kind,
                                                  const core::StoreOptions &options) {
@@ -83,7 +71,7 @@ int64_t Counters::*find_counter(std::string_view name) {
 
 int snowflake_open(int32_t worker_id, const char *state_folder, const char *options,
                    snowflake_generator **out) {
-    const CancellationDeferred deferred;
+    const lib::CancellationDeferred deferred;
     return answer(out, [&] {
         const char *text = options != nullptr ? options : "";
         return new snowflake_generator{
@@ -93,7 +81,6 @@ int snowflake_open(int32_t worker_id, const char *state_folder, const char *opti
 }
 
 void snowflake_close(snowflake_generator *ids) {
-    const CancellationDeferred deferred;
     delete ids;
 }
 

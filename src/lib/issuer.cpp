@@ -2,6 +2,7 @@
 #include "lib/issuer.hpp"
 
 #include "core/generator/host.hpp"
+#include "lib/cancellation_deferred.hpp"
 #include "lib/errors.hpp"
 
 #include <thread>
@@ -139,6 +140,7 @@ void Issuer::check_lock() const {
 }
 
 void Issuer::use_file(int32_t worker_id, const core::Step &step) {
+    const CancellationDeferred deferred;
     Worker &worker = this->worker(worker_id);
     const auto lock = step.urgent ? std::unique_lock(worker.renewal)
                                   : std::unique_lock(worker.renewal, std::try_to_lock);

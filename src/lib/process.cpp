@@ -1,6 +1,7 @@
 // Lock files, and what happens at a fork.
 #include "lib/process.hpp"
 
+#include "lib/cancellation_deferred.hpp"
 #include "lib/errors.hpp"
 #include "lib/issuer.hpp"
 
@@ -143,6 +144,7 @@ Process &Process::current() {
 // Issuers are made and destroyed under the mutex, so none finds its predecessor's file locked.
 std::shared_ptr<Issuer> Process::share(const std::string &key,
                                        const std::function<std::unique_ptr<Issuer>()> &make) {
+    const CancellationDeferred deferred;
     std::unique_lock lock(mutex_);
     auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const Entry &each) {
         return each.key == key && each.issuer->holds_lock();
@@ -155,6 +157,7 @@ std::shared_ptr<Issuer> Process::share(const std::string &key,
 }
 
 void Process::for_each(const std::function<void(Issuer &)> &visit) {
+    const CancellationDeferred deferred;
     const std::lock_guard lock(mutex_);
     for (const Entry &entry : entries_)
         visit(*entry.issuer);
@@ -163,6 +166,7 @@ void Process::for_each(const std::function<void(Issuer &)> &visit) {
 void Process::leave(std::list<Entry>::iterator entry) {
     if (!is_current())
         return;
+    const CancellationDeferred deferred;
     const std::lock_guard lock(mutex_);
     if (--entry->users == 0)
         entries_.erase(entry);

@@ -186,6 +186,25 @@ TEST_F(Library, TimesAreExactToTheMicrosecond) {
     fails(Cause::bad_argument, "unsigned ID 18446744073709551615", [] { Layout().decode(-1); });
 }
 
+TEST_F(Library, ACancelledThreadEndsOnlyOutsideTheWorkOnFiles) {
+    std::optional<Generator> generator(std::in_place, 7, folder);
+    int steps = 0;
+    const auto when_cancelled = [&](const std::function<void()> &step) {
+        std::thread([&] {
+            pthread_cancel(pthread_self());
+            step();
+            steps++;
+            pthread_testcancel();
+            ADD_FAILURE() << "the cancellation was lost";
+        }).join();
+    };
+    when_cancelled([&] { generator->next(); });
+    EXPECT_EQ(steps, 1) << "the renewal was cut short";
+    when_cancelled([&] { generator.reset(); });
+    when_cancelled([&] { generator.emplace(7, folder); });
+    EXPECT_EQ(steps, 3);
+}
+
 TEST_F(Library, TheExtremeTimesOfEveryUnitClamp) {
     const auto clamps = [](auto unit) {
         using Point = TimeIn<decltype(unit)>;
