@@ -120,8 +120,11 @@ public:
     // all that follows it. If we have lost the folder's lock we release nothing, because another
     // process may have resumed our grant.
     ~RegistryIssuer() override {
-        if (!stop_claimant())
+        if (!stop_claimant()) {
+            // The program is exiting, and the libraries that the store needs may have ended.
+            [[maybe_unused]] const core::RegistryStore *abandoned = store_.release();
             return;
+        }
         try {
             settle();
             if (holds_lock())
