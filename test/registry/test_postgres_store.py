@@ -3,13 +3,15 @@
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
-from harness import free_port, raises_sqlstate, scratch_directory, wait_until
+from harness import CHECKOUT, free_port, raises_sqlstate, run, scratch_directory, wait_until
 from harness.etcd import Authority, hold_port
 from harness.fleet import cause_in_view, cause_of_refusal, next_worker, status, workers
 from harness.process import background, give_to_server_user
 from harness.stores import PostgresStore
+from programs import build, installed_env
 from registry_programs import check_contract, start_application
 
 PASSWORD = "correct horse"
@@ -33,6 +35,27 @@ def passfile(password):
     path.chmod(0o600)
     give_to_server_user(path)
     return path
+
+
+def use_service(db, conninfo):
+    """Restarts the server with a service file, and has it reach the registry through that."""
+    path = scratch_directory() / "services"
+    path.write_text("\n".join(["[registry]", *conninfo.split(), ""]))
+    db.server.postmaster_env["PGSERVICEFILE"] = str(path)
+    db.server.configure({CONNINFO: "service=registry"})
+    db.server.restart()
+
+
+def give_both_servers_one_name(store, db):
+    """Only the server of `db` knows that name."""
+    store.standby.stop()
+    store.standby.port, store.standby._listen_addresses = store.port, "127.0.0.2"
+    store.standby.start()
+    resolver = scratch_directory() / "resolver.so"
+    run("g++", "-shared", "-fPIC", "-o", resolver, CHECKOUT / "test/registry/two_addresses.cpp")
+    db.server.postmaster_env["LD_PRELOAD"] += f":{resolver}"
+    db.server.configure({CONNINFO: f"{store.endpoints_at(store.port)} host=registry.test"})
+    db.server.restart()
 
 
 def demand_tls_and_a_password(store):
@@ -83,6 +106,45 @@ def test_tls_and_a_passfile(store, join):
 
 
 @pytest.mark.slow
+def test_an_encrypted_key_takes_its_password_from_a_service_and_never_from_a_prompt(store, join):
+    certificate, plain_key = Authority().issue("fleet")
+    key = plain_key.with_name("encrypted.key")
+    run("openssl", "pkey", "-in", plain_key, "-out", key, "-aes256", "-passout", "pass:hunter2")
+    give_to_server_user(key)
+    conninfo = demand_tls_and_a_password(store).rpartition(" sslcert=")[0]
+    conninfo += f" passfile={passfile(PASSWORD)} sslcert={certificate} sslkey={key}"
+    db = join(store)
+    assert f'could not load private key file "{key}"' in cause_with(db, conninfo)
+    assert "pass phrase" not in db.server.log()
+    use_service(db, f"{conninfo} sslpassword=hunter2")
+    assert next_worker(db) == 0
+    assert 'service "missing" not found' in cause_with(db, "service=missing")
+
+
+@pytest.mark.slow
+def test_a_close_after_the_tls_library_has_ended_leaves_the_connection_alone(store, tmp_path):
+    conninfo = f"{demand_tls_and_a_password(store)} password='{PASSWORD}'"
+    store.server.configure({"log_min_messages": "debug1"})
+    program = build("closes_at_exit", "snowflake-c", installed_env())
+    options = f'worker_source=postgres endpoints="{conninfo}"'
+    assert run(program, tmp_path, options, env=installed_env()).stdout.endswith("\nclosed\n")
+    # A goodbye would have had to go through OpenSSL.
+    wait_until(lambda: "could not receive data from client" in store.server.log())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("password", ["x@{}hunter2", "x@{}hunter2/x", "1/hunter2"])
+def test_a_uri_whose_password_is_not_escaped_is_refused_and_not_repeated(store, tmp_path, password):
+    # Even a URI that is misread leads only to an empty folder of ours, or to our own server.
+    folder = quote(f"{tmp_path}/", safe="")
+    query = "" if "@" in password else f"?host=127.0.0.1&port={store.port}&user=fleet"
+    uri = f"postgres://fleet:{password.format(folder)}@{folder}/registry{query}"
+    with start_application("postgres", uri) as application:
+        error = application.stdout.readline()
+    assert "hunter2" not in error and "%40" in error
+
+
+@pytest.mark.slow
 def test_an_application_may_give_a_password_and_uses_tls_until_it_has_exited(store):
     conninfo = demand_tls_and_a_password(store)
     with start_application("postgres", f"{conninfo} password='{PASSWORD}'") as application:
@@ -118,6 +180,20 @@ def test_a_host_that_hangs_is_passed_over_and_a_locked_table_gathers_no_queue(st
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("source", ["service", "environment"])
+def test_a_host_that_hangs_is_passed_over_wherever_it_was_named(store, join, source):
+    hosts, rest = "127.0.0.2,127.0.0.1", f"port={store.port} dbname=registry user=fleet"
+    with socket.create_server(("127.0.0.2", store.port)):
+        db = join(store, postgres_conninfo=rest)
+        if source == "service":
+            use_service(db, f"host={hosts} {rest}")
+        else:
+            db.server.postmaster_env["PGHOST"] = hosts
+            db.server.restart()
+        assert next_worker(db) == 0
+
+
+@pytest.mark.slow
 def test_nothing_is_granted_by_a_standby_or_without_the_synchronous_one(join):
     with PostgresStore(2) as store:
         store.server.sql("ALTER ROLE fleet SET synchronous_commit = off")
@@ -142,9 +218,12 @@ def test_nothing_is_granted_by_a_standby_or_without_the_synchronous_one(join):
 
 
 @pytest.mark.slow
-def test_an_old_primary_that_still_accepts_connections_is_left(join):
+@pytest.mark.parametrize("one_name", [False, True])
+def test_an_old_primary_that_still_accepts_connections_is_left(join, one_name):
     with PostgresStore(2) as store:
         db = join(store, registry_grace="1h")
+        if one_name:
+            give_both_servers_one_name(store, db)
         assert next_worker(db) == 0
         granted_until = status(db).registry_until
         store.standby.promote()  # from now on no commit on the old primary returns

@@ -36,9 +36,12 @@ void append(std::string &errors, const RequestFailed &failure) {
     errors.append(errors.empty() ? "" : "; ").append(failure.what());
 }
 
-std::unique_ptr<Connection> connect_to(const Conninfo &conninfo, const Host &host,
+// Each round through the hosts begins at another address, since the first may accept us in vain.
+std::unique_ptr<Connection> connect_to(const Conninfo &conninfo, const Host &host, size_t round,
                                        const Deadline &deadline) {
-    const std::vector<Host> addresses = each_address_of(host, deadline);
+    std::vector<Host> addresses = each_address_of(host, deadline);
+    const auto first = static_cast<ptrdiff_t>(round % addresses.size());
+    std::rotate(addresses.begin(), addresses.begin() + first, addresses.end());
     std::string errors;
     for (const Host &address : addresses) {
         try {
@@ -68,7 +71,7 @@ std::unique_ptr<Connection> Connection::to_primary(const Conninfo &conninfo, siz
     std::string errors;
     for (size_t tried = 0; tried == 0 || (tried < count && !deadline.has_passed()); tried++) {
         try {
-            return connect_to(conninfo, conninfo.hosts[next_host % count],
+            return connect_to(conninfo, conninfo.hosts[next_host % count], next_host / count,
                               tried + 1 == count ? deadline : deadline.halved());
         } catch (const RequestFailed &failure) {
             append(errors, failure);
@@ -87,6 +90,7 @@ Connection::Connection(const Conninfo &conninfo, const Host &host, const Deadlin
     };
     // A later value overrides an earlier one, and an empty one is ignored.
     set("fallback_application_name", "snowflake registry");
+    set("sslpassword", "none"); // fail on an encrypted key, rather than ask the terminal
     for (const auto &[keyword, value] : conninfo.others) {
         if (keyword == "sslrootcert" || keyword == "sslcrl" || keyword == "sslcert")
             stores::require_regular_file(value);

@@ -5,12 +5,14 @@
 #include "stores/common/request.hpp"
 #include "stores/postgres/client_headers.hpp"
 
+#include <array>
 #include <memory>
 
 namespace snowflake::postgres {
 namespace {
 
 using stores::RequestFailed;
+using Options = std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)>;
 
 std::vector<std::string> split(std::string_view list) {
     std::vector<std::string> items;
@@ -22,7 +24,19 @@ std::vector<std::string> split(std::string_view list) {
     return items;
 }
 
-// An unescaped '@' or '/' in a URI's password makes libpq take part of it for a host or a port.
+// libpq ends a URI's password at the first '@' or '/', and would take the rest of it for a host or
+// a database, which its errors quote.
+void check_escapes(std::string_view text) {
+    if (!text.starts_with("postgres://") && !text.starts_with("postgresql://"))
+        return;
+    text.remove_prefix(text.find("//") + 2);
+    const size_t at = text.find('@');
+    if (at != text.rfind('@') || (text.find('/') < at && at < text.find('?')))
+        throw RequestFailed(
+            R"(the URI has a stray "@"; within a value, write "@" as %40 and "/" as %2F)");
+}
+
+// A password in the wrong place must not be quoted as a host or a port.
 void check(const Host &host) {
     if (!host.is_socket() && host.name.find('@') != std::string::npos)
         throw RequestFailed("a host in the connection string holds \"@\"");
@@ -49,13 +63,30 @@ std::vector<Host> pair_up(std::vector<std::string> names, std::vector<std::strin
     return hosts;
 }
 
+// Adds what the service file and the environment say. libpq reads those only for a connection, so
+// we begin one with a value that it refuses before it looks up or reaches any host.
+Options with_defaults(const std::string &text) {
+    const std::array<const char *, 3> keywords{"dbname", "target_session_attrs", nullptr};
+    const std::array<const char *, 3> values{text.c_str(), "refuse this", nullptr};
+    const std::unique_ptr<PGconn, decltype(&PQfinish)> refused{
+        PQconnectStartParams(keywords.data(), values.data(), /*expand_dbname=*/1), PQfinish};
+    Options options{PQconninfo(refused.get()), PQconninfoFree};
+    for (const auto *option = options.get(); option && option->keyword != nullptr; option++)
+        if (option->val != nullptr)
+            return options;
+    // The service is missing, or its file is malformed.
+    const std::string_view message = PQerrorMessage(refused.get());
+    throw RequestFailed(std::string{message.substr(0, message.find('\n'))});
+}
+
 } // namespace
 
 Conninfo parse_conninfo(const std::string &text) {
-    const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{
-        PQconninfoParse(text.c_str(), nullptr), PQconninfoFree};
-    if (!options) // libpq's own message would quote the string
+    check_escapes(text);
+    // libpq's own message would quote the string.
+    if (!Options{PQconninfoParse(text.c_str(), nullptr), PQconninfoFree})
         throw RequestFailed("the connection string is malformed, or has an unknown keyword");
+    const Options options = with_defaults(text);
 
     Conninfo conninfo;
     std::vector<std::string> names;

@@ -7,7 +7,7 @@
 
 namespace snowflake::postgres {
 
-// An empty member leaves the choice to libpq: to a service file, the environment or its default.
+// An empty member leaves the choice to libpq.
 struct Host {
     std::string name{};
     std::string address{};
@@ -21,7 +21,8 @@ struct Conninfo {
     std::vector<std::pair<std::string, std::string>> others{};
 };
 
-// Throws RequestFailed, with a text that cannot hold part of a password.
+// Takes in the service file and the environment too. Throws RequestFailed, with a text that cannot
+// hold part of a password.
 Conninfo parse_conninfo(const std::string &text);
 
 } // namespace snowflake::postgres
