@@ -62,7 +62,7 @@ class Server:
         self.settings = {**DEFAULT_SETTINGS, **(settings or {})}
         self.clock = Clock()
         self.postmaster_env = {} if real_clock else dict(self.clock.env)
-        self._listen_addresses = "127.0.0.1" if tcp else ""
+        self.listen_addresses = "127.0.0.1" if tcp else ""
         self._postmaster: subprocess.Popen[bytes] | None = None
         self._copies: list[Server] = []
         self._numbers = itertools.count(1)
@@ -95,7 +95,7 @@ class Server:
         command = [str(self.installation.bindir / "postgres"), "-D", str(self.data_directory)]
         with open(self.log_file, "ab") as log:
             self._postmaster = subprocess.Popen(
-                [*command, "-k", self.host, "-h", self._listen_addresses, "-p", str(self.port)],
+                [*command, "-k", self.host, "-h", self.listen_addresses, "-p", str(self.port)],
                 env={**os.environ, **self.postmaster_env},
                 cwd=self.directory,
                 stdin=subprocess.DEVNULL,

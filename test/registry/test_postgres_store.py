@@ -49,7 +49,7 @@ def use_service(db, conninfo):
 def give_both_servers_one_name(store, db):
     """Only the server of `db` knows that name."""
     store.standby.stop()
-    store.standby.port, store.standby._listen_addresses = store.port, "127.0.0.2"
+    store.standby.port, store.standby.listen_addresses = store.port, "127.0.0.2"
     store.standby.start()
     resolver = scratch_directory() / "resolver.so"
     run("g++", "-shared", "-fPIC", "-o", resolver, CHECKOUT / "test/registry/two_addresses.cpp")
