@@ -22,6 +22,12 @@ CASES = [
         "ALTER TABLE g REPLICA IDENTITY NOTHING; CREATE PUBLICATION feed FOR TABLE g",
     ),
     (
+        "table public.q",
+        "published and has no key",
+        """ALTER TABLE q DROP CONSTRAINT q_pkey, REPLICA IDENTITY FULL;
+        CREATE PUBLICATION whole_rows FOR TABLE q""",
+    ),
+    (
         "table public.h",
         "Row security",
         "ALTER TABLE h ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
@@ -50,7 +56,8 @@ CASES = [
 
 # These look alike, and would work.
 HARMLESS = f"""
-    ALTER TABLE p ADD CHECK (n > 0) NOT VALID, ADD UNIQUE (n) DEFERRABLE;
+    ALTER TABLE p ADD CHECK (n > 0) NOT VALID, ADD UNIQUE (n) DEFERRABLE, REPLICA IDENTITY FULL;
+    CREATE PUBLICATION keyed FOR TABLE p;
     CREATE TABLE events (payload jsonb);
     CREATE FUNCTION tell() {TRIGGER} $$BEGIN
         -- INSERT INTO p VALUES (1, 2);
@@ -65,7 +72,7 @@ HARMLESS = f"""
 def test_each_is_named_and_nothing_changes(db):
     create_role(db, "shopkeeper")
     db.sql(f"ALTER DATABASE {db.name} OWNER TO shopkeeper")
-    tables = [f"CREATE TABLE {name} (id serial PRIMARY KEY, n int)" for name in "abcdefghijklnop"]
+    tables = [f"CREATE TABLE {name} (id serial PRIMARY KEY, n int)" for name in "abcdefghijklnopq"]
     db.sql(";".join([*tables, *(sql for _, _, sql in CASES), HARMLESS]), user="shopkeeper")
     before = dump(db)
 

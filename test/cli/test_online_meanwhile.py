@@ -1,6 +1,7 @@
 """What the application and its migrations may do while the twins are there."""
 
 import pytest
+from harness import wait_until
 from program import (
     SHOP,
     adopt,
@@ -84,6 +85,27 @@ def test_a_migration_that_the_swap_waits_for_is_planned_for(db):
             migrator.execute(f"{migration}; COMMIT")
             finish(run)
     assert_same(contents(db), after_locking_run(model))
+
+
+@pytest.mark.parametrize("key_type", ["serial", "bigserial"])
+def test_a_reference_that_is_added_after_the_last_plan_is_widened(db, key_type):
+    db.sql(
+        f"""
+        ALTER DATABASE {db.name} SET deadlock_timeout = '1min';
+        CREATE TABLE gate (id bigserial PRIMARY KEY);
+        CREATE TABLE orders (id {key_type} PRIMARY KEY, follows int)
+        """
+    )
+    migration = "ALTER TABLE orders ADD FOREIGN KEY (follows) REFERENCES orders DEFERRABLE"
+    with db.connect() as migrator:
+        # The first step that changes this table comes after the last plan.
+        migrator.execute("BEGIN; LOCK gate IN SHARE UPDATE EXCLUSIVE MODE")
+        with started(db, "--online") as run:
+            waiting = "SELECT FROM pg_stat_activity WHERE wait_event = 'relation' AND datname = %s"
+            wait_until(lambda: db.sql(waiting, [db.name]))
+            migrator.execute(f"{migration}; COMMIT")
+            finish(run)
+    assert db.value("SELECT pg_typeof(min(follows))::text FROM orders") == "bigint"
 
 
 def test_an_index_under_a_foreign_key_may_change(db):

@@ -95,7 +95,7 @@ BEGIN ATOMIC
                     WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END) AS has_key
         FROM _snowflake_adopt_update_hooks(cols) h JOIN pg_class t ON t.oid = h.rel
     ), published AS MATERIALIZED (
-        SELECT t.oid::regclass AS rel, p.pubname, p.pubupdate
+        SELECT t.oid::regclass AS rel, p.pubupdate, p.pubdelete
         FROM pg_publication p
         JOIN pg_publication_tables pt USING (pubname)
         JOIN pg_namespace n ON n.nspname = pt.schemaname
@@ -147,10 +147,14 @@ BEGIN ATOMIC
     WHERE NOT _snowflake_adopt_is_ours(k.conname::text) AND broken.answer IS NOT NULL
         AND pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$'
     UNION ALL
-    SELECT 'blocker', t.label, 'Its updates are published, but it has no replica identity.',
-        format('Give it one: ALTER TABLE %s REPLICA IDENTITY FULL;', t.rel)
+    SELECT 'blocker', t.label, CASE t.relreplident
+            WHEN 'f' THEN 'It is published and has no key, so a subscriber would compare twins '
+                'too, and skip updates and deletes.'
+            ELSE 'Its updates are published, but it has no replica identity.' END,
+        'Give it a primary key as its replica identity, or adopt it without --online.'
     FROM tbl t JOIN published p ON p.rel IN (t.rel, _snowflake_adopt_root(t.rel))
-    WHERE p.pubupdate AND (t.relreplident = 'n' OR t.relreplident <> 'f' AND NOT t.has_key)
+    WHERE (p.pubupdate OR p.pubdelete AND t.relreplident = 'f')
+        AND (t.relreplident = 'n' OR NOT t.has_key)
     UNION ALL
     SELECT 'blocker', t.label,
         'It is subscribed and has no key, so a filled row would no longer match the publisher''s.',

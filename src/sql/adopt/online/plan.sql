@@ -12,7 +12,7 @@
 
 -- A key whose sequence is dropped comes last, in case another key's default calls that sequence.
 CREATE FUNCTION _snowflake_adopt_defaults(cols _snowflake_adopt_column[])
-RETURNS TABLE (place bigint, rel regclass, label text, sql text)
+RETURNS TABLE (place bigint, rel regclass, name name, label text, sql text)
 LANGUAGE sql
 BEGIN ATOMIC
     WITH own AS MATERIALIZED (
@@ -21,7 +21,7 @@ BEGIN ATOMIC
                 FILTER (WHERE NOT s.is_identity AND cardinality(s.users) = 0) AS drops
         FROM _snowflake_adopt_sequences(cols) s GROUP BY 1, 2
     )
-    SELECT row_number() OVER (ORDER BY own.drops IS NOT NULL, c.label), c.rel, c.label,
+    SELECT row_number() OVER (ORDER BY own.drops IS NOT NULL, c.label), c.rel, c.name, c.label,
         concat_ws(E'\n', CASE WHEN own.is_identity THEN target || ' DROP IDENTITY;' END,
                   format('%s SET DEFAULT %s;', target, c.new_default), own.drops)
     FROM unnest(cols) c LEFT JOIN own USING (rel, num),
@@ -64,12 +64,20 @@ BEGIN ATOMIC
                    ' and ' || nullif(cardinality(s.tables) - 1, 0) || ' more'),
             format('Put the twins in place. The transaction changes %s objects.', s.objects),
             concat_ws(E'\n', s.sql, s.defaults), NULL::bigint, s.relations, 'ACCESS EXCLUSIVE',
-            format('SELECT %s._snowflake_adopt_swap(%L, %L, %L);',
-                   _snowflake_adopt_schema(), s.tables, s.relations, s.defaults)
-        FROM swap s
+            format('SELECT %1$s._snowflake_adopt_require_twins(%2$L, %3$L); '
+                   'SELECT %1$s._snowflake_adopt_swap(%4$L, %5$L, %6$L);',
+                   _snowflake_adopt_schema(), own.rels, own.names,
+                   s.tables, s.relations, s.defaults)
+        FROM swap s, LATERAL (
+            SELECT array_agg(c.rel), array_agg(c.name) FROM unnest(cols) c
+            WHERE c.rel = ANY (s.tables) OR s.defaults IS NOT NULL) own (rels, names)
         UNION ALL
         SELECT 2, d.place, 'set the default of', d.label, 'New rows get Snowflake IDs from now on.',
-            d.sql, NULL, ARRAY[d.rel], 'ACCESS EXCLUSIVE', NULL
+            d.sql, NULL, ARRAY[d.rel], 'ACCESS EXCLUSIVE',
+            format('SELECT %1$s._snowflake_adopt_require_twins(%2$L, %3$L); '
+                   'SELECT %1$s._snowflake_adopt_briefly(%2$L, %4$L, %5$L);',
+                   _snowflake_adopt_schema(), ARRAY[d.rel], ARRAY[d.name],
+                   'ACCESS EXCLUSIVE', d.sql)
         FROM new_default d WHERE NOT (SELECT w.at_once FROM whole w)
         UNION ALL
         SELECT 3, t.ordinality, t.action, t.object, t.detail, t.sql, t.bytes, t.relations,

@@ -1,6 +1,6 @@
 -- The swap: one short transaction that reads no table, and puts the twins in place.
 --
--- requires: adopt/dependents.sql adopt/steps.sql adopt/online/execute.sql
+-- requires: adopt/columns.sql adopt/dependents.sql adopt/steps.sql adopt/online/execute.sql
 -- requires: adopt/online/late_keys.sql adopt/online/prepare.sql
 
 CREATE FUNCTION _snowflake_adopt_swap_columns(
@@ -210,6 +210,20 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION _snowflake_adopt_require_ready IS 'internal: the statements, or an error';
+
+-- A foreign key that is newer than the plan may come from a column that could not hold a new ID.
+CREATE FUNCTION _snowflake_adopt_require_twins(rels regclass[], names name[]) RETURNS text
+LANGUAGE sql STABLE
+RETURN _snowflake_adopt_require_ready(NOT EXISTS (
+    SELECT c.rel, c.num FROM unnest(_snowflake_adopt_columns('{}', ARRAY(
+        SELECT ROW(a.attrelid, a.attnum)::_snowflake_adopt_place
+        FROM unnest(rels, names) c (rel, name)
+        JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.rel, c.name)))) c
+    WHERE c.wide_type IS NOT NULL
+    EXCEPT
+    SELECT c.rel, c.num FROM unnest(_snowflake_adopt_twinned()) c), NULL);
+COMMENT ON FUNCTION _snowflake_adopt_require_twins IS
+    'internal: an error unless each column that refers to these is wide or has a twin';
 
 -- The first plan may be hours old, and dropping a column would silently drop an index that has been
 -- made since. So the swap is planned again, while the caller holds off changes to the schema, but
