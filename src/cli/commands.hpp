@@ -36,8 +36,8 @@ struct AdoptOptions {
     std::vector<std::string> skip;
     std::string layout;
     std::string id_function;
-    int lock_timeout_ms = 200;
-    int batch_ms = 100;
+    int lock_timeout_ms = 100;
+    int batch_ms = 50;
     uint64_t max_lag_bytes = 64 << 20;
 };
 

@@ -12,6 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto time_between_looks = 250ms;
+constexpr auto longest_pause = 100ms;
 constexpr int tries_before_splitting = 10;
 
 bool is_lock_conflict(const ServerError &error) {
@@ -81,8 +82,8 @@ void OnlineRun::require_current(std::span<const Step> left) {
     for (const Step &step : left)
         planned.emplace(step.action, step.object);
     const auto is_new = [&](const Step &step) {
-        // These two leave no trace in the catalog, so every plan has them.
-        return step.action != "wait for" && step.action != "analyze" &&
+        // These leave no trace in the catalog, so every plan has them.
+        return step.action != "wait for" && step.action != "analyze" && step.action != "issue" &&
                !planned.contains({step.action, step.object});
     };
     const Plan fresh = make_plan_();
@@ -98,7 +99,11 @@ void OnlineRun::run_briefly(const Step &step, bool may_split, const std::functio
     check();
     for (int unlucky_tries = 0;;) {
         try {
+            const auto started = std::chrono::steady_clock::now();
             connection_.run(command);
+            // The clients that have queued get their turn, or one wait would span two steps.
+            const auto taken = std::chrono::steady_clock::now() - started;
+            sleep_for(std::min(std::chrono::ceil<std::chrono::milliseconds>(taken), longest_pause));
             return;
         } catch (const ServerError &error) {
             if (!is_lock_conflict(error))

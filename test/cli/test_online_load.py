@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import wait_until
 from program import SHOP, adopt, create_role, finish, read_until, started
+from psycopg.errors import LockNotAvailable
 
 # The trigger's expression is planned for an integer, in connections that outlive the run.
 STAMP = """
@@ -73,6 +74,30 @@ def test_it_stays_out_of_the_queue_behind_a_long_transaction(db):
                 db.sql("BEGIN; LOCK items IN ROW EXCLUSIVE MODE NOWAIT")
             reader.execute("COMMIT")
             finish(run)
+
+
+def test_each_partition_is_locked_within_the_one_time_limit(db):
+    db.sql(
+        """
+        CREATE TABLE log (year int) PARTITION BY LIST (year);
+        CREATE TABLE log_1 PARTITION OF log FOR VALUES IN (1)
+        """
+    )
+    with db.connect() as reader:
+        reader.execute("BEGIN; TABLE log_1")
+        with pytest.raises(LockNotAvailable, match="LOCK TABLE ONLY public.log_1 "):
+            db.sql(
+                """SET lock_timeout = 20;
+                SELECT _snowflake_adopt_briefly('{log}', 'ACCESS EXCLUSIVE', 'SELECT')"""
+            )
+
+
+def test_no_client_pays_for_missing_statistics_or_for_the_first_id(db):
+    db.sql(SHOP.format(rows=10))
+    output = adopt(db, "--online").stdout
+    assert output.rindex(": analyze ") < output.index(": add a twin of ")
+    assert db.value("SELECT count(*) FROM snowflake_state") == 1
+    assert output.index(": issue ") < output.index(": swap ")
 
 
 @pytest.mark.slow

@@ -74,7 +74,7 @@ def test_a_lost_connection_in_every_step(db):
         db.server.sql(f"DROP DATABASE {copy.name} WITH (FORCE)")
 
     # These fire no event trigger. Stopping in the step that follows finds each of them done.
-    silent = {step for step in steps if ": fill " in step or ": analyze " in step}
+    silent = {step for step in steps if step.split()[4] in ("fill", "analyze", "issue")}
     assert stopped_in == set(steps) - silent
 
 

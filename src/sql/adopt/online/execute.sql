@@ -42,12 +42,20 @@ DECLARE
     patience_ms numeric := 2;
     left_ms numeric;
     statement text;
+    -- One LOCK of a partitioned table would wait for a whole lock_timeout at each partition.
     locks text[] := ARRAY(
+        WITH RECURSIVE tree (rel, level) AS (
+            SELECT unnest(relations), 0
+            UNION
+            SELECT i.inhrelid::regclass, t.level + 1
+            FROM tree t JOIN pg_inherits i ON i.inhparent = t.rel
+            WHERE has_table_privilege(i.inhrelid, 'UPDATE, DELETE, TRUNCATE')
+        )
         SELECT CASE WHEN relkind IN ('v', 'm')
             THEN format('ALTER TABLE %s SET SCHEMA %s', rel, relnamespace::regnamespace)
-            ELSE format('LOCK TABLE %s IN %s MODE', rel, mode) END
-        FROM unnest(relations) rel JOIN pg_class ON oid = rel
-        ORDER BY relkind NOT IN ('v', 'm'), random());
+            ELSE format('LOCK TABLE ONLY %s IN %s MODE', rel, mode) END
+        FROM tree JOIN pg_class ON oid = rel WHERE relkind <> 'f'
+        ORDER BY relkind NOT IN ('v', 'm'), level, random());
 BEGIN
     LOOP
         BEGIN
@@ -63,7 +71,7 @@ BEGIN
                 RAISE;
             END IF;
             locks := statement || array_remove(locks, statement);
-            patience_ms := patience_ms * 1.5;
+            patience_ms := least(patience_ms * 1.5, 10);
         END;
     END LOOP;
     -- The statements may still meet a lock on something else, such as a sequence.
@@ -84,7 +92,7 @@ CREATE FUNCTION _snowflake_adopt_fill(
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 -- A client may be waiting for a row of this batch, while it holds the row that we want next.
-SET lock_timeout = '50ms'
+SET lock_timeout = '5ms'
 SET enable_seqscan = off
 SET enable_tidscan = on
 SET row_security = off

@@ -59,6 +59,15 @@ BEGIN ATOMIC
             ARRAY(SELECT DISTINCT unnest(s.relations || p.keys) ORDER BY 1) AS relations
         FROM part p, _snowflake_adopt_swap_plan(p.tables, narrow) s
     ), step (phase, place, action, object, detail, sql, bytes, relations, lock_mode, command) AS (
+        SELECT 0, 0::bigint, 'issue', 'a first ID',
+            'The first one writes to the disk, which no client should wait for.',
+            format('SELECT %s;', min(c.new_default)), NULL::bigint, NULL::regclass[], NULL, NULL
+        FROM unnest(cols) c WHERE c.gets_default
+        HAVING count(*) > 0 AND (
+            SELECT bool_and(has_function_privilege(p.oid, 'EXECUTE')) FROM pg_proc p
+            WHERE p.proname IN ('snowflake_nextval', 'snowflake_id')
+                AND p.pronamespace = _snowflake_adopt_schema())
+        UNION ALL
         SELECT 1, s.place, 'swap',
             concat('table ', s.tables[1],
                    ' and ' || nullif(cardinality(s.tables) - 1, 0) || ' more'),

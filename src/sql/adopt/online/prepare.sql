@@ -208,21 +208,21 @@ BEGIN ATOMIC
             ('2', format('DROP INDEX CONCURRENTLY %s."~snowflake_wait";',
                          c.relnamespace::regnamespace))) statement (place, sql)
         UNION ALL
-        SELECT 5, t.label || 1, 'add a twin of', t.label, 'It holds for new rows from now on.',
+        SELECT DISTINCT 5, '', 'analyze', format('table %s', c.rel),
+            'Gather statistics, for the twins'' foreign keys and for queries after the swap.',
+            format('ANALYZE %s;', c.rel), NULL::bigint, NULL::regclass[], NULL, NULL
+        FROM unnest(cols) c WHERE NOT c.inherited
+        UNION ALL
+        SELECT 6, t.label || 1, 'add a twin of', t.label, 'It holds for new rows from now on.',
             format('ALTER TABLE %s ADD CONSTRAINT %I %s NOT VALID;', t.rel, t.name,
                    CASE t.kind WHEN 'f' THEN t.definition ELSE r.definition END),
             NULL, array_remove(ARRAY[t.rel, t.parent], NULL),
             CASE t.kind WHEN 'f' THEN 'SHARE ROW EXCLUSIVE' ELSE 'ACCESS EXCLUSIVE' END, NULL
         FROM twin t LEFT JOIN reworded r USING (id) WHERE t.kind <> 'i' AND t.is_valid IS NULL
         UNION ALL
-        SELECT 5, t.label || 2, 'validate the twin of', t.label, 'Check the old rows.',
+        SELECT 6, t.label || 2, 'validate the twin of', t.label, 'Check the old rows.',
             format('ALTER TABLE %s VALIDATE CONSTRAINT %I;', t.rel, t.name), NULL, NULL, NULL, NULL
         FROM twin t WHERE t.kind <> 'i' AND t.is_valid IS NOT TRUE
-        UNION ALL
-        SELECT DISTINCT 6, '', 'analyze', format('table %s', c.rel),
-            'Gather statistics, so that queries keep their plans after the swap.',
-            format('ANALYZE %s;', c.rel), NULL::bigint, NULL::regclass[], NULL, NULL
-        FROM unnest(cols) c WHERE NOT c.inherited
     )
     SELECT s.action, s.object, s.detail, s.sql, s.bytes, s.relations, s.lock_mode, s.command
     FROM step s ORDER BY s.phase, s.place COLLATE "C", s.object;
