@@ -17,6 +17,11 @@ from program import (
 
 pytestmark = pytest.mark.slow
 
+# The keys' triggers fire in the order of their OIDs as text, so an old one may come last.
+OLD_KEYS_FIRE_LAST = """
+    UPDATE pg_trigger SET tgname = 'RI_ConstraintTrigger_z_' || oid WHERE tgisinternal
+"""
+
 
 def stop_before_the_swap(db):
     db.sql(
@@ -159,13 +164,33 @@ def test_a_composite_key_acts_on_all_of_its_columns(db):
         INSERT INTO notes VALUES (1, 1); INSERT INTO items VALUES (1, 2)
         """
     )
-    # The keys' triggers fire in the order of their OIDs as text, so an old one may come last.
-    db.sql("UPDATE pg_trigger SET tgname = 'RI_ConstraintTrigger_z_' || oid WHERE tgisinternal")
+    db.sql(OLD_KEYS_FIRE_LAST)
     stop_before_the_swap(db)
     db.sql("DELETE FROM orders WHERE id = 1")
     assert db.sql("SELECT shop, order_id FROM notes") == [(None, None)]
     db.sql("UPDATE orders SET shop = 5, id = 6")
     assert db.sql("SELECT shop, order_id FROM items") == [(5, 6)]
+
+
+@pytest.mark.parametrize(
+    "action, change",
+    [("UPDATE CASCADE", "UPDATE orders SET id = 6"), ("DELETE SET NULL", "DELETE FROM orders")],
+)
+def test_a_key_of_one_column_updates_a_row_once(db, action, change):
+    db.sql(
+        f"""
+        CREATE TABLE orders (id serial PRIMARY KEY);
+        CREATE TABLE items (order_id int REFERENCES orders ON {action}, version int DEFAULT 0);
+        CREATE FUNCTION bump() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN NEW.version := OLD.version + 1; RETURN NEW; END';
+        CREATE TRIGGER bump BEFORE UPDATE ON items FOR EACH ROW EXECUTE FUNCTION bump();
+        INSERT INTO orders DEFAULT VALUES; INSERT INTO items VALUES (1)
+        """
+    )
+    db.sql(OLD_KEYS_FIRE_LAST)
+    stop_before_the_swap(db)
+    db.sql(change)
+    assert db.value("SELECT version FROM items") == 1
 
 
 def test_a_deferred_trigger_that_the_fill_fires_has_the_usual_path(db):

@@ -159,9 +159,9 @@ BEGIN ATOMIC
             AND d.relkind = 'r' AND parent.relkind = 'r' AND NOT parent.relispartition
             -- A twin has no default, and SET CONSTRAINTS with a name would not defer it.
             AND 'd' NOT IN (k.confupdtype, k.confdeltype) AND k.condeferrable = k.condeferred
-            -- If the twin acted first, it would change the key's other columns, and the original
-            -- would no longer find the rows.
-            AND (cardinality(k.conkey) = 1 OR k.confupdtype IN ('a', 'r') AND k.confdeltype <> 'n')
+            -- If the twin acted first, a row would be updated twice. Or it would change the key's
+            -- other columns, and the original would no longer find the row.
+            AND k.confupdtype IN ('a', 'r') AND k.confdeltype <> 'n'
             AND def !~ 'SET NULL \(|, PERIOD '
             -- It would depend on the old index, if that only includes a widened column.
             AND (k.confkey && theirs.nums OR NOT i.indkey::smallint[] && theirs.nums)
