@@ -57,6 +57,8 @@ void OnlineRun::carry_out(const Plan &plan, bool may_split) {
         progress_.begin("step " + std::to_string(done + 1) + " of " + std::to_string(count) + ": " +
                             step.action + ' ' + step.object,
                         static_cast<double>(done) / static_cast<double>(count));
+        if (step.action == "plan")
+            throw ServerError("the leftovers are gone", "55000");
         if (step.action == "fill") {
             fill(step);
             continue;

@@ -10,6 +10,7 @@ from program import (
     contents,
     copy_of,
     create_role,
+    dump,
     finish,
     read_until,
     started,
@@ -125,18 +126,45 @@ def test_an_index_under_a_foreign_key_may_change(db):
 
 
 @pytest.mark.parametrize("way_out", ["--online", "--abort"])
-def test_a_detached_partition_takes_rows_after_the_run(db, way_out):
+@pytest.mark.parametrize(
+    "migration",
+    [
+        "ALTER TABLE log DETACH PARTITION log_1",
+        "ALTER TABLE orders DROP follows CASCADE",
+        "ALTER TABLE orders RENAME follows TO comes_after",
+        "DROP TABLE log",
+    ],
+    ids=["detach", "drop column", "rename column", "drop table"],
+)
+def test_twins_that_a_migration_orphans_are_dropped(db, migration, way_out):
     db.sql(
-        """
+        f"""{SHOP.format(rows=10)};
+        ALTER TABLE orders ADD follows int REFERENCES orders;
         CREATE TABLE log (id serial, year int, PRIMARY KEY (id, year)) PARTITION BY LIST (year);
         CREATE TABLE log_1 PARTITION OF log FOR VALUES IN (1);
-        CREATE TABLE log_2 PARTITION OF log FOR VALUES IN (2)
+        CREATE TABLE log_2 PARTITION OF log FOR VALUES IN (2);
+        INSERT INTO log (year) VALUES (1), (2)
         """
     )
+    model = copy_of(db)
     stop_before_the_swap(db)
-    db.sql("ALTER TABLE log DETACH PARTITION log_1")
-    adopt(db, way_out, *(["--table=log.id"] if way_out == "--online" else []))
-    assert db.value("INSERT INTO log_1 (id, year) VALUES (7, 1) RETURNING id") == 7
+    for each in (db, model):
+        each.sql(migration)
+    adopt(db, way_out)
+    assert_same(contents(db), contents(model) if way_out == "--abort" else after_locking_run(model))
+
+
+def test_a_view_of_a_twin_is_a_blocker_for_both_ways_out(db):
+    db.sql(SHOP.format(rows=10))
+    stop_before_the_swap(db)
+    db.sql("CREATE VIEW everything AS SELECT * FROM orders")
+    before = dump(db)
+    for way_out in ("--online", "--abort"):
+        result = adopt(db, way_out, check=False)
+        assert result.returncode == 1 and dump(db) == before
+        assert "blocker: view public.everything: It uses the twin" in result.stderr
+    db.sql("DROP VIEW everything")
+    assert adopt(db, "--online").stdout.endswith("Done.\n")
 
 
 def test_a_twin_follows_what_the_last_trigger_makes_of_a_row(db):

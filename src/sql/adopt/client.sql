@@ -63,11 +63,17 @@ BEGIN ATOMIC
             AND NOT _snowflake_adopt_is_ours(p.object)
         UNION ALL
         SELECT f.* FROM given, _snowflake_adopt_check_online(cols, narrow, deps) f
+    ), orphans (drops) AS MATERIALIZED (
+        SELECT ARRAY(SELECT t FROM _snowflake_adopt_undo(only_orphans => true) t)
     ), made (tasks) AS MATERIALIZED (
-        SELECT CASE WHEN NOT EXISTS (SELECT FROM finding f WHERE f.kind = 'blocker') THEN
-            ARRAY(SELECT t FROM _snowflake_adopt_prepare(narrow, deps) t)
-            || ARRAY(SELECT t FROM _snowflake_adopt_swaps(cols, narrow, deps, in_parts) t) END
-        FROM given
+        SELECT CASE
+            WHEN EXISTS (SELECT FROM finding f WHERE f.kind = 'blocker') THEN NULL
+            WHEN drops <> '{}' THEN drops || ROW('plan', 'the rest',
+                'The other steps are known once these leftovers of a migration are gone.',
+                NULL, NULL, NULL, NULL, NULL)::_snowflake_adopt_task
+            ELSE ARRAY(SELECT t FROM _snowflake_adopt_prepare(narrow, deps) t)
+                || ARRAY(SELECT t FROM _snowflake_adopt_swaps(cols, narrow, deps, in_parts) t) END
+        FROM given, orphans
     )
     SELECT i.* FROM made,
         _snowflake_adopt_instruct(ARRAY(SELECT f::_snowflake_adopt_finding FROM finding f), tasks) i
@@ -76,7 +82,7 @@ BEGIN ATOMIC
         format('Disk needed: up to %s, besides the WAL. Each filled row is written anew.',
                pg_size_pretty(coalesce(sum(t.bytes), 0))),
         NULL, NULL, NULL, NULL, NULL
-    FROM made, unnest(tasks) t HAVING count(*) > 0;
+    FROM made, unnest(tasks) t HAVING count(*) > 0 AND (TABLE orphans) = '{}';
 END;
 COMMENT ON FUNCTION _snowflake_adopt_online_plan IS 'internal: the plan of adopt --online';
 
@@ -96,6 +102,8 @@ BEGIN ATOMIC
         JOIN pg_constraint k ON k.confrelid = c.rel AND a.attnum = ANY (k.confkey)
         WHERE NOT _snowflake_adopt_is_ours(k.conname::text)
         UNION ALL
+        SELECT * FROM _snowflake_adopt_check_twin_users()
+        UNION ALL
         SELECT DISTINCT 'warning', format('table %s', k.rel),
             'A swap has widened it or a table that it refers to. That cannot be undone.',
             'Its foreign keys are validated now, so that the run leaves nothing half done.'
@@ -103,7 +111,7 @@ BEGIN ATOMIC
     )
     SELECT i.* FROM late, _snowflake_adopt_instruct(
         ARRAY(SELECT f::_snowflake_adopt_finding FROM finding f),
-        ARRAY(SELECT t FROM _snowflake_adopt_undo() t)
+        ARRAY(SELECT t FROM _snowflake_adopt_undo(only_orphans => false) t)
             || ARRAY(SELECT t FROM _snowflake_adopt_finish(keys) t)) i;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_abort_plan IS 'internal: the plan of adopt --abort';
@@ -178,10 +186,11 @@ BEGIN ATOMIC
             'Raise max_locks_per_transaction and restart, or use --online.'
         FROM _snowflake_adopt_check_locks((SELECT max(p.locks) FROM part p)) f
         UNION ALL
-        SELECT 'blocker', format('table %s', t.rel), 'An online run has begun to widen it.',
+        SELECT DISTINCT 'blocker', format('table %s', t.rel),
+            'An online run has begun to widen it.',
             'Finish that run with --online, or undo it with --abort.'
-        FROM _snowflake_adopt_copiers() t
-        WHERE NOT t.is_clone AND format('table %s', t.rel) IN (SELECT p.object FROM plan p)
+        FROM _snowflake_adopt_marked() t
+        WHERE NOT t.inherited AND format('table %s', t.rel) IN (SELECT p.object FROM plan p)
     )
     SELECT * FROM _snowflake_adopt_instruct(
         ARRAY(SELECT f::_snowflake_adopt_finding FROM finding f), '{}')

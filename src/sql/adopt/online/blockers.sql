@@ -49,6 +49,7 @@ BEGIN ATOMIC
         JOIN pg_attribute a
             ON (a.attrelid, a.attname) = (c.rel, _snowflake_adopt_twin_column(c.name))
         WHERE (c.rel, c.num) NOT IN (SELECT t.rel, t.num FROM twinned t)
+            AND (c.rel, a.attnum) NOT IN (SELECT m.rel, m.num FROM _snowflake_adopt_marked() m)
         UNION ALL
         SELECT t.label, 'An earlier run began to widen it, and this one would leave it half done.',
             'Repeat that run''s options, add the column with --also, or undo that run with --abort.'

@@ -9,6 +9,7 @@
 -- Only what is not done yet is planned, so a run that was stopped goes on by planning again.
 --
 -- requires: adopt/online/blockers.sql adopt/online/parts.sql adopt/online/swap.sql
+-- requires: adopt/online/undo.sql
 
 -- A key whose sequence is dropped comes last, in case another key's default calls that sequence.
 CREATE FUNCTION _snowflake_adopt_defaults(cols _snowflake_adopt_column[])
@@ -114,6 +115,8 @@ RETURNS SETOF _snowflake_adopt_finding
 LANGUAGE sql
 BEGIN ATOMIC
     SELECT * FROM _snowflake_adopt_check_twins(cols, deps)
+    UNION
+    SELECT * FROM _snowflake_adopt_check_twin_users()
     UNION
     SELECT * FROM _snowflake_adopt_check_fill(narrow, deps)
     UNION

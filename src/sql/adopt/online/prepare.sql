@@ -1,4 +1,4 @@
--- The steps before the swap, less those that are done, and the steps that undo them.
+-- The steps before the swap, less those that are done.
 --
 -- requires: adopt/online/twins.sql adopt/properties.sql
 
@@ -89,7 +89,9 @@ BEGIN ATOMIC
                        ' OR ' ORDER BY c.num) FILTER (WHERE NOT c.inherited) AS differs,
             string_agg(quote_ident(c.name), ', ' ORDER BY c.num)
                 FILTER (WHERE NOT c.inherited) AS names,
-            string_agg(_snowflake_adopt_twin_settings(c.rel, c.num), E'\n') AS settings
+            string_agg(concat_ws(E'\n',
+                format('COMMENT ON COLUMN %s.%I IS ''~snowflake_twin'';', c.rel, twin),
+                _snowflake_adopt_twin_settings(c.rel, c.num)), E'\n') AS settings
         FROM unnest(cols) c
         CROSS JOIN _snowflake_adopt_twin_column(c.name) twin
         LEFT JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.rel, twin)
@@ -228,31 +230,3 @@ BEGIN ATOMIC
     FROM step s ORDER BY s.phase, s.place COLLATE "C", s.object;
 END;
 COMMENT ON FUNCTION _snowflake_adopt_prepare IS 'internal: the steps that are left before the swap';
-
--- Dropping a twin takes its indexes and CHECKs along. Functions may have outlived their tables.
-CREATE FUNCTION _snowflake_adopt_undo() RETURNS SETOF _snowflake_adopt_task
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT * FROM _snowflake_adopt_remove(ARRAY(
-        SELECT k.conname FROM pg_constraint k WHERE k.contype = 'c'
-        UNION
-        SELECT c.relname FROM pg_class c WHERE c.relkind = 'i')) t
-    WHERE t.lock_mode IS NOT NULL
-    UNION ALL
-    SELECT 'drop the twins of', format('table %s', t.rel), 'Drop them with all that is on them.',
-        concat_ws(E'\n', format('DROP TRIGGER %I ON %s;', t.name, t.rel),
-            format('DROP FUNCTION %s;', t.routine),
-            string_agg(format('ALTER TABLE %s DROP COLUMN %I;',
-                              t.rel, _snowflake_adopt_twin_column(c.name)), E'\n')),
-        NULL, ARRAY[t.rel], 'ACCESS EXCLUSIVE', NULL
-    FROM _snowflake_adopt_copiers() t JOIN unnest(_snowflake_adopt_twinned()) c ON c.rel = t.rel
-    WHERE NOT t.is_clone
-    GROUP BY t.rel, t.name, t.routine
-    UNION ALL
-    SELECT 'drop', format('function %s', p.oid::regprocedure), 'Its table is gone.',
-        format('DROP FUNCTION %s;', p.oid::regprocedure), NULL, NULL, NULL, NULL
-    FROM pg_proc p
-    WHERE _snowflake_adopt_is_ours(p.proname::text)
-        AND p.oid NOT IN (SELECT t.routine::oid FROM _snowflake_adopt_copiers() t);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_undo IS 'internal: the steps that remove all twins';

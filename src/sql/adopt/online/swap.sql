@@ -63,7 +63,7 @@ BEGIN ATOMIC
         SELECT 3, c.level, _snowflake_adopt_twin_settings(c.rel, c.num) FROM col c
         UNION ALL
         SELECT 3, c.level, format('COMMENT ON COLUMN %s.%I IS %L;', c.rel, c.twin, comment)
-        FROM col c, col_description(c.rel, c.num) comment WHERE comment IS NOT NULL
+        FROM col c, col_description(c.rel, c.num) comment
         UNION ALL
         SELECT 4, 0, format(E'ALTER TABLE %1$s DROP COLUMN %2$I;\n'
                             'ALTER TABLE %1$s RENAME COLUMN %3$I TO %2$I;', c.rel, c.name, c.twin)

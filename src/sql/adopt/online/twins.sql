@@ -64,7 +64,7 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION _snowflake_adopt_copiers IS 'internal: the triggers that fill twin columns';
 
--- A name is not proof enough to drop a column. Our trigger's WHEN clause must read it too.
+-- A twin is kept equal to its column only while our trigger's WHEN clause reads them both.
 CREATE FUNCTION _snowflake_adopt_twinned() RETURNS _snowflake_adopt_column[]
 LANGUAGE sql STABLE
 BEGIN ATOMIC
@@ -84,6 +84,24 @@ BEGIN ATOMIC
     JOIN pg_attribute a ON (a.attrelid, a.attname) = (tree.rel, c.attname);
 END;
 COMMENT ON FUNCTION _snowflake_adopt_twinned IS 'internal: the columns that have twins now';
+
+-- A name is not proof enough to drop a column, so each twin has a comment too. A twin is orphaned
+-- when its column is dropped or renamed, or when its table is detached, or is a copy.
+CREATE FUNCTION _snowflake_adopt_marked()
+RETURNS TABLE (rel regclass, num smallint, name name, inherited boolean, is_orphan boolean)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT a.attrelid::regclass, a.attnum, a.attname, a.attinhcount > 0,
+        (a.attrelid, a.attname) NOT IN (
+            SELECT c.rel::oid, _snowflake_adopt_twin_column(c.name)
+            FROM unnest(_snowflake_adopt_twinned()) c)
+    FROM pg_description d
+    JOIN pg_class t ON (t.tableoid, t.oid) = (d.classoid, d.objoid)
+    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.objoid, d.objsubid)
+    WHERE d.description = '~snowflake_twin' AND starts_with(a.attname, '_snowflake_')
+        AND t.relkind IN ('r', 'p') AND t.relpersistence <> 't';
+END;
+COMMENT ON FUNCTION _snowflake_adopt_marked IS 'internal: the twin columns, orphaned or not';
 
 -- The proof is a CHECK that each twin equals its column. Once it is validated, no row can be lost
 -- in the swap, whatever happened to the fill. It also spares SET NOT NULL its scan.
