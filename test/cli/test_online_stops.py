@@ -198,3 +198,29 @@ def test_busy_tables_are_swapped_in_parts_and_a_stop_between_them_can_only_be_fi
     adopt(db, "--online")
     db.sql("ALTER EVENT TRIGGER busy ENABLE")
     assert_same(contents(db), expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("migration", ["SELECT", "ALTER INDEX orders_pkey RENAME TO orders_key"])
+def test_a_stop_between_swaps_keeps_the_keys_and_the_index_that_is_referred_to(db, migration):
+    # So many views make it swap in parts. details.id has a sequence, but takes orders' values.
+    views = ";".join(f"CREATE VIEW v{number} AS SELECT id FROM details" for number in range(100))
+    db.sql(
+        f"""
+        CREATE TABLE orders (id serial PRIMARY KEY);
+        CREATE TABLE details (id serial PRIMARY KEY REFERENCES orders);
+        {views};
+        CREATE FUNCTION halt() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
+            IF current_query() ~ 'swap[(]''[{{]public.orders}}'
+                AND current_setting('test.halt', true) = 'on' THEN RAISE 'halted'; END IF;
+        END$$;
+        CREATE EVENT TRIGGER halt ON ddl_command_end EXECUTE FUNCTION halt()
+        """
+    )
+    model = copy_of(db)
+    result = adopt(db, "--online", check=False, env={"PGOPTIONS": "-c test.halt=on"})
+    assert "halted" in result.stderr and "swap table public.details" in result.stdout
+    for each in (db, model):
+        each.sql(migration)
+    adopt(db, "--online")
+    assert_same(contents(db), after_locking_run(model))

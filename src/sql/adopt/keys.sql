@@ -1,4 +1,6 @@
 -- Finding the keys of a database.
+--
+-- requires: adopt/online/twins.sql
 
 CREATE FUNCTION _snowflake_adopt_read_default(
     expression text, OUT id_function text, OUT argument text)
@@ -39,8 +41,14 @@ BEGIN ATOMIC
         SELECT f.*, count(*) OVER (PARTITION BY f.rel) = 1 AS alone
         FROM filled f WHERE f.numbered OR f.adopted
     ), link (rel, num, ref_rel, ref_num) AS MATERIALIZED (
-        SELECT f.conrelid, unnest(f.conkey), f.confrelid, unnest(f.confkey)
-        FROM pg_constraint f WHERE f.contype = 'f'
+        -- Between the swaps of an online run, a foreign key may refer to a key's twin.
+        SELECT f.conrelid, pair.num, f.confrelid, coalesce(original.num, pair.ref_num)
+        FROM pg_constraint f
+        CROSS JOIN unnest(f.conkey, f.confkey) pair (num, ref_num)
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (f.confrelid, pair.ref_num)
+        LEFT JOIN numbered original
+            ON (original.rel, _snowflake_adopt_twin_column(original.name)) = (a.attrelid, a.attname)
+        WHERE f.contype = 'f'
     ), candidate AS MATERIALIZED (
         -- A sequence may also count something that is no key, such as invoices' numbers.
         SELECT c.rel, c.num, c.name, c.schema, c.adopted

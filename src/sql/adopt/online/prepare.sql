@@ -171,15 +171,36 @@ BEGIN ATOMIC
         ) wanted (rel, indexes, checks)
         LEFT JOIN tbl USING (rel),
         _snowflake_adopt_reword(wanted.rel, wanted.indexes, wanted.checks, tbl.names, tbl.twins) r
+    ), kept AS MATERIALIZED (
+        -- Renaming an index or its table changes the name that its twin should have. The old twin
+        -- cannot be dropped if a swapped table refers to it, so it gets that name.
+        SELECT DISTINCT ON (c.oid) t.id, t.name, c.oid::regclass AS old, c.relname AS old_name
+        FROM twin t
+        JOIN reworded r USING (id)
+        JOIN pg_index i ON i.indexrelid = t.id AND i.indisunique
+        JOIN pg_constraint k
+            ON k.confrelid = t.rel AND NOT _snowflake_adopt_is_ours(k.conname::text)
+        JOIN pg_class c ON c.oid = k.conindid AND _snowflake_adopt_is_ours(c.relname::text)
+        WHERE t.kind = 'i' AND t.is_valid IS NULL AND c.relname NOT IN (SELECT name FROM twin)
+            AND r.definition = concat(substring(pg_get_indexdef(c.oid) FROM 'USING .*'), (
+                SELECT format(' TABLESPACE %I', s.spcname) FROM pg_tablespace s
+                WHERE s.oid = c.reltablespace))
+    ), unbuilt AS MATERIALIZED (
+        SELECT * FROM twin t
+        WHERE t.kind = 'i' AND t.is_valid IS NOT TRUE AND t.id NOT IN (SELECT id FROM kept)
     ), barrier AS MATERIALIZED (
         -- After the swap, a snapshot from before the fill would see empty columns. A concurrent
         -- build waits until none is left, so there must be one, if only of an empty index.
         SELECT p.rel, tbl.twins[1] AS col FROM proof p JOIN tbl USING (rel)
-        WHERE NOT EXISTS (SELECT FROM twin t WHERE t.kind = 'i' AND t.is_valid IS NOT TRUE)
+        WHERE NOT EXISTS (TABLE unbuilt)
         ORDER BY pg_relation_size(p.rel) LIMIT 1
     ), step (phase, place, action, object, detail, sql, bytes, relations, lock_mode, command) AS (
-        SELECT 1, (t.lock_mode IS NULL)::text, t.* FROM _snowflake_adopt_remove(
-            ARRAY(SELECT p.name FROM proof p UNION SELECT t.name FROM twin t)) t
+        SELECT 1, (t.lock_mode IS NULL)::text, t.* FROM _snowflake_adopt_remove(ARRAY(
+            SELECT name FROM proof UNION SELECT name FROM twin UNION SELECT old_name FROM kept)) t
+        UNION ALL
+        SELECT 2, '', 'rename', format('index %s', k.old), 'Its original has been renamed.',
+            format('ALTER INDEX %s RENAME TO %I;', k.old, k.name), NULL, NULL, NULL, NULL
+        FROM kept k
         UNION ALL
         SELECT 2, '', t.* FROM _snowflake_adopt_add_twins(cols) t
         UNION ALL
@@ -199,8 +220,7 @@ BEGIN ATOMIC
             format('CREATE %sINDEX CONCURRENTLY %I ON %s %s;',
                    CASE WHEN i.indisunique THEN 'UNIQUE ' END, t.name, t.rel, r.definition),
             pg_relation_size(t.id), NULL, NULL, NULL
-        FROM twin t JOIN reworded r USING (id) JOIN pg_index i ON i.indexrelid = t.id
-        WHERE t.kind = 'i'
+        FROM unbuilt t JOIN reworded r USING (id) JOIN pg_index i ON i.indexrelid = t.id
         UNION ALL
         SELECT 4, place, 'wait for', 'older transactions', 'They would see the twins empty.', sql,
             NULL, NULL, NULL, NULL
