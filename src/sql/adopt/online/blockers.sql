@@ -1,6 +1,6 @@
 -- What stands in the way of an online run, besides what stands in the way of any.
 --
--- requires: adopt/dependents.sql adopt/routines.sql adopt/online/prepare.sql
+-- requires: adopt/dependents.sql adopt/online/prepare.sql
 
 CREATE FUNCTION _snowflake_adopt_check_twins(
     cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
@@ -173,50 +173,3 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_fill IS
     'internal: what would stop the update of every row, or be set off by it';
-
--- A table has more columns during the run, and has them in another order afterwards. Code that goes
--- by their positions would fail, or would put values in the wrong columns.
-CREATE FUNCTION _snowflake_adopt_check_positions(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    WITH tbl AS MATERIALIZED (
-        SELECT t.oid::regclass AS rel, t.relname, t.reltype FROM pg_class t
-        WHERE t.oid IN (SELECT c.rel FROM unnest(cols) c)
-    ), routine AS MATERIALIZED (
-        SELECT * FROM _snowflake_adopt_routines()
-    ), identifier (pattern) AS (
-        VALUES ($$(?:"(?:[^"]|"")+"|[\w$]+)$$)
-    ), use (label, rel, how) AS (
-        SELECT r.label, t.rel, 'inserts into %s with no column list'
-        FROM identifier i, routine r, regexp_matches(r.source, format(
-                $$\minsert\s+into\s+(?:%1$s\s*\.\s*)?(%1$s)(?:\s+as\s+%1$s)?$$
-                || $$[\s(]+(?:values\s*\(|select\M|with\M)$$,
-                i.pattern), 'gi') found, tbl t
-        WHERE t.relname = (parse_ident('"' || CASE WHEN starts_with(found[1], '"')
-            THEN substr(found[1], 2) ELSE lower(found[1]) || '"' END))[1]
-        UNION
-        SELECT r.label, t.rel, 'spreads a row of %s over columns, as in NEW.*'
-        FROM tbl t JOIN pg_trigger g ON g.tgrelid = t.rel JOIN routine r ON r.id = g.tgfoid
-        WHERE g.tgparentid = 0 AND g.tgenabled <> 'D' AND r.source
-            ~* $$\minsert\s[^;]*(\mselect|\mvalues\s*\(|,)[\s(]*(new|old|\$\d)[\s)]*\.\s*\*$$
-        UNION
-        SELECT r.label, t.rel, 'returns rows of %s from a list of columns'
-        FROM routine r JOIN pg_proc p ON p.oid = r.id JOIN tbl t ON t.reltype = p.prorettype
-        WHERE p.prosqlbody IS NOT NULL OR r.source !~ '\*' AND r.source ~* $$^\s*select\s[^;]*,$$
-        UNION
-        -- The server prints these, so they have one spelling: "table alias(" and ")::table".
-        SELECT d.label, t.rel, 'names the columns of %s by their positions'
-        FROM identifier i, unnest(deps) d, regexp_matches(d.create_sql, format(
-                $$(%1$s\.%1$s) (?:"[^"]+"|[a-z_][\w$]*)\(|\)::(%1$s\.%1$s)$$,
-                i.pattern), 'g') found, tbl t
-        WHERE t.rel::text = coalesce(found[1], found[2])
-            AND d.kind IN ('view', 'materialized view', 'rule', 'policy', 'function', 'procedure')
-    )
-    SELECT 'blocker', u.label, format('It %s, and the columns will move.', format(u.how, u.rel)),
-        'Write it so that it goes by the columns'' names, or adopt without --online.'
-    FROM use u;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_positions IS
-    'internal: functions and views that count on the number or order of columns';

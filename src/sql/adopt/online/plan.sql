@@ -9,7 +9,7 @@
 -- Only what is not done yet is planned, so a run that was stopped goes on by planning again.
 --
 -- requires: adopt/online/blockers.sql adopt/online/parts.sql adopt/online/swap.sql
--- requires: adopt/online/undo.sql
+-- requires: adopt/online/positions.sql adopt/online/undo.sql
 
 -- A key whose sequence is dropped comes last, in case another key's default calls that sequence.
 CREATE FUNCTION _snowflake_adopt_defaults(cols _snowflake_adopt_column[])
