@@ -224,3 +224,19 @@ def test_a_stop_between_swaps_keeps_the_keys_and_the_index_that_is_referred_to(d
         each.sql(migration)
     adopt(db, "--online")
     assert_same(contents(db), after_locking_run(model))
+
+
+def test_a_trigger_that_skips_a_row_stops_the_fill_until_it_is_disabled(db):
+    db.sql(
+        f"""{SHOP.format(rows=10)};
+        CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+        CREATE TRIGGER skip BEFORE UPDATE ON orders FOR EACH ROW WHEN (OLD.note = '7')
+            EXECUTE FUNCTION skip();
+        ALTER TABLE orders ENABLE ALWAYS TRIGGER skip"""
+    )
+    result = adopt(db, "--online", check=False)
+    assert result.returncode == 2
+    assert "a trigger keeps the fill from updating rows of table public.orders" in result.stderr
+    db.sql("ALTER TABLE orders DISABLE TRIGGER skip")
+    adopt(db, "--online")
+    assert db.sql("SELECT pg_typeof(id)::text, id FROM orders WHERE note = '7'") == [("bigint", 7)]

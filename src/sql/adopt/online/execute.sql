@@ -87,7 +87,7 @@ COMMENT ON FUNCTION _snowflake_adopt_briefly IS
 -- without that, and it gives the table a new file. The caller passes back what the last batch
 -- returned, or NULLs. A new run starts from the place that is noted on the proof.
 CREATE FUNCTION _snowflake_adopt_fill(
-    rel regclass, proof name, statement text, as_replica boolean, budget_ms integer,
+    rel regclass, proof name, statement text, leftovers text, as_replica boolean, budget_ms integer,
     INOUT file oid, INOUT page bigint, INOUT pages bigint, OUT filled bigint)
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
@@ -107,6 +107,7 @@ DECLARE
     low tid;
     high tid;
     changed bigint;
+    has_skipped boolean;
 BEGIN
     EXECUTE format('LOCK TABLE ONLY %s IN ROW EXCLUSIVE MODE', rel);
     IF file IS DISTINCT FROM pg_relation_filenode(rel) THEN
@@ -136,7 +137,15 @@ BEGIN
         SET LOCAL search_path TO DEFAULT;
         EXECUTE statement USING low, high;
         GET DIAGNOSTICS changed = ROW_COUNT;
+        EXECUTE leftovers INTO has_skipped USING low, high;
         SET LOCAL search_path = pg_catalog, pg_temp;
+        -- The noted place must not pass such a row, or no later run would fill it.
+        IF has_skipped THEN
+            RAISE triggered_action_exception USING
+                MESSAGE = format('a trigger keeps the fill from updating rows of table %s', rel),
+                HINT = 'Disable the BEFORE UPDATE trigger that returns NULL, or have it let '
+                    'the fill through.';
+        END IF;
         filled := filled + changed;
         EXIT WHEN clock_timestamp() - started >= budget;
         IF changed > 0 AND clock_timestamp() - stride_started < budget / 10 THEN

@@ -156,11 +156,11 @@ BEGIN ATOMIC
         SELECT * FROM _snowflake_adopt_twins(cols, deps)
     ), tbl AS MATERIALIZED (
         SELECT c.rel, array_agg(c.name) AS names, array_agg(twin) AS twins,
+            string_agg(format('%I = %I', twin, c.name), ', ') AS assignments,
             -- It runs under the user's search path, so it names no operator without its schema.
-            format('UPDATE ONLY %s SET %s WHERE ctid OPERATOR(pg_catalog.>=) $1 '
-                   'AND ctid OPERATOR(pg_catalog.<) $2 AND (%s);', c.rel,
-                string_agg(format('%I = %I', twin, c.name), ', '),
-                string_agg(format('%I IS NULL AND %I IS NOT NULL', twin, c.name), ' OR ')) AS fill
+            format('ctid OPERATOR(pg_catalog.>=) $1 AND ctid OPERATOR(pg_catalog.<) $2 AND (%s)',
+                string_agg(format('%I IS NULL AND %I IS NOT NULL', twin, c.name), ' OR '))
+                AS unfilled
         FROM unnest(cols) c, _snowflake_adopt_twin_column(c.name) twin
         GROUP BY c.rel
     ), reworded AS MATERIALIZED (
@@ -205,11 +205,13 @@ BEGIN ATOMIC
         SELECT 2, '', t.* FROM _snowflake_adopt_add_twins(cols) t
         UNION ALL
         SELECT 3, p.rel::text || 1, 'fill', format('table %s', p.rel),
-            'Copy the values of the old rows, a few pages at a time.', tbl.fill,
+            'Copy the values of the old rows, a few pages at a time.', fill,
             pg_total_relation_size(p.rel), ARRAY[p.rel], NULL,
-            format('SELECT * FROM %s._snowflake_adopt_fill(%L, %L, %L, %L, $1, $2, $3, $4)',
-                   _snowflake_adopt_schema(), p.rel, p.name, tbl.fill, h.as_replica)
-        FROM proof p JOIN tbl USING (rel) JOIN _snowflake_adopt_update_hooks(cols) h USING (rel)
+            format('SELECT * FROM %s._snowflake_adopt_fill(%L, %L, %L, %L, %L, $1, $2, $3, $4)',
+                   _snowflake_adopt_schema(), p.rel, p.name, fill,
+                   format('SELECT true FROM ONLY %s WHERE %s', p.rel, tbl.unfilled), h.as_replica)
+        FROM proof p JOIN tbl USING (rel) JOIN _snowflake_adopt_update_hooks(cols) h USING (rel),
+            format('UPDATE ONLY %s SET %s WHERE %s;', p.rel, tbl.assignments, tbl.unfilled) fill
         UNION ALL
         SELECT 3, p.rel::text || 2, 'verify', format('table %s', p.rel),
             'Check that every twin equals its column.',
