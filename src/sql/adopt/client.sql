@@ -65,18 +65,29 @@ BEGIN ATOMIC
         SELECT f.* FROM given, _snowflake_adopt_check_online(cols, narrow, deps) f
     ), orphans (drops) AS MATERIALIZED (
         SELECT ARRAY(SELECT t FROM _snowflake_adopt_undo(only_orphans => true) t)
+    ), verdict (is_blocked) AS MATERIALIZED (
+        SELECT EXISTS (SELECT FROM finding f WHERE f.kind = 'blocker')
+    ), swap AS MATERIALIZED (
+        SELECT s.* FROM given, _snowflake_adopt_swaps(cols, narrow, deps, in_parts) s
+        WHERE NOT (TABLE verdict) AND (TABLE orphans) = '{}'
     ), made (tasks) AS MATERIALIZED (
         SELECT CASE
-            WHEN EXISTS (SELECT FROM finding f WHERE f.kind = 'blocker') THEN NULL
+            WHEN is_blocked THEN NULL
             WHEN drops <> '{}' THEN drops || ROW('plan', 'the rest',
                 'The other steps are known once these leftovers of a migration are gone.',
                 NULL, NULL, NULL, NULL, NULL)::_snowflake_adopt_task
             ELSE ARRAY(SELECT t FROM _snowflake_adopt_prepare(narrow, deps) t)
-                || ARRAY(SELECT t FROM _snowflake_adopt_swaps(cols, narrow, deps, in_parts) t) END
-        FROM given, orphans
+                || ARRAY(SELECT s.task FROM swap s) END
+        FROM given, orphans, verdict
     )
-    SELECT i.* FROM made,
-        _snowflake_adopt_instruct(ARRAY(SELECT f::_snowflake_adopt_finding FROM finding f), tasks) i
+    SELECT i.* FROM made, _snowflake_adopt_instruct(ARRAY(
+        SELECT f::_snowflake_adopt_finding FROM finding f
+        UNION ALL
+        SELECT ROW('warning', (s.task).object,
+            format('Its swap changes %s objects, which may stop clients for over 0.5 s.',
+                   s.objects),
+            'Run this at a quiet time.')::_snowflake_adopt_finding
+        FROM swap s WHERE s.objects > 200), tasks) i
     UNION ALL
     SELECT 'total', NULL, NULL,
         format('Disk needed: up to %s, besides the WAL. Each filled row is written anew.',

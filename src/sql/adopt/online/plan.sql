@@ -36,7 +36,7 @@ COMMENT ON FUNCTION _snowflake_adopt_defaults IS 'internal: the SQL to give each
 CREATE FUNCTION _snowflake_adopt_swaps(
     cols _snowflake_adopt_column[], narrow _snowflake_adopt_column[],
     deps _snowflake_adopt_dependent[], in_parts boolean)
-RETURNS SETOF _snowflake_adopt_task
+RETURNS TABLE (task _snowflake_adopt_task, objects bigint)
 LANGUAGE sql
 BEGIN ATOMIC
     WITH new_default AS MATERIALIZED (
@@ -103,10 +103,13 @@ BEGIN ATOMIC
             NULL::regclass[], NULL, NULL
         FROM unnest(deps) d WHERE d.kind = 'statistics object'
     )
-    SELECT s.action, s.object, s.detail, s.sql, s.bytes, s.relations, s.lock_mode, s.command
-    FROM step s ORDER BY s.phase, s.place;
+    SELECT ROW(s.action, s.object, s.detail, s.sql, s.bytes, s.relations, s.lock_mode,
+               s.command)::_snowflake_adopt_task, swap.objects
+    FROM step s LEFT JOIN swap ON (s.action, s.place) = ('swap', swap.place)
+    ORDER BY s.phase, s.place;
 END;
-COMMENT ON FUNCTION _snowflake_adopt_swaps IS 'internal: the steps from the first swap to the end';
+COMMENT ON FUNCTION _snowflake_adopt_swaps IS
+    'internal: the steps from the first swap to the end, and how many objects each swap changes';
 
 CREATE FUNCTION _snowflake_adopt_check_online(
     cols _snowflake_adopt_column[], narrow _snowflake_adopt_column[],
@@ -126,17 +129,15 @@ BEGIN ATOMIC
     FROM (VALUES
         ('Widened columns move to the end of their table. Until then, * includes their twins.',
          'Name the columns in each INSERT and COPY, and do not read results by position.'),
-        ('Prepared statements that return a widened column, or *, must be prepared again.',
-         'Have clients prepare again after the error "cached plan must not change result type", or '
-         'stop preparing statements for the length of the run.')) v (detail, hint)
+        ('Prepared statements that use a widened column, or *, must be prepared again. Their '
+         'results change type, and their parameters stay integer, and so refuse new IDs.',
+         'Stop preparing statements for the length of the run, or have clients connect again '
+         'after the swap.')) v (detail, hint)
     WHERE narrow <> '{}'
     UNION
-    SELECT 'warning', format('table %s', root),
-        format('Its %s partitions are swapped at once, which may stop clients for over 0.5 s.',
-               count(DISTINCT c.rel)),
-        'Run this at a quiet time.'
-    FROM unnest(narrow) c, _snowflake_adopt_root(c.rel) root WHERE c.inherited
-    GROUP BY root HAVING count(DISTINCT c.rel) > 100;
+    SELECT 'warning', d.label, 'The swap makes it anew, so a call at that moment can fail.',
+        'Have its callers try again, or give it a body in quotes instead of BEGIN ATOMIC or RETURN.'
+    FROM unnest(deps) d WHERE d.kind IN ('function', 'procedure');
 END;
 COMMENT ON FUNCTION _snowflake_adopt_check_online IS
     'internal: the blockers and warnings that only an online run has';
