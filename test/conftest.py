@@ -10,6 +10,7 @@ from harness.disk import Disk
 from harness.lag import Lag
 from harness.ledger import CREATE_ORDERS, Ledger
 from harness.load import SEED
+from harness.release import RELEASES
 from harness.scratch import prefer_memory
 
 SHOP_SETTINGS = {
@@ -30,6 +31,12 @@ def pytest_configure():
 @pytest.fixture(scope="session")
 def installation():
     return default_installation()
+
+
+@pytest.fixture(scope="session", params=RELEASES, ids=lambda release: release.version)
+def release(request):
+    """Runs the test once for each release."""
+    return request.param
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import pytest
 from bench import page
 from bench.report import Result, Table, at_least
 from bench.sections import SECTIONS
-from harness import CHECKOUT, release, run
+from harness import CHECKOUT, run
+from harness.release import LATEST_RELEASE
 
 
 @pytest.mark.timeout(900)
@@ -19,7 +20,7 @@ def test_a_quick_run_gives_figures_for_every_section_and_a_chart(installation, t
 
     blocks = dict(re.findall(r"^## (\S+)\n(.*?)(?=^## |\Z)", printed, re.M | re.S))
     assert list(blocks) == ["machine", *SECTIONS]
-    for name in SECTIONS.keys() - (set() if release.has_history() else {"previous"}):
+    for name in SECTIONS.keys() - (set() if LATEST_RELEASE.is_in_history() else {"previous"}):
         assert re.search(r"^\| [^|]+ \| \d", blocks[name], re.M), name
 
     manual = page.PAGE.read_text()

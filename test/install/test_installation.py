@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import CHECKOUT, raises_sqlstate, release, run
+from harness import CHECKOUT, raises_sqlstate, run
 from psycopg.sql import SQL, Identifier, Literal
 
 pytestmark = pytest.mark.every_version
@@ -221,9 +221,9 @@ def test_installing_needs_no_schema_name_and_leaves_no_schema(db):
 
 @pytest.mark.slow
 def test_an_update_springs_no_trap_breaks_no_event_trigger_and_waits_for_no_dump(
-    new_server, installation
+    release, new_server, installation
 ):
-    server = new_server(installation=release.released_installation())
+    server = new_server(installation=release.installation())
     db = server.create_database()
     install(db, "ids", traps=True).close()
     server.stop()

@@ -4,7 +4,7 @@ import difflib
 import re
 
 import pytest
-from harness import Server, release
+from harness import Server
 from psycopg.sql import SQL, Identifier
 from upgrading import NEW_VERSION, restart_with, update, version_of
 
@@ -85,9 +85,9 @@ def install(server, name, owner, schema):
 
 
 @pytest.fixture(scope="module")
-def old_databases(installation):
+def old_databases(release, installation):
     """The release made them, and their server now has the new library."""
-    with Server(installation=release.released_installation()).init().start() as server:
+    with Server(installation=release.installation()).init().start() as server:
         server.sql("CREATE ROLE owner LOGIN")
         databases = {name: install(server, name, *place) for name, place in PLACES.items()}
         databases["moved"] = install(server, "moved", "postgres", "public")
@@ -96,9 +96,9 @@ def old_databases(installation):
 
 
 @pytest.mark.parametrize("name", PLACES)
-def test_an_updated_database_defines_what_a_fresh_one_does(old_databases, name):
+def test_an_updated_database_defines_what_a_fresh_one_does(release, old_databases, name):
     updated, (owner, schema) = old_databases[name], PLACES[name]
-    assert version_of(updated) == release.VERSION != NEW_VERSION
+    assert version_of(updated) == release.version != NEW_VERSION
     update(updated, owner)
     fresh = install(updated.server, f"fresh_{name}", owner, schema)
     if found := differences(definitions(fresh), definitions(updated)):

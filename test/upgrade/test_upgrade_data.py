@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import Database, Server, release
+from harness import Database, Server
 from harness.fleet import status
 from harness.ledger import INSERT, Ledger
 from steps import HOUR, refusal, state_file
@@ -75,16 +75,16 @@ class Relics:
 
 
 @pytest.fixture(scope="module")
-def relics():
-    with Server(SETTINGS, installation=release.released_installation()).init().start() as server:
+def relics(release):
+    with Server(SETTINGS, installation=release.installation()).init().start() as server:
         yield Relics(server)
 
 
 @pytest.fixture(params=["before the update", "after the update"])
-def upgraded(request, new_server, relics):
+def upgraded(release, request, new_server, relics):
     """The release's data directory, under the new library."""
     shop = Database(new_server(SETTINGS, copy_of=relics.server), "postgres")
-    assert version_of(shop) == release.VERSION
+    assert version_of(shop) == release.version
     if request.param == "after the update":
         update(shop)
     return shop

@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 import pytest
-from harness import Clock, code_block, release, run, scratch_directory
+from harness import Clock, code_block, run, scratch_directory
 from harness.ledger import worker_of
 from programs import installed_prefix
 from steps import HOUR
@@ -32,10 +32,10 @@ CORRECTED = {
 
 
 @pytest.fixture
-def old_tests(tmp_path):
+def old_tests(release, tmp_path):
     """The release's tree, with the corrections made."""
     tree = shutil.copytree(
-        release.released_source(), tmp_path / "tree", ignore=shutil.ignore_patterns("build")
+        release.source, tmp_path / "tree", ignore=shutil.ignore_patterns("build")
     )
     for name, corrections in CORRECTED.items():
         text = (tree / name).read_text()
@@ -47,8 +47,8 @@ def old_tests(tmp_path):
 
 
 @pytest.mark.parametrize("updated", [False, True], ids=["before the update", "after the update"])
-def test_its_regression_tests_pass(old_tests, new_server, installation, updated):
-    server = new_server(installation=release.released_installation())
+def test_its_regression_tests_pass(release, old_tests, new_server, installation, updated):
+    server = new_server(installation=release.installation())
     databases = [
         server.create_database("contrib_regression", worker_id=None),
         pgtap := server.create_database("shop", worker_id=42),
@@ -69,9 +69,9 @@ def test_its_regression_tests_pass(old_tests, new_server, installation, updated)
 
 
 @pytest.fixture(scope="module")
-def libraries():
+def libraries(release):
     """Where the "old" and the "new" C++ library are installed."""
-    return {"old": release.released_library(), "new": installed_prefix()}
+    return {"old": release.library(), "new": installed_prefix()}
 
 
 def pkg_config_env(prefix):
@@ -79,8 +79,8 @@ def pkg_config_env(prefix):
 
 
 @pytest.mark.parametrize("heading", ["An example", "Worker ids from the registry"])
-def test_its_examples_build_unchanged(libraries, etcd, tmp_path, heading):
-    page = str(release.released_source() / "docs/library.md")
+def test_its_examples_build_unchanged(release, libraries, etcd, tmp_path, heading):
+    page = str(release.source / "docs/library.md")
     source = re.sub(r'"http://.*"', f'"{etcd.endpoints}"', code_block(page, heading, "cpp"))
     (tmp_path / "example.cpp").write_text(source)
     commands = code_block(page, heading, "sh")
@@ -90,9 +90,9 @@ def test_its_examples_build_unchanged(libraries, etcd, tmp_path, heading):
 
 
 @pytest.fixture(scope="module")
-def applications(libraries):
+def applications(release, libraries):
     """The release's test application, which uses every option, as built with each library."""
-    source = release.released_source() / "test/lib/application.cpp"
+    source = release.source / "test/lib/application.cpp"
     programs = {}
     for age, prefix in libraries.items():
         folder = scratch_directory()

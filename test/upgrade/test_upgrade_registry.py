@@ -2,7 +2,6 @@
 
 import psycopg
 import pytest
-from harness import release
 from harness.fleet import cause_of_refusal, next_id, next_worker, workers
 from harness.ledger import worker_of
 from steps import HOUR
@@ -12,9 +11,9 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def join_as(new_server, etcd, installation):
+def join_as(release, new_server, etcd, installation):
     """Starts an "old" or a "new" server that uses the test's etcd."""
-    installations = {"old": release.released_installation(), "new": installation}
+    installations = {"old": release.installation(), "new": installation}
 
     def create(age, **settings):
         named = {f"snowflake.{name}": value for name, value in settings.items()}

@@ -4,10 +4,10 @@ import contextlib
 
 import psycopg
 import pytest
-from harness import release
 from harness.fleet import next_id, workers
 from harness.ledger import INSERT, Client
 from harness.load import Load
+from harness.release import Package
 from steps import add_database, refusal
 from upgrading import UPDATE, update, version_of
 
@@ -15,8 +15,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def package():
-    return release.Package()
+def package(release):
+    return Package(release)
 
 
 @pytest.fixture
@@ -69,18 +69,20 @@ def test_an_old_connection_that_issues_last_starts_no_second_generator(old_shop,
     assert_a_restart_completes_the_upgrade(shop, ledger)
 
 
-def test_the_update_waits_for_the_restart_and_old_connections_go_on(old_shop, package, ledger):
+def test_the_update_waits_for_the_restart_and_old_connections_go_on(
+    release, old_shop, package, ledger
+):
     shop = old_shop()
     with Load(ledger, shop) as load:
         load.run()
         package.upgrade()
         assert "restart the server" in refusal(shop, "55000", UPDATE).hint.lower()
-        assert version_of(shop) == release.VERSION
+        assert version_of(shop) == release.version
         load.run()
     assert_a_restart_completes_the_upgrade(shop, ledger)
 
 
-def test_a_preloaded_release_serves_until_the_restart(old_shop, package, ledger):
+def test_a_preloaded_release_serves_until_the_restart(release, old_shop, package, ledger):
     shop = old_shop({"shared_preload_libraries": "snowflake"})
     with Load(ledger, shop) as load:
         load.run()
@@ -90,7 +92,7 @@ def test_a_preloaded_release_serves_until_the_restart(old_shop, package, ledger)
         try:
             shop.sql(UPDATE)
         except psycopg.errors.UndefinedFunction:
-            assert version_of(shop) == release.VERSION
+            assert version_of(shop) == release.version
         load.run()
     assert_a_restart_completes_the_upgrade(shop, ledger)
 

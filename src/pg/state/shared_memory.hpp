@@ -16,7 +16,7 @@ extern "C" {
 namespace snowflake::pg {
 
 // Raise it in any release that changes the content or the meaning of a SharedPart.
-inline constexpr uint32 shared_memory_version = 2;
+inline constexpr uint32 shared_memory_version = 3;
 
 // Drawn at random when the memory is made, and never 0. It tells the state rows that this run of
 // the server wrote from all others.

@@ -1,6 +1,7 @@
-"""This tree beside the first release, each on a server of its own."""
+"""This tree beside the latest release, each on a server of its own."""
 
-from harness import default_installation, release
+from harness import default_installation
+from harness.release import LATEST_RELEASE as release
 
 from ..backends import time_calls
 from ..keys import WIDE_LAYOUT, Key
@@ -14,9 +15,9 @@ NOISE = 0.03
 
 
 def measure(lab: Lab) -> Result:
-    """calls and a bulk insert, beside the release 0.1.0"""
-    if not release.has_history():
-        return Result([f"Not measured: this tree's history lacks {release.VERSION}."])
+    """calls and a bulk insert, beside the latest release"""
+    if not release.is_in_history():
+        return Result([f"Not measured: this tree's history lacks {release.version}."])
     rows = lab.size(1_000_000, quick=10_000)
 
     def fill_new_table(key: Key) -> float:
@@ -24,7 +25,7 @@ def measure(lab: Lab) -> Result:
             return insert_batch(key, rows).seconds
 
     with (
-        lab.new_server(installation=release.released_installation()) as old,
+        lab.new_server(installation=release.installation("-g0")) as old,
         lab.new_server(installation=default_installation()) as new,
     ):
         plain, wide = [], []
@@ -45,5 +46,5 @@ def measure(lab: Lab) -> Result:
         speed = paired_ratio(*samples.values())
         times = [f"{seconds / rows * 1e9:,.0f}" for seconds in medians(samples).values()]
         figures.append([name, *times, f"{speed:.2f}×"])
-        targets.append(at_least(f"{name}: speed, to {release.VERSION}'s", speed, 1 - NOISE))
-    return Result([Table(["ns a row", release.VERSION, "Now", "Speed"], figures)], targets)
+        targets.append(at_least(f"{name}: speed, to {release.version}'s", speed, 1 - NOISE))
+    return Result([Table(["ns a row", release.version, "Now", "Speed"], figures)], targets)
