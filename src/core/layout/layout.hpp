@@ -73,6 +73,16 @@ struct Layout {
 
     constexpr int64_t tick_us() const { return tick * microseconds_in(tick_unit); }
 
+    // The numbers of a layout's first hour are no IDs, and have no time. That is where a column's
+    // old serial keys lie. The hour is rounded up to whole ticks.
+    constexpr int64_t last_non_id() const {
+        return std::min((us_per_hour - 1) / tick_us(), max_tick()) << time_shift() |
+               mask(time_shift());
+    }
+    constexpr bool is_id(int64_t number) const {
+        return holds(number) && us_between(first_time(), time_of(number)) >= us_per_hour;
+    }
+
     // The first and the last microsecond of the layout's life.
     constexpr Timestamp first_time() const { return (epoch_ms - timestamptz_epoch_ms) * us_per_ms; }
     constexpr Timestamp last_time() const { return time_of(last_id()) + tick_us() - 1; }

@@ -10,6 +10,8 @@ namespace snowflake::core {
 using Timestamp = int64_t;
 
 inline constexpr int64_t us_per_ms = 1000;
+inline constexpr int64_t ms_per_hour = 3'600'000;
+inline constexpr int64_t us_per_hour = ms_per_hour * us_per_ms;
 
 // In Unix milliseconds: Timestamp 0, the first time that timestamptz holds (in 4714 BC), and the
 // first that it does not (294277-01-01).
