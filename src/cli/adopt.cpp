@@ -59,7 +59,8 @@ bool calls_for_a_new_plan(const ServerError &error) {
 class Adoption {
 public:
     Adoption(const Address &address, const AdoptOptions &options)
-        : connection_(address), options_(options), schema_(connection_.extension_schema()) {
+        : connection_(address), options_(options) {
+        connection_.extension_schema();
         connection_.run(safe_path);
         connection_.run(common_settings);
         if (is_online())
@@ -113,17 +114,16 @@ private:
     // The user's own search path finds the tables that the options name.
     Plan make_plan(bool in_parts) {
         if (options_.abort)
-            return Plan(
-                connection_.run("SELECT * FROM " + schema_ + "._snowflake_adopt_abort_plan()"));
+            return Plan(connection_.run("SELECT * FROM snowflake_internal.adopt_abort_plan()"));
 
-        const std::string request = schema_ + "._snowflake_adopt_ask($1, $2, $3, $4, $5, $6, $7)";
-        const std::string call =
-            options_.online
-                ? "._snowflake_adopt_online_plan(" + request + (in_parts ? ", true)" : ", false)")
-                : "._snowflake_adopt_locking_plan(" + request + ")";
+        const std::string request = "snowflake_internal.adopt_ask($1, $2, $3, $4, $5, $6, $7)";
+        const std::string call = options_.online
+                                     ? "snowflake_internal.adopt_online_plan(" + request +
+                                           (in_parts ? ", true)" : ", false)")
+                                     : "snowflake_internal.adopt_locking_plan(" + request + ")";
         connection_.run("RESET search_path");
         Plan plan(connection_.run(
-            "SELECT * FROM " + schema_ + call,
+            "SELECT * FROM " + call,
             {to_array(options_.schemas), to_array(options_.tables), to_array(options_.also),
              to_array(options_.skip), options_.widen_suspects ? "true" : "false",
              unless_empty(options_.layout), unless_empty(options_.id_function)}));
@@ -198,7 +198,6 @@ private:
 
     Connection connection_;
     const AdoptOptions &options_;
-    std::string schema_;
 };
 
 } // namespace

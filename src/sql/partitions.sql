@@ -3,34 +3,39 @@
 -- It keeps no state. It knows its own partitions by their comment, which also names their layout.
 -- A bound is a numeric here, so that MINVALUE and MAXVALUE can be the infinities.
 
--- requires: fields.sql time_queries.sql
+-- requires: aliases.sql
 
+-- begin released 0.2.0
 CREATE TYPE snowflake_partition_change AS (
     action text, partition text, starts_at timestamptz, ends_at timestamptz,
     from_id bigint, to_id bigint, sql text);
+-- end released
 COMMENT ON TYPE snowflake_partition_change IS 'a row of snowflake_maintain_partitions';
 
-CREATE FUNCTION _snowflake_partitions_refuse(code text, message text, detail text, hint text)
+-- Raise an error.
+CREATE FUNCTION snowflake_internal.partitions_refuse(
+    code text, message text, detail text, hint text)
 RETURNS void
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RAISE USING ERRCODE = code, MESSAGE = message, DETAIL = detail, HINT = hint;
 END $$;
-COMMENT ON FUNCTION _snowflake_partitions_refuse IS 'internal: raise an error';
 
+-- The name of a step, or NULL.
 -- Intervals are compared by their parts, because to "=" a month is 30 days.
-CREATE FUNCTION _snowflake_partitions_unit(step interval) RETURNS text
-LANGUAGE sql IMMUTABLE
-RETURN CASE
-    WHEN date_trunc('month', step) = interval '0' THEN CASE step
-        WHEN '1 hour' THEN 'hour' WHEN '1 day' THEN 'day' WHEN '1 week' THEN 'week' END
-    WHEN date_trunc('month', step) = step THEN CASE step
-        WHEN '1 month' THEN 'month' WHEN '1 year' THEN 'year' END
-END;
-COMMENT ON FUNCTION _snowflake_partitions_unit IS 'internal: the name of a step, or NULL';
+CREATE FUNCTION snowflake_internal.partitions_unit(step interval) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE
+        WHEN date_trunc('month', step) = interval '0' THEN CASE step
+            WHEN '1 hour' THEN 'hour' WHEN '1 day' THEN 'day' WHEN '1 week' THEN 'week' END
+        WHEN date_trunc('month', step) = step THEN CASE step
+            WHEN '1 month' THEN 'month' WHEN '1 year' THEN 'year' END
+    END;
+$$;
 
+-- Check the kind of a table, and lock it.
 -- The lock lets reads and writes go on, and makes two calls take turns.
-CREATE FUNCTION _snowflake_partitions_open(tbl regclass, dry_run boolean) RETURNS void
+CREATE FUNCTION snowflake_internal.partitions_open(tbl regclass, dry_run boolean) RETURNS void
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT EXISTS (
@@ -54,11 +59,11 @@ BEGIN
     END IF;
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
 END $$;
-COMMENT ON FUNCTION _snowflake_partitions_open IS 'internal: check the kind of a table, and lock it';
 
+-- The layout of a key's default.
 -- The default is read as text and never evaluated, since the caller may have more rights than
 -- whoever wrote it.
-CREATE FUNCTION _snowflake_partitions_layout(tbl regclass) RETURNS text
+CREATE FUNCTION snowflake_internal.partitions_layout(tbl regclass) RETURNS text
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     prefix text := (SELECT extnamespace::regnamespace || '.' FROM pg_extension
@@ -88,13 +93,12 @@ BEGIN
         HINT = 'Give it the default snowflake_nextval(). If its snowflake IDs are made elsewhere, '
                'pass their layout, as in layout => ''default''.';
 END $$;
-COMMENT ON FUNCTION _snowflake_partitions_layout IS 'internal: the layout of a key''s default';
 
+-- A table's partitions, with bounds.
 -- made_for is NULL unless the partition is one of ours.
-CREATE FUNCTION _snowflake_partitions_existing(tbl regclass)
+CREATE FUNCTION snowflake_internal.partitions_existing(tbl regclass)
 RETURNS TABLE (partition text, from_id numeric, to_id numeric, made_for text)
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
     SELECT c.oid::regclass::text,
            CASE bounds[1] WHEN 'MINVALUE' THEN '-Infinity' ELSE bounds[1] END::numeric,
            CASE bounds[2] WHEN 'MAXVALUE' THEN 'Infinity' ELSE bounds[2] END::numeric,
@@ -104,16 +108,15 @@ BEGIN ATOMIC
          regexp_match(pg_get_expr(relpartbound, c.oid),
                       $re$FROM \('?([^')]+)'?\) TO \('?([^')]+)'?\)$re$) AS bounds
     WHERE inhparent = tbl AND bounds IS NOT NULL;
-END;
-COMMENT ON FUNCTION _snowflake_partitions_existing IS 'internal: a table''s partitions, with bounds';
+$$;
 
+-- The periods that need a partition.
 -- The periods from that of `since` to `ahead` after the present one, in the zone of TimeZone. Days
 -- and longer periods follow the local calendar. Hours all have the same length and are named in
 -- UTC, because a local hour can come twice.
-CREATE FUNCTION _snowflake_partitions_periods(unit text, since timestamptz, ahead integer)
+CREATE FUNCTION snowflake_internal.partitions_periods(unit text, since timestamptz, ahead integer)
 RETURNS TABLE (suffix text, starts_at timestamptz, ends_at timestamptz)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     SELECT to_char(hour AT TIME ZONE 'UTC', '_YYYY_MM_DD_HH24'), hour, hour + interval '1 hour'
     FROM generate_series(date_bin('1 hour', since, timestamp '2020-01-01'::timestamptz),
                          now() + ahead * interval '1 hour', '1 hour') AS hour
@@ -126,24 +129,24 @@ BEGIN ATOMIC
          generate_series(date_trunc(unit, since::timestamp) - step,
                          date_trunc(unit, localtimestamp) + ahead * step, step) AS day
     WHERE unit <> 'hour' AND (day + step)::timestamptz > since;
-END;
-COMMENT ON FUNCTION _snowflake_partitions_periods IS 'internal: the periods that need a partition';
+$$;
 
+-- The name of a new partition.
 -- A name that is too long loses the end of the table's name, and gains a hash of it.
-CREATE FUNCTION _snowflake_partitions_name(parent text, suffix text) RETURNS text
-LANGUAGE sql STABLE
-RETURN CASE WHEN (parent || suffix)::name::text = parent || suffix THEN parent
-    ELSE substr((repeat(' ', length(suffix) + 7) || parent)::name::text, length(suffix) + 8)
-         || '_' || left(encode(sha256(convert_to(parent, 'UTF8')), 'hex'), 6)
-END || suffix;
-COMMENT ON FUNCTION _snowflake_partitions_name IS 'internal: the name of a new partition';
+CREATE FUNCTION snowflake_internal.partitions_name(parent text, suffix text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN (parent || suffix)::name::text = parent || suffix THEN parent
+        ELSE substr((repeat(' ', length(suffix) + 7) || parent)::name::text, length(suffix) + 8)
+             || '_' || left(encode(sha256(convert_to(parent, 'UTF8')), 'hex'), 6)
+    END || suffix;
+$$;
 
+-- The SQL that makes a partition.
 -- To create a table and attach it lets reads and writes go on, which PARTITION OF would not.
-CREATE FUNCTION _snowflake_partitions_create_sql(
+CREATE FUNCTION snowflake_internal.partitions_create_sql(
     tbl regclass, partition text, from_id numeric, to_id numeric, layout snowflake_layout)
 RETURNS text
-LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
     SELECT concat_ws(E'\n',
         format('CREATE TABLE %s (LIKE %s INCLUDING DEFAULTS INCLUDING CONSTRAINTS'
                ' INCLUDING GENERATED INCLUDING STORAGE INCLUDING COMPRESSION)%s%s;', partition, tbl,
@@ -157,41 +160,40 @@ BEGIN ATOMIC
         format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%s) TO (%s);', tbl, partition,
                from_id, CASE to_id WHEN 'Infinity' THEN 'MAXVALUE' ELSE to_id::text END))
     FROM pg_class WHERE oid = tbl;
-END;
-COMMENT ON FUNCTION _snowflake_partitions_create_sql IS 'internal: the SQL that makes a partition';
+$$;
 
+-- The partitions to make and to remove.
 -- `cutoff` is the time up to which partitions have expired.
-CREATE FUNCTION _snowflake_partitions_plan(
+CREATE FUNCTION snowflake_internal.partitions_plan(
     tbl regclass, unit text, since timestamptz, ahead integer, cutoff timestamptz, detach boolean,
     layout snowflake_layout)
 RETURNS SETOF snowflake_partition_change
-LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+LANGUAGE sql VOLATILE SET search_path = snowflake_internal, pg_temp AS $$
     -- Bounds that are read in the wrong layout could make a live partition look expired.
-    SELECT _snowflake_partitions_refuse('55000',
+    SELECT partitions_refuse('55000',
         format('partition %s was made for another layout', partition),
         format('Its layout is "%s", and the key''s is "%s".', made_for, layout),
         'Correct the key''s default or snowflake.layout. If the layout was meant to change, remove '
         'the comments of the old partitions, and drop those yourself.')
-    FROM _snowflake_partitions_existing(tbl) WHERE made_for::snowflake_layout <> layout;
+    FROM partitions_existing(tbl) WHERE layout_ne(made_for::layout, layout);
 
     WITH existing AS MATERIALIZED (
-        SELECT * FROM _snowflake_partitions_existing(tbl)
+        SELECT * FROM partitions_existing(tbl)
     ), wanted AS MATERIALIZED (
         SELECT period.*, first_id::numeric AS from_id,
                CASE last_id WHEN 9223372036854775807 THEN 'Infinity' ELSE last_id + 1::numeric END
                    AS to_id
-        FROM _snowflake_partitions_periods(unit, since, ahead) AS period,
-             snowflake_range_first(starts_at, ends_at, layout) AS first_id,
-             snowflake_range_last(starts_at, ends_at, layout) AS last_id
-        WHERE first_id <= last_id AND last_id > snowflake_range_last('-infinity', cutoff, layout)
+        FROM partitions_periods(unit, since, ahead) AS period,
+             range_first(starts_at, ends_at, layout) AS first_id,
+             range_last(starts_at, ends_at, layout) AS last_id
+        WHERE first_id <= last_id AND last_id > range_last('-infinity', cutoff, layout)
     ), missing AS MATERIALIZED (
         SELECT wanted.*, format('%s.%I', relnamespace::regnamespace,
-                                _snowflake_partitions_name(relname, suffix)) AS partition
+                                partitions_name(relname, suffix)) AS partition
         FROM wanted, pg_class
         WHERE oid = tbl AND (from_id, to_id) NOT IN (SELECT from_id, to_id FROM existing)
     ), overlap AS MATERIALIZED (
-        SELECT _snowflake_partitions_refuse('42P17',
+        SELECT partitions_refuse('42P17',
             format('partition %s would overlap partition %s', missing.partition, existing.partition),
             format('It needs the IDs from %s to %s, for the %s from %s. The other has those from '
                    '%s to %s.', missing.from_id, missing.to_id, unit, starts_at, existing.from_id,
@@ -202,25 +204,25 @@ BEGIN ATOMIC
             ON missing.from_id < existing.to_id AND existing.from_id < missing.to_id
     )
     SELECT CASE WHEN detach THEN 'detach' ELSE 'drop' END, partition,
-           snowflake_timestamp(from_id::bigint, layout),
-           CASE WHEN to_id <= max_id THEN snowflake_timestamp(to_id::bigint, layout) END,
+           id_time(from_id::bigint, layout),
+           CASE WHEN to_id <= max_id THEN id_time(to_id::bigint, layout) END,
            from_id::bigint, to_id::bigint,
            -- Detaching first makes sure that no foreign key refers to its rows.
            format(E'ALTER TABLE %s DETACH PARTITION %s;\n', tbl, partition) ||
            format(CASE WHEN detach THEN 'COMMENT ON TABLE %s IS NULL;' ELSE 'DROP TABLE %s;' END,
                   partition)
-    FROM existing, (SELECT max_id FROM snowflake_capacity(layout)) AS capacity
-    WHERE made_for IS NOT NULL AND to_id - 1 <= snowflake_range_last('-infinity', cutoff, layout)
+    FROM existing, highest_id(layout) AS max_id
+    WHERE made_for IS NOT NULL AND to_id - 1 <= range_last('-infinity', cutoff, layout)
     UNION ALL
     SELECT 'create', partition, starts_at, ends_at, from_id::bigint,
            nullif(to_id, 'Infinity')::bigint,
-           _snowflake_partitions_create_sql(tbl, partition, from_id, to_id, layout)
+           partitions_create_sql(tbl, partition, from_id, to_id, layout)
     FROM missing WHERE NOT EXISTS (SELECT FROM overlap);
-END;
-COMMENT ON FUNCTION _snowflake_partitions_plan IS 'internal: the partitions to make and to remove';
+$$;
 
+-- Check a plan, and carry it out.
 -- The statements run on the caller's search path, which the database's event triggers may need.
-CREATE FUNCTION _snowflake_partitions_run(
+CREATE FUNCTION snowflake_internal.partitions_run(
     tbl regclass, plan snowflake_partition_change[], dry_run boolean, caller_path text)
 RETURNS SETOF snowflake_partition_change
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
@@ -289,20 +291,19 @@ BEGIN
     END IF;
     RETURN QUERY SELECT * FROM unnest(plan) WHERE removed OR action = 'create' ORDER BY from_id;
 END $$;
-COMMENT ON FUNCTION _snowflake_partitions_run IS 'internal: check a plan, and carry it out';
 
-CREATE FUNCTION snowflake_maintain_partitions(
-    tbl regclass, step interval, ahead integer DEFAULT 3, keep interval DEFAULT NULL,
-    dry_run boolean DEFAULT false, detach boolean DEFAULT false, time_zone text DEFAULT 'UTC',
-    since timestamptz DEFAULT NULL, layout snowflake_layout DEFAULT NULL)
+CREATE FUNCTION snowflake_internal.partitions_maintain(
+    tbl regclass, step interval, ahead integer, keep interval, dry_run boolean, detach boolean,
+    time_zone text, since timestamptz, layout snowflake_layout, caller_path text)
 RETURNS SETOF snowflake_partition_change
-LANGUAGE sql VOLATILE PARALLEL UNSAFE SET lock_timeout = '2s' SET TimeZone = 'UTC'
-BEGIN ATOMIC
-    SELECT _snowflake_partitions_refuse(code, message, detail, hint) FROM (VALUES
+LANGUAGE sql VOLATILE SET search_path = snowflake_internal, pg_temp
+SET standard_conforming_strings = on SET lock_timeout = '2s' SET TimeZone = 'UTC'
+AS $$
+    SELECT partitions_refuse(code, message, detail, hint) FROM (VALUES
         (num_nulls(tbl, step, ahead, dry_run, detach, time_zone) > 0, '22004',
          'an argument is null', 'Only keep, since and layout may be null.',
          'Leave an argument out to get its default.'),
-        (_snowflake_partitions_unit(step) IS NULL, '22023',
+        (partitions_unit(step) IS NULL, '22023',
          'invalid step for partitions', format('The step is %s.', step),
          'Use 1 hour, 1 day, 1 week, 1 month or 1 year.'),
         (ahead NOT BETWEEN 0 AND 999, '22023',
@@ -319,14 +320,24 @@ BEGIN ATOMIC
     ) AS checks (failed, code, message, detail, hint) WHERE failed;
 
     SELECT set_config('TimeZone', btrim(time_zone), true);
-    SELECT _snowflake_partitions_open(tbl, dry_run);
+    SELECT partitions_open(tbl, dry_run);
 
-    SELECT * FROM _snowflake_partitions_run(tbl, ARRAY(
-        SELECT change FROM _snowflake_partitions_plan(
-            tbl, _snowflake_partitions_unit(step), coalesce(since, now()), ahead,
+    SELECT * FROM partitions_run(tbl, ARRAY(
+        SELECT change FROM partitions_plan(
+            tbl, partitions_unit(step), coalesce(since, now()), ahead,
             coalesce(now() - keep, '-infinity'), detach,
-            coalesce(layout, _snowflake_partitions_layout(tbl)::snowflake_layout)) AS change
-    ), dry_run, current_setting('search_path'));
-END;
+            coalesce(layout, partitions_layout(tbl)::layout)) AS change
+    ), dry_run, caller_path);
+$$;
+
+CREATE FUNCTION snowflake_maintain_partitions(
+    tbl regclass, step interval, ahead integer DEFAULT 3, keep interval DEFAULT NULL,
+    dry_run boolean DEFAULT false, detach boolean DEFAULT false, time_zone text DEFAULT 'UTC',
+    since timestamptz DEFAULT NULL, layout snowflake_layout DEFAULT NULL)
+RETURNS SETOF snowflake_partition_change
+LANGUAGE sql VOLATILE PARALLEL UNSAFE AS $$
+    SELECT * FROM snowflake_internal.partitions_maintain(tbl, step, ahead, keep, dry_run, detach,
+        time_zone, since, layout, pg_catalog.current_setting('search_path'));
+$$;
 COMMENT ON FUNCTION snowflake_maintain_partitions IS
     'make the current and coming partitions of a table with a snowflake key, and remove old ones';

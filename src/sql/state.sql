@@ -30,22 +30,22 @@ GRANT SELECT ON snowflake_state TO PUBLIC;
 GRANT INSERT, DELETE, TRUNCATE ON snowflake_state TO pg_database_owner;
 -- end released
 
-CREATE FUNCTION snowflake_state_changed() RETURNS trigger
-    AS 'MODULE_PATHNAME' LANGUAGE c;
-COMMENT ON FUNCTION snowflake_state_changed() IS
+CREATE FUNCTION snowflake_internal.state_changed() RETURNS trigger
+    AS 'MODULE_PATHNAME', 'snowflake_state_changed' LANGUAGE c;
+COMMENT ON FUNCTION snowflake_internal.state_changed() IS
     'internal: admits only the database''s owner, and has every connection read the table again';
 
 -- begin released 0.1.0
 CREATE TRIGGER snowflake_state_changed
     AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON snowflake_state
-    FOR EACH STATEMENT EXECUTE FUNCTION snowflake_state_changed();
+    FOR EACH STATEMENT EXECUTE FUNCTION snowflake_internal.state_changed();
 ALTER TABLE snowflake_state ENABLE ALWAYS TRIGGER snowflake_state_changed;
 COMMENT ON TRIGGER snowflake_state_changed ON snowflake_state IS 'see its function';
 
 -- A subscription fires only row triggers.
 CREATE TRIGGER snowflake_state_streamed
     AFTER INSERT OR UPDATE OR DELETE ON snowflake_state
-    FOR EACH ROW EXECUTE FUNCTION snowflake_state_changed();
+    FOR EACH ROW EXECUTE FUNCTION snowflake_internal.state_changed();
 ALTER TABLE snowflake_state ENABLE REPLICA TRIGGER snowflake_state_streamed;
 COMMENT ON TRIGGER snowflake_state_streamed ON snowflake_state IS 'see its function';
 -- end released

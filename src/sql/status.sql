@@ -1,6 +1,7 @@
 -- The view snowflake_status.
 
-CREATE FUNCTION snowflake_read_status(
+-- Anyone may call it who may read the view.
+CREATE FUNCTION snowflake_internal.read_status(
     OUT state text,
     OUT detail text,
     OUT worker_id integer,
@@ -20,16 +21,13 @@ CREATE FUNCTION snowflake_read_status(
     OUT persist_time interval,
     OUT worker_ids integer[],
     OUT clock_switches bigint
-) AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+) AS 'MODULE_PATHNAME', 'snowflake_read_status' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 
-CREATE VIEW snowflake_status AS SELECT * FROM snowflake_read_status();
+CREATE VIEW snowflake_status AS SELECT * FROM snowflake_internal.read_status();
 
-COMMENT ON FUNCTION snowflake_read_status() IS 'internal: the row of snowflake_status';
 COMMENT ON VIEW snowflake_status IS
     'whether snowflake_nextval() would issue an ID now, and if not, why';
 
 -- begin released 0.1.0
-REVOKE ALL ON FUNCTION snowflake_read_status() FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION snowflake_read_status() TO pg_monitor, pg_database_owner;
 GRANT SELECT ON snowflake_status TO pg_monitor, pg_database_owner;
 -- end released

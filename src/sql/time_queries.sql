@@ -21,44 +21,46 @@ COMMENT ON FUNCTION snowflake_max_id(timestamptz, snowflake_layout) IS
     'the highest ID whose time is at or before ts';
 
 -- The planner turns snowflake_in_range into
---     id >= snowflake_range_first(since, until) AND id <= snowflake_range_last(since, until)
+--     id >= snowflake_internal.range_first(since, until) AND id <= snowflake_internal.range_last(since, until)
 -- Where no ID lies in the span, the last is below the first.
 
-CREATE FUNCTION snowflake_range_first(since timestamptz, until timestamptz) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-CREATE FUNCTION snowflake_range_first(since timestamptz, until timestamptz, layout snowflake_layout)
+CREATE FUNCTION snowflake_internal.range_first(since timestamptz, until timestamptz) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_range_first' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION snowflake_internal.range_first(
+    since timestamptz, until timestamptz, layout snowflake_layout)
     RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'snowflake_range_first' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_range_first(timestamptz, timestamptz) IS
+COMMENT ON FUNCTION snowflake_internal.range_first(timestamptz, timestamptz) IS
     'the lowest ID that snowflake_in_range accepts, by the setting snowflake.layout';
-COMMENT ON FUNCTION snowflake_range_first(timestamptz, timestamptz, snowflake_layout) IS
+COMMENT ON FUNCTION snowflake_internal.range_first(timestamptz, timestamptz, snowflake_layout) IS
     'the lowest ID that snowflake_in_range accepts';
 
-CREATE FUNCTION snowflake_range_last(since timestamptz, until timestamptz) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-CREATE FUNCTION snowflake_range_last(since timestamptz, until timestamptz, layout snowflake_layout)
+CREATE FUNCTION snowflake_internal.range_last(since timestamptz, until timestamptz) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_range_last' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION snowflake_internal.range_last(
+    since timestamptz, until timestamptz, layout snowflake_layout)
     RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME', 'snowflake_range_last' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_range_last(timestamptz, timestamptz) IS
+COMMENT ON FUNCTION snowflake_internal.range_last(timestamptz, timestamptz) IS
     'the highest ID that snowflake_in_range accepts, by the setting snowflake.layout';
-COMMENT ON FUNCTION snowflake_range_last(timestamptz, timestamptz, snowflake_layout) IS
+COMMENT ON FUNCTION snowflake_internal.range_last(timestamptz, timestamptz, snowflake_layout) IS
     'the highest ID that snowflake_in_range accepts';
 
-CREATE FUNCTION snowflake_in_range_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_in_range_support(internal) IS
+CREATE FUNCTION snowflake_internal.in_range_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'snowflake_in_range_support' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION snowflake_internal.in_range_support(internal) IS
     'planner support for snowflake_in_range';
 
 CREATE FUNCTION snowflake_in_range(id bigint, since timestamptz, until timestamptz) RETURNS boolean
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE
-    SUPPORT snowflake_in_range_support;
+    SUPPORT snowflake_internal.in_range_support;
 CREATE FUNCTION snowflake_in_range(
     id bigint, since timestamptz, until timestamptz, layout snowflake_layout
 ) RETURNS boolean
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
-    SUPPORT snowflake_in_range_support;
+    SUPPORT snowflake_internal.in_range_support;
 
 COMMENT ON FUNCTION snowflake_in_range(bigint, timestamptz, timestamptz) IS
     'whether since <= the time of the ID < until, by the setting snowflake.layout';

@@ -374,14 +374,13 @@ def test_a_hostile_schema_and_search_path_change_nothing(shared_server):
         CREATE OPERATOR % (LEFTARG = bigint, RIGHTARG = integer, FUNCTION = modulo);
         CREATE EXTENSION snowflake;
         CREATE TABLE t (id serial PRIMARY KEY CHECK (id % 2 >= 0)); CREATE TABLE loose (t_id int);
-        CREATE VIEW v AS TABLE t;
-        CREATE SCHEMA "new home"; ALTER EXTENSION snowflake SET SCHEMA "new home"
+        CREATE VIEW v AS TABLE t
         """
     )
     with db.connect() as connection:
         connection.execute('SET search_path = "trap; s", pg_catalog')
         connection.execute("CREATE TEMP TABLE pg_class (); CREATE TEMP TABLE pg_attribute ()")
-        connection.execute("""SELECT "new home".snowflake_adopt('t', 'id', '{loose.t_id}')""")
+        connection.execute("""SELECT snowflake_adopt('t', 'id', '{loose.t_id}')""")
         new = "INSERT INTO v DEFAULT VALUES RETURNING id"
         connection.execute("INSERT INTO loose VALUES (%s)", connection.execute(new).fetchone())
         assert connection.execute("SELECT t_id FROM loose").fetchone()[0] > 2**53

@@ -30,7 +30,7 @@ def test_a_plain_owner_grants_and_revokes_on_everything(db, new_role, owns):
     for kind in kinds:
         db.sql(f"GRANT ALL ON ALL {kind} IN SCHEMA public TO {clerk}", user=owner)
     db.sql("INSERT INTO orders DEFAULT VALUES", user=clerk)
-    for hidden in ("workers", "read_workers()", "status", "read_status()"):
+    for hidden in ("workers", "internal.read_workers()", "status", "internal.read_status()"):
         with raises_sqlstate("42501"):
             db.sql(f"SELECT FROM snowflake_{hidden}", user=clerk)
 
@@ -46,7 +46,7 @@ def test_the_registrys_rows_take_pg_monitor_or_a_grant_by_name(db, new_role):
     assert status(db, reader).state == "ready"
     with raises_sqlstate("42501"):
         db.sql("TABLE snowflake_workers", user=reader)
-    db.sql(f"GRANT EXECUTE ON FUNCTION snowflake_read_workers() TO {reader}")
+    db.sql(f"GRANT EXECUTE ON FUNCTION snowflake_internal.read_workers() TO {reader}")
     assert db.sql("TABLE snowflake_workers", user=reader) == []
 
 

@@ -82,7 +82,7 @@ ALTER EVENT TRIGGER at_end ENABLE ALWAYS;
 
 
 def set_traps(connection, schema):
-    sources = [*CHECKOUT.glob("src/sql/**/*.sql"), *CHECKOUT.glob("src/pg/**/*.?pp")]
+    sources = [*CHECKOUT.glob("src/**/*.sql"), *CHECKOUT.glob("src/pg/**/*.?pp")]
     words = {word for path in sources for word in re.findall(r"\w+", path.read_text().lower())}
     connection.execute("CALL pg_temp.set_traps(%s, %s)", [schema, sorted(words)])
 
@@ -109,7 +109,8 @@ def calls(db, schema):
         f"""SELECT proname, proargtypes::regtype[]::text[], provolatile <> 'v' FROM ({FUNCTIONS}) p
             WHERE NOT (proargtypes::oid[] || prorettype)::regtype[]
                       && '{{internal, cstring, trigger}}'
-              AND proname !~ '_bound|_check_|_column|accept_copy|adopt|currval|partitions|workers'
+              AND pronamespace <> 'snowflake_internal'::regnamespace
+              AND proname !~ 'accept_copy|adopt|currval|partitions'
             ORDER BY oid"""
     ):
         arguments = [Literal(samples[each.rpartition(".")[2]]) for each in types]
@@ -169,18 +170,15 @@ def test_the_libraries_export_only_what_postgresql_calls(db, installation):
         "snowflake_folding_main",
         "snowflake_registry_main",
         "snowflake_renewer_main",
-        "snowflake_run_script",
-        "pg_finfo_snowflake_run_script",
     }
     assert exports("snowflake_etcd.so") == {"snowflake_open_store_2", "snowflake_etcd_open_1"}
     assert exports("snowflake_postgres.so") == {"snowflake_open_store_2"}
 
 
-def test_it_works_in_any_schema_and_after_a_move(db):
+def test_it_works_in_any_schema_and_after_that_is_renamed(db):
     with install(db, ODD_SCHEMA) as connection:
         answers = use_everything(connection, db, ODD_SCHEMA)
-        db.sql("CREATE SCHEMA moved; GRANT USAGE ON SCHEMA moved TO PUBLIC")
-        db.sql("ALTER EXTENSION snowflake SET SCHEMA moved")
+        connection.execute(SQL("ALTER SCHEMA {} RENAME TO moved").format(Identifier(ODD_SCHEMA)))
         assert use_everything(connection, db, "moved") == answers
 
 
@@ -210,13 +208,6 @@ def test_an_event_trigger_keeps_its_search_path_and_sees_what_is_made(db):
     db.sql(AUDIT)
     db.sql("CREATE EXTENSION snowflake")
     assert db.sql("SELECT FROM audit WHERE object = 'public.snowflake_nextval()'")
-
-
-def test_installing_needs_no_schema_name_and_leaves_no_schema(db):
-    db.sql("DROP EXTENSION snowflake; CREATE SCHEMA _snowflake_adopt_build")
-    schemas = db.sql("SELECT nspname FROM pg_namespace ORDER BY 1")
-    db.sql("CREATE EXTENSION snowflake")
-    assert db.sql("SELECT nspname FROM pg_namespace ORDER BY 1") == schemas
 
 
 @pytest.mark.slow

@@ -36,7 +36,7 @@ def receive(connection, value):
 
 
 def test_binary_form(db):
-    assert db.value("SELECT snowflake_layout_send('sonyflake')") == binary_layout()
+    assert db.value("SELECT snowflake_internal.layout_send('sonyflake')") == binary_layout()
     with db.connect() as connection:
         receive(connection, binary_layout())
         for changes in (
@@ -70,7 +70,7 @@ def test_binary_form(db):
 def test_binary_form_of_other_units(db, tick, count, flags):
     layout = f"sonyflake timestamp_bits=20 {tick}"
     sent = binary_layout(timestamp_bits=20, tick_ms=count, sequence_first=flags)
-    assert db.value("SELECT snowflake_layout_send(%s)", [layout]) == sent
+    assert db.value("SELECT snowflake_internal.layout_send(%s)", [layout]) == sent
     with db.connect() as connection:
         receive(connection, sent)
         assert connection.execute("SELECT layout = %s FROM received", [layout]).fetchone()[0]

@@ -1,4 +1,4 @@
--- Every object of the extension has a comment, which \dx+, \df+ and \d+ show.
+-- Every documented object of the extension has a comment, which \dx+, \df+ and \d+ show.
 BEGIN;
 SELECT plan(2);
 
@@ -8,6 +8,7 @@ FROM pg_depend
 WHERE deptype = 'e'
   AND refclassid = 'pg_extension'::regclass
   AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'snowflake')
+  AND (pg_identify_object(classid, objid, 0)).schema IS DISTINCT FROM 'snowflake_internal'
   -- Array types and row types are made by the server, as parts of another object.
   AND (classid, objid) NOT IN (SELECT classid, objid FROM pg_depend WHERE deptype = 'i');
 

@@ -118,7 +118,7 @@ FROM generate_series(now(), now() + interval '1 hour', interval '1 hour') AS hou
               WHERE snowflake_in_range(id, (SELECT hour), hour + interval '1 hour')) AS found(rows);
 
 CREATE SCHEMA decoy;
-CREATE FUNCTION decoy.snowflake_range_last(timestamptz, timestamptz) RETURNS bigint RETURN -1;
+CREATE FUNCTION decoy.range_last(timestamptz, timestamptz) RETURNS bigint RETURN -1;
 CREATE FUNCTION decoy.never(bigint, bigint) RETURNS boolean RETURN false;
 CREATE OPERATOR decoy.<= (LEFTARG = bigint, RIGHTARG = bigint, FUNCTION = decoy.never);
 SET LOCAL search_path = decoy, pg_catalog, public;
@@ -135,15 +135,9 @@ FROM (SELECT snowflake_in_range(max(id), first_value(now()) OVER (), 'infinity')
       FROM events HAVING snowflake_in_range(min(id), '-infinity', min(now()))) AS totals
 WHERE found;
 
-CREATE SCHEMA moved;
-ALTER EXTENSION snowflake SET SCHEMA moved;
-SELECT is(pg_temp.scans(
-    'SELECT * FROM events WHERE moved.snowflake_in_range(id, pg_temp.an_hour_ago(), now())'),
-    'events_today_pkey t 6', 'the extension may move off the search path');
-
-ALTER FUNCTION moved.snowflake_range_last(timestamptz, timestamptz) RENAME TO not_yet_restored;
+ALTER FUNCTION snowflake_internal.range_last(timestamptz, timestamptz) RENAME TO not_yet_restored;
 SELECT is(count(*), 6::bigint, 'without its bound functions it is simply called')
-FROM events WHERE moved.snowflake_in_range(id, pg_temp.an_hour_ago(), now());
+FROM events WHERE snowflake_in_range(id, pg_temp.an_hour_ago(), now());
 
 SELECT * FROM finish();
 ROLLBACK;

@@ -114,7 +114,7 @@ def test_a_null_layout_gives_null_and_sql_cannot_call_the_stable_function(db):
         copy(connection, "t")
         assert connection.execute("SELECT count(*), count(id) FROM t").fetchone() == (ROWS, 0)
         with raises_sqlstate("42883"):
-            connection.execute("SELECT _snowflake_issue(1)")
+            connection.execute("SELECT snowflake_internal.issue(1)")
 
 
 def test_batching_neither_gets_round_a_privilege_nor_needs_one(db):
@@ -131,7 +131,7 @@ def test_batching_neither_gets_round_a_privilege_nor_needs_one(db):
         def without(function):
             connection.execute(f"REVOKE ALL ON FUNCTION {function} FROM PUBLIC; SET ROLE {loader}")
 
-        for function in ("_snowflake_issue(internal)", "nextval(regclass)"):
+        for function in ("snowflake_internal.issue(internal)", "nextval(regclass)"):
             with connection.transaction(force_rollback=True):
                 without(function)
                 copy(connection, "t")

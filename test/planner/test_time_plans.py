@@ -148,7 +148,7 @@ def test_bounds_from_another_table(shop):
         for tables in ("parts LEFT JOIN days", "days RIGHT JOIN orders"):
             for test in ("= day", "> day", "= day OR day IS NULL"):
                 query = f"SELECT id, day FROM {tables} ON snowflake_timestamp(id)::date {test}"
-                assert "_snowflake_bound" not in str(checked(shop, query).nodes), query
+                assert "snowflake_internal.bound" not in str(checked(shop, query).nodes), query
 
 
 @pytest.mark.parametrize("layout", ["", ", 'default'"])
@@ -365,13 +365,13 @@ def test_a_foreign_table_is_sent_bounds_on_its_key(shop, db):
 
 def test_the_planners_functions_refuse_what_the_planner_would_not_pass(shop):
     for call, sqlstate in {
-        "_snowflake_bound_below('{}', now())": "22023",
-        "_snowflake_bound_below('{later,>}', now())": "22023",
-        "_snowflake_bound_below('{NULL,>}', now())": "22004",
-        "_snowflake_bound_below('{zone=Nowhere/Land,timestamp,>}', now())": "22023",
-        "_snowflake_bound_through('{date_trunc=ages,<}', now())": "22023",
-        "_snowflake_bounds_are_exact('{=}', 'noon'::text)": "42804",
-        "_snowflake_decode_column(1, 1)": "22023",
+        "bound_below('{}', now())": "22023",
+        "bound_below('{later,>}', now())": "22023",
+        "bound_below('{NULL,>}', now())": "22004",
+        "bound_below('{zone=Nowhere/Land,timestamp,>}', now())": "22023",
+        "bound_through('{date_trunc=ages,<}', now())": "22023",
+        "bounds_are_exact('{=}', 'noon'::text)": "42804",
+        "decode_column(1, 1)": "22023",
     }.items():
         with raises_sqlstate(sqlstate):
-            shop.execute(f"SELECT {call}")
+            shop.execute(f"SELECT snowflake_internal.{call}")

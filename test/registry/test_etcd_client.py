@@ -291,7 +291,7 @@ def test_only_monitors_see_the_registry(etcd, join):
         db.sql("SET snowflake.etcd_ca_file = ''; TABLE snowflake_workers", user="watcher")
     for query in [
         "TABLE snowflake_workers",
-        "SELECT snowflake_read_workers()",
+        "SELECT snowflake_internal.read_workers()",
         "SHOW snowflake.etcd_user",
     ]:
         with raises_sqlstate("42501"):

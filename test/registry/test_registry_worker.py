@@ -84,7 +84,6 @@ def test_the_worker_is_in_pg_stat_activity_and_in_nobodys_way(etcd, join):
 def test_a_plain_role_is_not_told_the_registrys_address(etcd, join):
     db = join(etcd)
     db.sql("CREATE ROLE plain LOGIN; GRANT SELECT ON snowflake_status TO plain")
-    db.sql("GRANT EXECUTE ON FUNCTION snowflake_read_status TO plain")
     etcd.kill()
     assert etcd.endpoints in cause_of_refusal(db)
     assert status(db, user="plain").detail.endswith("The server log has the cause.")

@@ -105,11 +105,10 @@ def test_an_updated_database_defines_what_a_fresh_one_does(release, old_database
         pytest.fail(f"the upgrade script and the install script differ:\n{found}", pytrace=False)
 
 
-def test_the_extension_can_be_moved_before_and_after_the_update(old_databases):
+def test_an_extension_that_was_moved_is_updated_where_it_is(old_databases):
     moved = old_databases["moved"]
-    moved.sql("CREATE SCHEMA halfway; ALTER EXTENSION snowflake SET SCHEMA halfway")
+    moved.sql("CREATE SCHEMA ids; ALTER EXTENSION snowflake SET SCHEMA ids")
     update(moved)
-    moved.sql("CREATE SCHEMA ids; ALTER EXTENSION snowflake SET SCHEMA ids; DROP SCHEMA halfway")
     fresh = install(moved.server, "fresh_moved", "postgres", "ids")
     assert differences(definitions(fresh), definitions(moved)) == ""
 

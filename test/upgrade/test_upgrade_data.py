@@ -3,11 +3,11 @@
 import shutil
 
 import pytest
-from harness import Database, Server
+from harness import Database, Server, raises_sqlstate
 from harness.fleet import status
 from harness.ledger import INSERT, Ledger
 from steps import HOUR, refusal, state_file
-from upgrading import NEW_VERSION, update, version_of
+from upgrading import NEW_VERSION, UPDATE, update, version_of
 
 pytestmark = pytest.mark.slow
 
@@ -45,7 +45,7 @@ CONTENTS = [
     "SELECT * FROM orders ORDER BY id",
     "SELECT * FROM fields ORDER BY id",
     "SELECT c::text FROM capacities c ORDER BY name",
-    "SELECT name, snowflake_layout_hash(layout) FROM layouts ORDER BY name",
+    "SELECT name, hash_array(ARRAY[layout]) FROM layouts ORDER BY name",
 ]
 
 COPY_OUT = "COPY (SELECT * FROM layouts ORDER BY name) TO STDOUT (FORMAT binary)"
@@ -98,9 +98,17 @@ def assert_it_works(shop, relics):
     [*_, last] = Ledger.of_copy(shop).take(shop, INSERT)
     recent = "made_at > now() - interval '1 hour' AND snowflake_from_base62(code) = id"
     assert shop.value(f"SELECT {recent} FROM orders WHERE id = %s", [last])
-    assert shop.sql("SELECT state, worker_id FROM health") == [("ready", 42)]
-    assert status(shop).ids_issued == 3
+    if version_of(shop) == "0.1.0":
+        assert UPDATE in refusal(shop, "55000", "TABLE health").hint
+    else:
+        assert shop.sql("SELECT state, worker_id FROM health") == [("ready", 42)]
+        assert status(shop).ids_issued == 3
 
+    if version_of(shop) != NEW_VERSION:
+        with raises_sqlstate("55000") as error:
+            shop.sql("SELECT snowflake_adopt('legacy', 'id')")
+        assert UPDATE in f"{error.detail} {error.hint}"
+        return
     assert shop.sql("SELECT FROM plan WHERE action = 'widen'")
     shop.sql("SELECT snowflake_adopt('legacy', 'id')")
     assert shop.value("INSERT INTO legacy DEFAULT VALUES RETURNING id") > last

@@ -11,7 +11,6 @@ extern "C" {
 namespace snowflake::pg {
 
 // Keeps the row's descriptor in fn_extra: finding it costs many times more than filling a row.
-// The catalog of an older version may declare fewer columns, and then gets the first of them.
 template <size_t Columns>
 Datum result_row(FunctionCallInfo fcinfo, std::array<Datum, Columns> values,
                  std::array<bool, Columns> nulls = {}) {
@@ -19,7 +18,7 @@ Datum result_row(FunctionCallInfo fcinfo, std::array<Datum, Columns> values,
     if (descriptor == nullptr) {
         MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
         if (get_call_result_type(fcinfo, nullptr, &descriptor) != TYPEFUNC_COMPOSITE ||
-            descriptor->natts > static_cast<int>(Columns))
+            descriptor->natts != static_cast<int>(Columns))
             elog(ERROR, "return type must be a row of %zu columns", Columns);
         fcinfo->flinfo->fn_extra = BlessTupleDesc(descriptor);
         MemoryContextSwitchTo(caller);

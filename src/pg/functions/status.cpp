@@ -1,8 +1,8 @@
 // The row of snowflake_status. It never raises an error, and changes nothing.
 #include "pg/base/postgres.hpp"
 
+#include "pg/base/internal_schema.hpp"
 #include "pg/base/layouts.hpp"
-#include "pg/base/privileges.hpp"
 #include "pg/base/result_row.hpp"
 #include "pg/base/timestamps.hpp"
 #include "pg/issue/status.hpp"
@@ -11,10 +11,13 @@
 
 extern "C" {
 #include "access/xact.h"
-#include "catalog/pg_type_d.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/resowner.h"
+#include "utils/syscache.h"
 }
 
 namespace snowflake::pg {
@@ -125,14 +128,34 @@ Datum form_row(FunctionCallInfo fcinfo, const Status &status, const core::Layout
     return result_row(fcinfo, values, nulls);
 }
 
+// The extension's own schema is that of the type snowflake_layout, which one column of the row has.
+Oid extension_schema(FunctionCallInfo fcinfo) {
+    constexpr int columns = 19;
+    constexpr int layout_column = 4;
+    TupleDesc row = nullptr;
+    if (get_call_result_type(fcinfo, nullptr, &row) != TYPEFUNC_COMPOSITE || row->natts != columns)
+        ask_for_update();
+    return GetSysCacheOid1(TYPEOID, Anum_pg_type_typnamespace,
+                           ObjectIdGetDatum(TupleDescAttr(row, layout_column)->atttypid));
+}
+
 } // namespace
 
 SQL_FUNCTION(snowflake_read_status) {
-    require_own_grant(fcinfo->flinfo->fn_oid, "snowflake_status");
+    // PUBLIC may execute this function, so that a grant on the view is all that a reader needs.
+    const Oid schema = extension_schema(fcinfo);
+    const char *view = "snowflake_status";
+    if (pg_class_aclcheck(get_relname_relid(view, schema), GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+        aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_VIEW, view);
+
+    // The row says what a call of this one would do.
+    const Oid nextval =
+        GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("snowflake_nextval"),
+                        PointerGetDatum(buildoidvector(nullptr, 0)), ObjectIdGetDatum(schema));
     const core::Layout layout = settings.layout;
     // Not on the stack, where a longjmp could undo what the inspection has found.
     auto *status = new (palloc(sizeof(Status))) Status;
-    inspect_catching_errors(*status, {layout, false, fcinfo->flinfo->fn_oid});
+    inspect_catching_errors(*status, {layout, false, nextval});
     return form_row(fcinfo, *status, layout);
 }
 

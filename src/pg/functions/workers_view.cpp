@@ -2,8 +2,8 @@
 #include "pg/base/postgres.hpp"
 
 #include "core/registry/record.hpp"
+#include "pg/base/internal_schema.hpp"
 #include "pg/base/placeholders.hpp"
-#include "pg/base/privileges.hpp"
 #include "pg/base/timestamps.hpp"
 #include "pg/registry/options.hpp"
 #include "pg/registry/store_library.hpp"
@@ -12,7 +12,9 @@
 
 extern "C" {
 #include "access/htup_details.h"
+#include "catalog/pg_authid_d.h"
 #include "funcapi.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 }
 
@@ -128,7 +130,10 @@ Datum form_row(TupleDesc descriptor, const Row &row) {
 
 SQL_FUNCTION(snowflake_read_workers) {
     if (SRF_IS_FIRSTCALL()) {
-        require_own_grant(fcinfo->flinfo->fn_oid);
+        // The catalog of 0.2.0 lets PUBLIC execute this function.
+        if (!is_internal(fcinfo->flinfo->fn_oid) &&
+            !has_privs_of_role(GetUserId(), ROLE_PG_MONITOR))
+            ask_for_update();
         FuncCallContext *context = SRF_FIRSTCALL_INIT();
         MemoryContext caller = MemoryContextSwitchTo(context->multi_call_memory_ctx);
         if (get_call_result_type(fcinfo, nullptr, &context->tuple_desc) != TYPEFUNC_COMPOSITE)

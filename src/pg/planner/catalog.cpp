@@ -1,5 +1,7 @@
 #include "pg/planner/catalog.hpp"
 
+#include "pg/base/internal_schema.hpp"
+
 extern "C" {
 #include "access/htup_details.h"
 #include "catalog/pg_opfamily.h"
@@ -45,11 +47,14 @@ Oid find_sibling(PlannerInfo *root, Oid known, const char *name,
         types[count++] = exprType(layout);
 
     const Function ours = read_and_release(SearchSysCache1(PROCOID, ObjectIdGetDatum(known)));
+    const Oid schema =
+        std::string_view(name).starts_with("snowflake_") ? ours.schema : internal_schema();
     const Function found = read_and_release(SearchSysCache3(
         PROCNAMEARGSNSP, CStringGetDatum(name),
-        PointerGetDatum(buildoidvector(types.data(), count)), ObjectIdGetDatum(ours.schema)));
-    const bool usable =
-        OidIsValid(found.oid) && found.owner == ours.owner && may_call(root, found.oid);
+        PointerGetDatum(buildoidvector(types.data(), count)), ObjectIdGetDatum(schema)));
+    const bool usable = OidIsValid(found.oid) &&
+                        (found.owner == ours.owner || superuser_arg(found.owner)) &&
+                        may_call(root, found.oid);
     return usable ? found.oid : InvalidOid;
 }
 

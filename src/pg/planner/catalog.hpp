@@ -11,9 +11,10 @@ namespace snowflake::pg {
 // nor fail on one that the query as written does not need. `root` may be null.
 bool may_call(PlannerInfo *root, Oid function);
 
-// The extension's function with this name and these arguments, found beside `known`, which is
-// another of them. The search path plays no part. InvalidOid if the user may not call it, or if it
-// is missing: pg_upgrade restores our functions one by one, and may plan expressions in between.
+// The extension's function with this name and these arguments. A documented one, whose name begins
+// with snowflake_, is found beside `known`, which is another such, and any other in the internal
+// schema. InvalidOid if the user may not call it, or if it is missing: before the update, and while
+// pg_upgrade restores our functions one by one and plans expressions in between.
 Oid find_sibling(PlannerInfo *root, Oid known, const char *name,
                  std::initializer_list<Oid> argument_types, const Node *layout);
 

@@ -167,9 +167,9 @@ private:
         };
         const Rewriting found{*condition,
                               clause,
-                              find("_snowflake_bound_below", {TEXTARRAYOID, ANYELEMENTOID}),
-                              find("_snowflake_bound_through", {TEXTARRAYOID, ANYELEMENTOID}),
-                              find("_snowflake_bounds_are_exact", {TEXTARRAYOID, ANYELEMENTOID}),
+                              find("bound_below", {TEXTARRAYOID, ANYELEMENTOID}),
+                              find("bound_through", {TEXTARRAYOID, ANYELEMENTOID}),
+                              find("bounds_are_exact", {TEXTARRAYOID, ANYELEMENTOID}),
                               find("snowflake_max_id", {TIMESTAMPTZOID})};
         if (!OidIsValid(found.below) || !OidIsValid(found.through) ||
             !OidIsValid(found.are_exact) || !OidIsValid(found.max_id))

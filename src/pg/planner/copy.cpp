@@ -64,8 +64,7 @@ SQL_FUNCTION(snowflake_issue_support) {
     if (layout != nullptr && !IsA(layout, Const))
         return null_pointer_datum;
 
-    const Oid issue =
-        find_sibling(nullptr, call->funcid, "_snowflake_issue", {INTERNALOID}, layout);
+    const Oid issue = find_sibling(nullptr, call->funcid, "issue", {INTERNALOID}, layout);
     if (!OidIsValid(issue) || !may_call(nullptr, call->funcid) || !may_call(nullptr, F_NEXTVAL))
         return null_pointer_datum;
 

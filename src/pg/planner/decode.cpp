@@ -49,10 +49,10 @@ void inline_decode_in_from(PlannerInfo *root, Oid decode) {
         const auto find = [&](const char *name, std::initializer_list<Oid> types) {
             return find_sibling(root, decode, name, types, layout);
         };
-        const Oid row = find("_snowflake_decode_row", {INT8OID});
+        const Oid row = find("decode_row", {INT8OID});
         if (OidIsValid(row) && may_call(root, decode) &&
             OidIsValid(find("snowflake_timestamp", {INT8OID})) &&
-            OidIsValid(find("_snowflake_decode_column", {INT8OID, INT4OID}))) {
+            OidIsValid(find("decode_column", {INT8OID, INT4OID}))) {
             call->funcid = row;
             call->funcretset = true;
         }

@@ -30,8 +30,8 @@ SQL_FUNCTION(snowflake_in_range_support) {
         return find_sibling(request->root, call->funcid, name, {TIMESTAMPTZOID, TIMESTAMPTZOID},
                             layout);
     };
-    const Oid first = find("snowflake_range_first");
-    const Oid last = find("snowflake_range_last");
+    const Oid first = find("range_first");
+    const Oid last = find("range_last");
     if (!OidIsValid(first) || !OidIsValid(last))
         return null_pointer_datum;
 

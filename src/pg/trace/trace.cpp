@@ -1,5 +1,6 @@
 // The SQL functions with which adoption reads a database's code. src/sql/adopt/trace.sql says what
 // they take and return, and flow.hpp how they work.
+#include "pg/base/internal_schema.hpp"
 #include "pg/trace/plpgsql.hpp"
 #include "pg/trace/queries.hpp"
 
@@ -21,7 +22,7 @@ extern "C" {
 namespace snowflake::pg::trace {
 namespace {
 
-// A row of _snowflake_adopt_code().
+// A row of adopt_code().
 struct Code {
     HeapTuple row;
     TupleDesc columns;
@@ -102,12 +103,11 @@ void read_source(Flow &flow, const Code &code) {
     }
 }
 
-void read_all_code(Flow &flow, Oid home) {
+void read_all_code(Flow &flow) {
     MemoryContext lasting = CurrentMemoryContext;
     MemoryContext passing = AllocSetContextCreate(lasting, "traced code", ALLOCSET_DEFAULT_SIZES);
     SPI_connect();
-    const char *query = psprintf("SELECT * FROM %s._snowflake_adopt_code()",
-                                 quote_identifier(get_namespace_name(home)));
+    const char *query = "SELECT * FROM snowflake_internal.adopt_code()";
     if (SPI_execute(query, true, 0) != SPI_OK_SELECT)
         elog(ERROR, "could not execute \"%s\"", query);
 
@@ -188,6 +188,8 @@ void add_keys(Flow &flow, ArrayType *keys) {
 
 SQL_FUNCTION(snowflake_adopt_trace) {
     if (SRF_IS_FIRSTCALL()) {
+        if (!is_internal(fcinfo->flinfo->fn_oid))
+            ask_for_update();
         FuncCallContext *call = SRF_FIRSTCALL_INIT();
         MemoryContext caller = MemoryContextSwitchTo(call->multi_call_memory_ctx);
         TupleDesc descriptor = nullptr;
@@ -197,7 +199,7 @@ SQL_FUNCTION(snowflake_adopt_trace) {
 
         Flow flow;
         add_keys(flow, PG_GETARG_ARRAYTYPE_P(0));
-        read_all_code(flow, get_func_namespace(fcinfo->flinfo->fn_oid));
+        read_all_code(flow);
         ListOf<HeapTupleData> rows;
         flow.conclude([&](const Hazard &hazard, const Place *key) {
             rows.add(make_row(columns, hazard, key));

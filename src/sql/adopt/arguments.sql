@@ -1,6 +1,7 @@
 -- Reading the arguments that name schemas, tables and columns.
 
-CREATE FUNCTION _snowflake_adopt_find_column(tbl regclass, col name) RETURNS smallint
+-- A column's number, or NULL for no name, or an error.
+CREATE FUNCTION snowflake_internal.adopt_find_column(tbl regclass, col name) RETURNS smallint
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -19,10 +20,9 @@ BEGIN
     RETURN num;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_find_column IS
-    'internal: a column''s number, or NULL for no name, or an error';
 
-CREATE FUNCTION _snowflake_adopt_parse_entry(
+-- Read the name of a table or column, given the schemas to look in.
+CREATE FUNCTION snowflake_internal.adopt_parse_entry(
     entry text, argument text, path name[], OUT tbl regclass, OUT col name)
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
@@ -66,23 +66,20 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_parse_entry IS
-    'internal: read the name of a table or column, given the schemas to look in';
 
-CREATE FUNCTION _snowflake_adopt_places(entries text[], argument text, path name[])
-RETURNS SETOF _snowflake_adopt_place
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The tables and columns that an argument names.
+CREATE FUNCTION snowflake_internal.adopt_places(entries text[], argument text, path name[])
+RETURNS SETOF snowflake_internal.adopt_place
+LANGUAGE sql STABLE AS $$
     -- OFFSET makes sure that each entry is checked, whatever is done with the result.
     SELECT p.tbl, num
-    FROM unnest(entries) entry, _snowflake_adopt_parse_entry(entry, argument, path) p,
-        _snowflake_adopt_find_column(p.tbl, p.col) num
+    FROM unnest(entries) entry, adopt_parse_entry(entry, argument, path) p,
+        adopt_find_column(p.tbl, p.col) num
     OFFSET 0;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_places IS
-    'internal: the tables and columns that an argument names';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_check_arguments(
+-- Raise an error for a bad argument of snowflake_adopt_all.
+CREATE FUNCTION snowflake_internal.adopt_check_arguments(
     schemas name[], widen_suspects boolean, id_function name, dry_run boolean DEFAULT true)
 RETURNS void
 LANGUAGE plpgsql
@@ -105,5 +102,3 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_check_arguments IS
-    'internal: raise an error for a bad argument of snowflake_adopt_all';

@@ -2,10 +2,10 @@
 --
 -- requires: adopt/dependents.sql adopt/sequences.sql
 
-CREATE FUNCTION _snowflake_adopt_check_columns(cols _snowflake_adopt_column[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- Columns that cannot be changed.
+CREATE FUNCTION snowflake_internal.adopt_check_columns(cols snowflake_internal.adopt_column[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $$
     WITH RECURSIVE narrow AS (
         SELECT c.rel, c.num, c.label FROM unnest(cols) c WHERE c.wide_type IS NOT NULL
     ), holder (rel, type) AS (
@@ -14,7 +14,7 @@ BEGIN ATOMIC
         UNION
         SELECT h.rel, coalesce(wrapper.reltype, d.id)
         FROM holder h
-        CROSS JOIN _snowflake_adopt_depends_on('pg_type'::regclass, h.type) d
+        CROSS JOIN adopt_depends_on('pg_type'::regclass, h.type) d
         LEFT JOIN pg_class wrapper ON wrapper.tableoid = d.class AND wrapper.oid = d.id
         WHERE d.class = 'pg_type'::regclass OR wrapper.relkind IN ('c', 'v')
     )
@@ -71,14 +71,13 @@ BEGIN ATOMIC
     JOIN pg_attribute a ON a.atttypid = h.type
     JOIN pg_class t ON t.oid = a.attrelid
     WHERE t.relkind IN ('r', 'p', 'm', 'i');
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_columns IS 'internal: columns that cannot be changed';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_check_dependents(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- Objects that could not be made again as they were.
+CREATE FUNCTION snowflake_internal.adopt_check_dependents(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $$
     WITH RECURSIVE reads (label, rel, through) AS (
         SELECT d.label, d.id, true FROM unnest(deps) d JOIN pg_class c ON c.oid = d.id
         WHERE d.kind = 'materialized view' AND c.relispopulated
@@ -107,7 +106,7 @@ BEGIN ATOMIC
         -- An index or CHECK that is left to ALTER TABLE would hold on to what must be dropped.
         OR d.create_sql = '' AND (d.class, d.id) IN (
             SELECT u.class, u.id
-            FROM unnest(deps) held, _snowflake_adopt_users(held.class, held.id) u
+            FROM unnest(deps) held, adopt_users(held.class, held.id) u
             WHERE held.kind IN ('function', 'view', 'materialized view'))
     UNION ALL
     SELECT 'blocker', d.label, 'It depends on a cycle of views or functions.',
@@ -145,21 +144,19 @@ BEGIN ATOMIC
     SELECT 'blocker', format('sequence %s', s.seq),
         format('It goes with the identity, but is used by %s.', array_to_string(s.users, ', ')),
         'Use INSERT ... RETURNING there, snowflake_nextval() or another sequence.'
-    FROM _snowflake_adopt_sequences(cols) s
+    FROM adopt_sequences(cols) s
     WHERE s.is_identity AND s.users <> '{}'
         AND EXISTS (
             SELECT FROM unnest(cols) c
             JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
             WHERE a.attidentity <> '');
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_dependents IS
-    'internal: objects that could not be made again as they were';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_check_indexes(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- Indexes that could not be rebuilt.
+CREATE FUNCTION snowflake_internal.adopt_check_indexes(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $$
     SELECT 'blocker', format('index %s', i.indexrelid::regclass),
         'It is invalid, and would be built again, which may fail as it did before.',
         format('Build it first, or drop it: DROP INDEX %s;', i.indexrelid::regclass)
@@ -192,5 +189,4 @@ BEGIN ATOMIC
     JOIN unnest(i.indkey::smallint[], i.indcollation::oid[]) part (num, order_by)
         ON part.num = c.num
     WHERE c.by_value AND part.order_by <> a.attcollation;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_indexes IS 'internal: indexes that could not be rebuilt';
+$$;

@@ -2,18 +2,18 @@
 --
 -- requires: adopt/dependents.sql adopt/grants.sql
 
-CREATE FUNCTION _snowflake_adopt_check_roles(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- Roles that the caller cannot act as.
+CREATE FUNCTION snowflake_internal.adopt_check_roles(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $$
     WITH server (set_role) AS (
         -- From PostgreSQL 16, a member of a role is not always allowed to become it.
         SELECT CASE WHEN current_setting('server_version_num')::integer >= 160000
             THEN 'SET' ELSE 'MEMBER' END
     ), owned (label, owner) AS (
         SELECT o.type || ' ' || o.identity, c.relowner
-        FROM _snowflake_adopt_relations(cols, deps) r
+        FROM adopt_relations(cols, deps) r
         JOIN pg_class c ON c.oid = r, pg_identify_object(c.tableoid, c.oid, 0) o
         UNION
         SELECT d.label, d.owner FROM unnest(deps) d
@@ -34,23 +34,22 @@ BEGIN ATOMIC
                p.grantor::regrole),
         CASE WHEN p.turn IS NULL THEN 'Give that role its grant option back.'
             ELSE 'Connect as a member of that role, or as a superuser.' END
-    FROM server, unnest(deps) d, _snowflake_adopt_privileges(d) p
+    FROM server, unnest(deps) d, adopt_privileges(d) p
     WHERE p.grantor <> d.owner
         AND (p.turn IS NULL OR NOT pg_has_role(session_user, p.grantor, set_role));
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_roles IS 'internal: roles that the caller cannot act as';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_check_rights(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- Privileges that the steps need, and that are not held.
+CREATE FUNCTION snowflake_internal.adopt_check_rights(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $$
     WITH caller (id, is_superuser) AS (
         SELECT r.oid, r.rolsuper FROM pg_roles r WHERE r.rolname = current_user
     ), own_table (label, rel, schema) AS (
         -- Another's table is reported as that, and no grant would help.
         SELECT format('table %s', r), c.oid, c.relnamespace
-        FROM _snowflake_adopt_relations(cols, deps) r JOIN pg_class c ON c.oid = r
+        FROM adopt_relations(cols, deps) r JOIN pg_class c ON c.oid = r
         WHERE c.relkind IN ('r', 'p') AND pg_has_role(c.relowner, 'USAGE')
     ), remade AS (
         SELECT * FROM unnest(deps) d WHERE d.create_sql <> ''
@@ -59,9 +58,9 @@ BEGIN ATOMIC
         FROM caller, unnest(deps) d, LATERAL (
             SELECT d.class::oid, d.id
             UNION ALL
-            SELECT i.class, i.id FROM _snowflake_adopt_depends_on(d.class, d.id) i
+            SELECT i.class, i.id FROM adopt_depends_on(d.class, d.id) i
             WHERE (i.class, i.type) = ('pg_rewrite'::regclass, 'i')
-        ) part (class, id), _snowflake_adopt_depends_from(part.class, part.id) e
+        ) part (class, id), adopt_depends_from(part.class, part.id) e
         WHERE e.type IN ('n', 'a', 'P')
             AND (NOT caller.is_superuser OR d.kind = 'materialized view')
     ), on_schema (label, role, privilege, schema) AS (
@@ -77,7 +76,7 @@ BEGIN ATOMIC
         WHERE NOT caller.is_superuser
         UNION
         SELECT d.label, p.grantor, 'USAGE', d.schema
-        FROM unnest(deps) d, _snowflake_adopt_privileges(d) p WHERE p.grantor <> d.owner
+        FROM unnest(deps) d, adopt_privileges(d) p WHERE p.grantor <> d.owner
     ), lacking (label, role, privilege, target) AS (
         SELECT s.label, s.role, s.privilege, format('SCHEMA %s', s.schema::regnamespace)
         FROM on_schema s WHERE NOT has_schema_privilege(s.role, s.schema, s.privilege)
@@ -116,17 +115,15 @@ BEGIN ATOMIC
         format('To change it, %s needs %s on %s.', l.role::regrole, l.privilege, l.target),
         format('Allow that for now: GRANT %s ON %s TO %s;', l.privilege, l.target, l.role::regrole)
     FROM lacking l;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_rights IS
-    'internal: privileges that the steps need, and that are not held';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_check_session(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql
-BEGIN ATOMIC
+-- What this transaction, or another connection, has in the way.
+CREATE FUNCTION snowflake_internal.adopt_check_session(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql AS $$
     WITH changed (rel) AS (
-        SELECT r::oid FROM _snowflake_adopt_relations(cols, deps) r
+        SELECT r::oid FROM adopt_relations(cols, deps) r
         UNION
         SELECT f.confrelid
         FROM unnest(deps) d JOIN pg_constraint f ON f.tableoid = d.class AND f.oid = d.id
@@ -144,7 +141,7 @@ BEGIN ATOMIC
         format('This transaction is still using it: %s.', t.error_message),
         'Commit first, or close cursors and fire pending trigger events: '
         'SET CONSTRAINTS ALL IMMEDIATE;'
-    FROM in_use u, _snowflake_adopt_try(format('ALTER TABLE %s RESET (fillfactor)', u.rel)) t
+    FROM in_use u, adopt_try(format('ALTER TABLE %s RESET (fillfactor)', u.rel)) t
     WHERE t.error_code = '55006'
     UNION ALL
     SELECT 'blocker', format('%s %s', o.type, o.identity), 'It belongs to another connection.',
@@ -157,6 +154,4 @@ BEGIN ATOMIC
         'Begin with: BEGIN ISOLATION LEVEL READ COMMITTED;'
     WHERE current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
         AND EXISTS (SELECT FROM changed);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_session IS
-    'internal: what this transaction, or another connection, has in the way';
+$$;

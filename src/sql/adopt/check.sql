@@ -3,31 +3,30 @@
 -- requires: adopt/check_state.sql adopt/columns.sql adopt/other_layouts.sql adopt/routines.sql
 -- requires: adopt/suspects.sql partitions.sql
 
+-- The layout in which a default issues.
 -- A default is read as text and never evaluated. NULL if it computes its layout.
-CREATE FUNCTION _snowflake_check_layout_of(key_default text) RETURNS snowflake_layout
-LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.check_layout_of(key_default text) RETURNS snowflake_layout
+LANGUAGE sql STABLE STRICT AS $body$
     SELECT CASE d.argument WHEN '' THEN current_setting('snowflake.layout')
         ELSE substring(d.argument FROM $$\A(?:layout => )?'([^']*)'::[^']*\Z$$)
-        END::snowflake_layout
-    FROM _snowflake_adopt_read_default(key_default) d;
-END;
-COMMENT ON FUNCTION _snowflake_check_layout_of IS 'internal: the layout in which a default issues';
+        END::layout
+    FROM adopt_read_default(key_default) d;
+$body$;
 
-CREATE FUNCTION _snowflake_check_layouts(cols _snowflake_adopt_column[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql
-BEGIN ATOMIC
+-- Keys whose default has another layout than their IDs.
+CREATE FUNCTION snowflake_internal.check_layouts(cols snowflake_internal.adopt_column[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql AS $$
     WITH key AS MATERIALIZED (
         SELECT c.rel, c.name, c.label, layout, t.answer::bigint AS highest
-        FROM unnest(cols) c, _snowflake_check_layout_of(c.new_default) layout,
-            _snowflake_adopt_try(CASE WHEN c.is_root AND c.type = 'int8'::regtype
+        FROM unnest(cols) c, check_layout_of(c.new_default) layout,
+            adopt_try(CASE WHEN c.is_root AND c.type = 'int8'::regtype
                 THEN format('SELECT max(%I) FROM %s', c.name, c.rel) END) t
         WHERE t.answer IS NOT NULL AND layout IS NOT NULL
     ), judged AS MATERIALIZED (
         SELECT k.label, k.layout, coalesce(
-            _snowflake_adopt_other_layout(k.rel, k.name, k.layout, proof_only => true),
-            CASE WHEN k.highest > snowflake_max_id(clock_timestamp() + interval '1 hour', k.layout)
+            adopt_other_layout(k.rel, k.name, k.layout, proof_only => true),
+            CASE WHEN k.highest > max_id(clock_timestamp() + interval '1 hour', k.layout)
                 THEN format('It holds %s, and new IDs sort below that.', k.highest) END) AS problem
         FROM key k WHERE k.highest > 1::bigint << 32
     )
@@ -35,30 +34,28 @@ BEGIN ATOMIC
         format('%s Its default issues in the layout %s.', j.problem, j.layout),
         'IDs of two layouts can collide. Name the layout of the stored IDs in the default.'
     FROM judged j WHERE j.problem IS NOT NULL;
-END;
-COMMENT ON FUNCTION _snowflake_check_layouts IS
-    'internal: keys whose default has another layout than their IDs';
+$$;
 
-CREATE FUNCTION _snowflake_check_partitions(cols _snowflake_adopt_column[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE SET enable_nestloop = off
-BEGIN ATOMIC
+-- Partitions that are about to run out.
+CREATE FUNCTION snowflake_internal.check_partitions(cols snowflake_internal.adopt_column[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE SET enable_nestloop = off AS $$
     WITH ranged AS MATERIALIZED (
         -- A column that refers to a key has that key's layout, known if all keys share one.
         SELECT c.rel, c.name, p.partdefid <> 0 AS has_default, layout,
-            snowflake_min_id(now(), layout) AS now_id
+            min_id(now(), layout) AS now_id
         FROM unnest(cols) c
         JOIN pg_partitioned_table p ON (p.partrelid, p.partattrs[0]) = (c.rel, c.num)
-        CROSS JOIN _snowflake_check_layout_of(coalesce(c.new_default, (
+        CROSS JOIN check_layout_of(coalesce(c.new_default, (
             SELECT min(k.new_default) FROM unnest(cols) k
-            HAVING count(DISTINCT _snowflake_check_layout_of(k.new_default)::text) = 1))) layout
+            HAVING count(DISTINCT check_layout_of(k.new_default)::text) = 1))) layout
         WHERE p.partstrat = 'r' AND p.partnatts = 1 AND c.type = 'int8'::regtype
             AND layout IS NOT NULL
     ), part AS MATERIALIZED (
         SELECT r.rel, e.partition, e.from_id, e.to_id,
             bool_or(r.now_id >= e.from_id AND r.now_id < e.to_id) OVER tbl AS has_present,
             lead(e.from_id) OVER (tbl ORDER BY e.from_id) IS DISTINCT FROM e.to_id AS ends_run
-        FROM ranged r, _snowflake_partitions_existing(r.rel) e
+        FROM ranged r, partitions_existing(r.rel) e
         WHERE e.to_id > r.now_id
         WINDOW tbl AS (PARTITION BY r.rel)
     ), last AS (
@@ -67,14 +64,14 @@ BEGIN ATOMIC
     ), slice AS (
         -- A partition that is divided again answers only for its own range.
         SELECT e.partition, e.from_id, e.to_id
-        FROM ranged r, _snowflake_partitions_existing(r.rel) e
+        FROM ranged r, partitions_existing(r.rel) e
     )
     SELECT CASE WHEN l.rel IS NULL THEN 'blocker' ELSE 'warning' END, format('table %s', r.rel),
         CASE WHEN l.rel IS NULL THEN format('It has no partition for a new ID in %I.', r.name)
             ELSE format('Its partitions for new IDs in %I run out at %s.', r.name,
-                        date_trunc('second', snowflake_timestamp(l.to_id::bigint, r.layout))) END,
+                        date_trunc('second', id_time(l.to_id::bigint, r.layout))) END,
         format('Add more, as with: SELECT %s.snowflake_maintain_partitions(%L, ''1 month'');',
-               _snowflake_adopt_schema(), r.rel)
+               adopt_schema(), r.rel)
     FROM ranged r
     LEFT JOIN last l ON l.rel = r.rel
     LEFT JOIN slice own ON own.partition = r.rel::text
@@ -82,17 +79,16 @@ BEGIN ATOMIC
         AND (own.partition IS NULL OR r.now_id >= own.from_id
             AND coalesce(l.to_id, r.now_id) < own.to_id)
         AND (l.rel IS NULL OR l.to_id - r.now_id < 2 * (l.to_id - l.from_id)
-            AND l.to_id < snowflake_min_id(now() + interval '28 days', r.layout));
-END;
-COMMENT ON FUNCTION _snowflake_check_partitions IS 'internal: partitions that are about to run out';
+            AND l.to_id < min_id(now() + interval '28 days', r.layout));
+$$;
 
-CREATE FUNCTION _snowflake_check_functions(hazards _snowflake_adopt_hazard[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql
-BEGIN ATOMIC
+-- Functions that no longer resolve.
+CREATE FUNCTION snowflake_internal.check_functions(hazards snowflake_internal.adopt_hazard[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql AS $$
     WITH checked AS MATERIALIZED (
         SELECT c.label, c.certain, t.answer::jsonb AS errors
-        FROM pg_extension x, _snowflake_adopt_code() c, _snowflake_adopt_try(CASE
+        FROM pg_extension x, adopt_code() c, adopt_try(CASE
             WHEN c.language = 'plpgsql' AND x.extname = 'plpgsql_check' THEN format(
                 'SELECT pg_catalog.json_agg(e) FROM %s.plpgsql_check_function_tb('
                 '%s::pg_catalog.regprocedure, %s::pg_catalog.regclass, fatal_errors => false, '
@@ -116,23 +112,22 @@ BEGIN ATOMIC
         format('It fails when it is called: %s.', string_agg(DISTINCT f.message, '; ')),
         'Change the statement, or make a version of what it calls that takes bigint.'
     FROM failure f GROUP BY f.label;
-END;
-COMMENT ON FUNCTION _snowflake_check_functions IS 'internal: functions that no longer resolve';
+$$;
 
 CREATE FUNCTION snowflake_check()
 RETURNS TABLE (kind text, object text, detail text, hint text)
 LANGUAGE sql VOLATILE PARALLEL UNSAFE
-SET search_path = pg_catalog, pg_temp
+SET search_path = snowflake_internal, pg_temp
 SET quote_all_identifiers = off
 SET standard_conforming_strings = on
 SET jit = off
-BEGIN ATOMIC
+AS $$
     WITH adopted (cols) AS MATERIALIZED (
-        SELECT _snowflake_adopt_adopted()
+        SELECT adopt_adopted()
     ), traced (cols, hazards) AS MATERIALIZED (
         -- Calls and results are hazards of a widening, and none is planned.
         SELECT cols, ARRAY(
-            SELECT h FROM _snowflake_adopt_trace(cols) h WHERE h.kind NOT IN ('call', 'result'))
+            SELECT h FROM adopt_trace(cols) h WHERE h.kind NOT IN ('call', 'result'))
         FROM adopted WHERE cols <> '{}'
     )
     SELECT 'blocker' AS kind, c.label AS object,
@@ -142,15 +137,15 @@ BEGIN ATOMIC
     FROM adopted, unnest(cols) c
     WHERE c.wide_type IS NOT NULL AND NOT c.inherited
         AND (NOT c.by_value OR c.type = ANY ('{float4,float8}'::regtype[]))
-    UNION SELECT f.* FROM traced, _snowflake_adopt_check_suspects(cols, hazards) f
-    UNION SELECT f.* FROM traced, _snowflake_adopt_check_code(cols, hazards) f
-    UNION SELECT f.* FROM traced, _snowflake_adopt_check_unread(cols, hazards) f
-    UNION SELECT f.* FROM traced, _snowflake_adopt_check_numbering(ARRAY(
+    UNION SELECT f.* FROM traced, adopt_check_suspects(cols, hazards) f
+    UNION SELECT f.* FROM traced, adopt_check_code(cols, hazards) f
+    UNION SELECT f.* FROM traced, adopt_check_unread(cols, hazards) f
+    UNION SELECT f.* FROM traced, adopt_check_numbering(ARRAY(
             SELECT c FROM unnest(cols) c WHERE c.is_key), hazards) f
-    UNION SELECT f.* FROM traced, _snowflake_check_functions(hazards) f
-    UNION SELECT f.* FROM traced, _snowflake_check_layouts(cols) f
-    UNION SELECT f.* FROM traced, _snowflake_check_partitions(cols) f
-    UNION SELECT * FROM _snowflake_check_state_table()
+    UNION SELECT f.* FROM traced, check_functions(hazards) f
+    UNION SELECT f.* FROM traced, check_layouts(cols) f
+    UNION SELECT f.* FROM traced, check_partitions(cols) f
+    UNION SELECT * FROM check_state_table()
     ORDER BY 1, 2, 3;
-END;
+$$;
 COMMENT ON FUNCTION snowflake_check IS 'what endangers this database''s snowflake keys now';

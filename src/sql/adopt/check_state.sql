@@ -1,12 +1,12 @@
 -- What snowflake_check says about the table snowflake_state.
 
-CREATE FUNCTION _snowflake_check_state_table() RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql
-BEGIN ATOMIC
+-- The replication, imports and trigger modes that snowflake_state does not suit.
+CREATE FUNCTION snowflake_internal.check_state_table() RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql AS $body$
     WITH state AS MATERIALIZED (
         SELECT t.oid::regclass AS rel, t.relnamespace, n.nspname, t.relname
         FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
-        WHERE n.oid = _snowflake_adopt_schema() AND t.relname = 'snowflake_state'
+        WHERE n.oid = adopt_schema() AND t.relname = 'snowflake_state'
     )
     SELECT 'warning', format('publication %I', p.pubname),
         'It includes snowflake_state. A subscriber that lacks this table cannot refresh, and stops '
@@ -22,7 +22,7 @@ BEGIN ATOMIC
         'It cannot write snowflake_state, so it never finishes its first sync.',
         format('Make the database''s owner its owner, then: '
                'ALTER SUBSCRIPTION %I SET (run_as_owner = true);', name)
-    FROM state s, _snowflake_adopt_try(format($$
+    FROM state s, adopt_try(format($$
             SELECT array_agg(u.subname)
             FROM pg_subscription u
             JOIN pg_subscription_rel r ON r.srsubid = u.oid
@@ -55,6 +55,4 @@ BEGIN ATOMIC
         SELECT FROM pg_trigger t
         WHERE t.tgrelid = s.rel AND t.tgenabled::text <> CASE t.tgname
             WHEN 'snowflake_state_changed' THEN 'A' WHEN 'snowflake_state_streamed' THEN 'R' END);
-END;
-COMMENT ON FUNCTION _snowflake_check_state_table IS
-    'internal: the replication, imports and trigger modes that snowflake_state does not suit';
+$body$;

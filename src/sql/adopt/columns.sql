@@ -2,25 +2,25 @@
 --
 -- requires: adopt/keys.sql
 
-CREATE FUNCTION _snowflake_adopt_columns(
-    keys _snowflake_adopt_place[], also _snowflake_adopt_place[],
+-- The given keys and columns, and all that refer to them.
+CREATE FUNCTION snowflake_internal.adopt_columns(
+    keys snowflake_internal.adopt_place[], also snowflake_internal.adopt_place[],
     layout snowflake_layout DEFAULT NULL, id_function name DEFAULT NULL)
-RETURNS _snowflake_adopt_column[]
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+RETURNS snowflake_internal.adopt_column[]
+LANGUAGE sql STABLE AS $$
     WITH RECURSIVE key_column (rel, name, is_root, old_default, new_default) AS (
         -- A key that is adopted already keeps its function unless another is asked for. It always
         -- keeps a layout that it names.
         SELECT k.rel::oid, a.attname, true, expression,
-            format('%s.%s(%s)', _snowflake_adopt_schema(),
-                coalesce(lower(_snowflake_adopt_columns.id_function), old.id_function,
+            format('%s.%s(%s)', adopt_schema(),
+                coalesce(lower(adopt_columns.id_function), old.id_function,
                          'snowflake_nextval'),
                 coalesce(nullif(old.argument, ''), quote_literal(layout::text)))
         FROM unnest(keys) k
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.rel, k.num)
         LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (k.rel, k.num)
         CROSS JOIN pg_get_expr(d.adbin, d.adrelid) expression
-        CROSS JOIN _snowflake_adopt_read_default(expression) old
+        CROSS JOIN adopt_read_default(expression) old
         UNION
         SELECT i.inhrelid, k.name, false, k.old_default, k.new_default
         FROM key_column k JOIN pg_inherits i ON i.inhparent = k.rel
@@ -31,7 +31,7 @@ BEGIN ATOMIC
         FROM reached r, LATERAL (
             -- pg_constraint has no index on the table that is referred to, but pg_depend has.
             SELECT f.conrelid, f.conkey[array_position(f.confkey, r.num)]
-            FROM _snowflake_adopt_depends_on('pg_class'::regclass, r.rel) d
+            FROM adopt_depends_on('pg_class'::regclass, r.rel) d
             JOIN pg_constraint f ON f.oid = d.id
             WHERE (d.class, d.ref_sub) = ('pg_constraint'::regclass, r.num)
                 AND f.confrelid = r.rel AND r.num = ANY (f.confkey)
@@ -60,7 +60,7 @@ BEGIN ATOMIC
             k.new_default IS DISTINCT FROM k.old_default,
             k.is_root IS TRUE,
             k.new_default,
-            by_value)::_snowflake_adopt_column
+            by_value)::adopt_column
         FROM reached r
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (r.rel, r.num)
         JOIN pg_type t ON t.oid = a.atttypid
@@ -71,14 +71,12 @@ BEGIN ATOMIC
         ) conversion (by_value)
         LEFT JOIN key k ON (k.rel, k.name) = (a.attrelid, a.attname)
         ORDER BY a.attrelid, a.attnum);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_columns IS
-    'internal: the given keys and columns, and all that refer to them';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_adopted() RETURNS _snowflake_adopt_column[]
-LANGUAGE sql STABLE
-RETURN _snowflake_adopt_columns(ARRAY(
-    SELECT ROW(k.rel, k.num)::_snowflake_adopt_place FROM _snowflake_adopt_keys() k WHERE k.adopted
-), '{}');
-COMMENT ON FUNCTION _snowflake_adopt_adopted IS
-    'internal: the keys that are adopted already, and all that refer to them';
+-- The keys that are adopted already, and all that refer to them.
+CREATE FUNCTION snowflake_internal.adopt_adopted() RETURNS snowflake_internal.adopt_column[]
+LANGUAGE sql STABLE AS $$
+    SELECT adopt_columns(ARRAY(
+        SELECT ROW(k.rel, k.num)::adopt_place FROM adopt_keys() k WHERE k.adopted
+    ), '{}');
+$$;

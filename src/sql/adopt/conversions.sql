@@ -1,9 +1,9 @@
 -- Columns of type numeric, float or text, which are converted by value.
 
+-- A query for one value of a column that bigint cannot hold as it is.
 -- Each value must come back the same from bigint, so that no two become one.
-CREATE FUNCTION _snowflake_adopt_misfit_query(c _snowflake_adopt_column) RETURNS text
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_misfit_query(c snowflake_internal.adopt_column) RETURNS text
+LANGUAGE sql STABLE AS $body$
     SELECT format('SELECT v::text FROM (SELECT %s FROM %s %s) held (v) WHERE NOT (%s) LIMIT 1',
         format(each_value, quote_ident(c.name)), c.rel,
         -- ALTER TABLE converts the default, too. A key's is replaced, and a sequence's is a number.
@@ -22,15 +22,14 @@ BEGIN ATOMIC
         CASE t.typelem WHEN 0 THEN '%s' ELSE 'unnest(%s)' END,
         'BETWEEN -9223372036854775808 AND 9223372036854775807')) piece (each_value, in_range)
     WHERE t.oid = c.type;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_misfit_query IS
-    'internal: a query for one value of a column that bigint cannot hold as it is';
+$body$;
 
-CREATE FUNCTION _snowflake_adopt_check_values(cols _snowflake_adopt_column[])
-RETURNS SETOF _snowflake_adopt_finding
+-- Values that would be lost or changed in bigint.
+CREATE FUNCTION snowflake_internal.adopt_check_values(cols snowflake_internal.adopt_column[])
+RETURNS SETOF snowflake_internal.adopt_finding
 LANGUAGE sql
 SET extra_float_digits = 1
-BEGIN ATOMIC
+AS $$
     SELECT 'blocker', c.label,
         coalesce('Its values could not be read: ' || t.error_message || '.',
             format('It holds %L, which is not exactly a bigint.',
@@ -38,14 +37,13 @@ BEGIN ATOMIC
         CASE WHEN t.answer IS NULL THEN 'Call as a role that can read every row.'
             ELSE 'Correct or remove such values, in the rows and in the default. Text must be a '
                  'whole number with no spaces or leading zeros. A large float has lost digits.' END
-    FROM unnest(cols) c, _snowflake_adopt_try(
-        CASE WHEN c.by_value AND NOT c.inherited THEN _snowflake_adopt_misfit_query(c) END) t
+    FROM unnest(cols) c, adopt_try(
+        CASE WHEN c.by_value AND NOT c.inherited THEN adopt_misfit_query(c) END) t
     WHERE coalesce(t.answer, t.error_message) IS NOT NULL;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_values IS
-    'internal: values that would be lost or changed in bigint';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_widening(c _snowflake_adopt_column) RETURNS text
+-- The clauses of ALTER TABLE that widen a column.
+CREATE FUNCTION snowflake_internal.adopt_widening(c snowflake_internal.adopt_column) RETURNS text
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -66,5 +64,3 @@ BEGIN
             format('%s SET DEFAULT (%s)::%s', target, old_default, c.wide_type) END);
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_widening IS
-    'internal: the clauses of ALTER TABLE that widen a column';

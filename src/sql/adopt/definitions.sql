@@ -1,7 +1,8 @@
 -- The SQL that drops an object, and the SQL that makes it again as it was.
 
+-- The SQL to drop and create an object, and the expressions in it.
 -- PL/pgSQL, because a branch may name catalog columns that older servers lack.
-CREATE FUNCTION _snowflake_adopt_definition(
+CREATE FUNCTION snowflake_internal.adopt_definition(
     id oid, kind text, identity text,
     OUT host regclass, OUT owner oid, OUT schema oid, OUT drop_sql text, OUT create_sql text,
     OUT expressions text)
@@ -175,5 +176,3 @@ BEGIN
     END CASE;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_definition IS
-    'internal: the SQL to drop and create an object, and the expressions in it';

@@ -2,12 +2,12 @@
 --
 -- requires: adopt/definitions.sql
 
+-- What depends directly on an object.
 -- pg_depend records the parts of an object apart from it: a view's rule and row type, an index's
 -- constraint, a generated column's expression. Here each part stands for its whole.
-CREATE FUNCTION _snowflake_adopt_users(used_class oid, used_id oid)
+CREATE FUNCTION snowflake_internal.adopt_users(used_class oid, used_id oid)
 RETURNS TABLE (class oid, id oid, sub integer, used_sub integer)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN whole.id IS NULL THEN d.class ELSE 'pg_class'::regclass::oid END,
         coalesce(whole.id, d.id), coalesce(whole.sub, d.sub), d.ref_sub
     FROM (
@@ -17,11 +17,11 @@ BEGIN ATOMIC
         FROM pg_class c JOIN pg_type t ON t.oid = c.reltype
         WHERE (c.tableoid, c.oid) = (used_class, used_id) AND c.relkind IN ('v', 'm')
         UNION ALL
-        SELECT d.ref_class, d.ref_id FROM _snowflake_adopt_depends_from(used_class, used_id) d
+        SELECT d.ref_class, d.ref_id FROM adopt_depends_from(used_class, used_id) d
         WHERE used_class = 'pg_class'::regclass
             AND (d.ref_class, d.type) = ('pg_constraint'::regclass, 'i')
     ) part (class, id)
-    CROSS JOIN _snowflake_adopt_depends_on(part.class, part.id) d
+    CROSS JOIN adopt_depends_on(part.class, part.id) d
     LEFT JOIN LATERAL (
         SELECT r.ev_class, 0 FROM pg_rewrite r
         WHERE d.class = 'pg_rewrite'::regclass AND r.oid = d.id AND r.rulename = '_RETURN'
@@ -40,23 +40,22 @@ BEGIN ATOMIC
     WHERE d.type IN ('n', 'a', 'P')
         -- What is internal to a constraint, such as a foreign key's triggers, goes with it.
         AND (d.class = 'pg_class'::regclass OR NOT EXISTS (
-            SELECT FROM _snowflake_adopt_depends_from(d.class, d.id) i
+            SELECT FROM adopt_depends_from(d.class, d.id) i
             WHERE (i.ref_class, i.type) = ('pg_constraint'::regclass, 'i')))
     OFFSET 0;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_users IS 'internal: what depends directly on an object';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_dependents(cols _snowflake_adopt_column[])
-RETURNS SETOF _snowflake_adopt_dependent
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- All that depends, however indirectly, on the columns that are widened.
+CREATE FUNCTION snowflake_internal.adopt_dependents(cols snowflake_internal.adopt_column[])
+RETURNS SETOF snowflake_internal.adopt_dependent
+LANGUAGE sql STABLE AS $$
     WITH RECURSIVE edge (class, id, sub, used_class, used_id, nums) AS (
         -- The walk starts from the tables, each with the numbers of its widened columns.
         SELECT 'pg_class'::regclass::oid, c.rel::oid, 0, 0::oid, 0::oid, array_agg(c.num::integer)
         FROM unnest(cols) c WHERE c.wide_type IS NOT NULL GROUP BY c.rel
         UNION
         SELECT u.class, u.id, u.sub, e.class, e.id, NULL
-        FROM edge e, _snowflake_adopt_users(e.class, e.id) u
+        FROM edge e, adopt_users(e.class, e.id) u
         WHERE e.sub = 0 AND ((u.class, u.id) <> (e.class, e.id) OR u.sub NOT IN (0, u.used_sub))
             -- ALTER TABLE looks after a column's own sequence, NOT NULL and default.
             AND (e.nums IS NULL OR u.used_sub = ANY (e.nums) AND CASE u.class::regclass
@@ -86,19 +85,16 @@ BEGIN ATOMIC
         o.type || ' ' || o.identity, def.*
     FROM dependent d,
         pg_identify_object(d.class, d.id, d.sub) o,
-        _snowflake_adopt_definition(d.id, o.type, o.identity) def
+        adopt_definition(d.id, o.type, o.identity) def
     WHERE o.identity IS NOT NULL; -- or it has been dropped since this statement began
-END;
-COMMENT ON FUNCTION _snowflake_adopt_dependents IS
-    'internal: all that depends, however indirectly, on the columns that are widened';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_relations(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+-- The tables and views that will change.
+CREATE FUNCTION snowflake_internal.adopt_relations(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
 RETURNS SETOF regclass
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     SELECT c.rel FROM unnest(cols) c WHERE c.wide_type IS NOT NULL OR c.gets_default
     UNION
     SELECT d.host FROM unnest(deps) d WHERE d.host IS NOT NULL;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_relations IS 'internal: the tables and views that will change';
+$$;

@@ -1,9 +1,9 @@
 -- The SQL that gives a remade view or function its privileges.
 
-CREATE FUNCTION _snowflake_adopt_privileges(dep _snowflake_adopt_dependent)
+-- What is granted on a view or function, and the turn of each grant, if it has one.
+CREATE FUNCTION snowflake_internal.adopt_privileges(dep snowflake_internal.adopt_dependent)
 RETURNS TABLE (turn bigint[], col name, grantor oid, grantee oid, privilege text, grantable boolean)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     WITH RECURSIVE acl (num, col, items) AS (
         SELECT 0, NULL::name, coalesce(c.relacl, acldefault('r', c.relowner)) FROM pg_class c
         WHERE dep.kind IN ('view', 'materialized view') AND c.oid = dep.id
@@ -32,13 +32,11 @@ BEGIN ATOMIC
         (SELECT min(ARRAY[c.latest, cardinality(c.earlier)]) FROM chain c WHERE c.place = i.place),
         i.col, i.grantor, i.grantee, i.privilege_type, i.is_grantable
     FROM item i;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_privileges IS
-    'internal: what is granted on a view or function, and the turn of each grant, if it has one';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_grants(dep _snowflake_adopt_dependent) RETURNS text
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The SQL to give a remade view or function its old privileges, and no others.
+CREATE FUNCTION snowflake_internal.adopt_grants(dep snowflake_internal.adopt_dependent) RETURNS text
+LANGUAGE sql STABLE AS $$
     WITH target (name, default_type, has_acl) AS (
         SELECT 'TABLE ' || dep.identity, 'r'::"char", c.relacl IS NOT NULL FROM pg_class c
         WHERE dep.kind IN ('view', 'materialized view') AND c.oid = dep.id
@@ -69,12 +67,10 @@ BEGIN ATOMIC
             CASE WHEN p.grantable THEN ' WITH GRANT OPTION' END, ';',
             CASE WHEN p.grantor <> dep.owner THEN
                 format(' SET LOCAL ROLE %L;', current_setting('role')) END)
-        FROM target t, _snowflake_adopt_privileges(dep) p
+        FROM target t, adopt_privileges(dep) p
         WHERE p.col IS NOT NULL OR EXISTS (SELECT FROM reset)
         GROUP BY t.name, p.col, p.grantor, p.grantee, p.grantable,
             CASE WHEN p.grantor <> dep.owner THEN p.turn END
     )
     SELECT string_agg(sql, E'\n' ORDER BY turn) FROM statement;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_grants IS
-    'internal: the SQL to give a remade view or function its old privileges, and no others';
+$$;

@@ -2,27 +2,25 @@
 --
 -- requires: adopt/online/twins.sql
 
-CREATE FUNCTION _snowflake_adopt_read_default(
+-- The function and argument of a default that issues IDs, or NULLs for any other.
+CREATE FUNCTION snowflake_internal.adopt_read_default(
     expression text, OUT id_function text, OUT argument text)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $body$
     SELECT call[1], call[2]
-    FROM concat(_snowflake_adopt_schema(), '.') prefix,
+    FROM concat(adopt_schema(), '.') prefix,
         regexp_match(CASE WHEN starts_with(expression, prefix)
             THEN substr(expression, length(prefix) + 1) END,
             $$^(snowflake_nextval|snowflake_id)\((.*)\)\Z$$) call;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_read_default IS
-    'internal: the function and argument of a default that issues IDs, or NULLs for any other';
+$body$;
 
-CREATE FUNCTION _snowflake_adopt_keys()
+-- The keys that a sequence numbers, and those that are adopted already.
+CREATE FUNCTION snowflake_internal.adopt_keys()
 RETURNS TABLE (rel regclass, num smallint, schema name, adopted boolean)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $body$
     WITH RECURSIVE filled AS MATERIALIZED (
         SELECT t.oid AS rel, a.attnum AS num, a.attname AS name, n.nspname AS schema,
             a.atttypid = ANY ('{int2,int4,int8}'::regtype[])
-                AND (_snowflake_adopt_read_default(expression)).id_function IS NOT NULL AS adopted,
+                AND (adopt_read_default(expression)).id_function IS NOT NULL AS adopted,
             a.attidentity <> ''
                 OR expression ~ $$^\(*nextval\(+'([^']|'')*'[\w:()]*\Z$$ AS numbered
         FROM pg_class t
@@ -47,7 +45,7 @@ BEGIN ATOMIC
         CROSS JOIN unnest(f.conkey, f.confkey) pair (num, ref_num)
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (f.confrelid, pair.ref_num)
         LEFT JOIN numbered original
-            ON (original.rel, _snowflake_adopt_twin_column(original.name)) = (a.attrelid, a.attname)
+            ON (original.rel, adopt_twin_column(original.name)) = (a.attrelid, a.attname)
         WHERE f.contype = 'f'
     ), candidate AS MATERIALIZED (
         -- A sequence may also count something that is no key, such as invoices' numbers.
@@ -70,11 +68,10 @@ BEGIN ATOMIC
     WHERE (c.rel, c.name) NOT IN (TABLE heir) AND (c.adopted OR (c.rel, c.num) NOT IN (
         SELECT l.rel, l.num FROM link l
         WHERE (l.ref_rel, l.ref_num) IN (SELECT other.rel, other.num FROM candidate other)));
-END;
-COMMENT ON FUNCTION _snowflake_adopt_keys IS
-    'internal: the keys that a sequence numbers, and those that are adopted already';
+$body$;
 
-CREATE FUNCTION _snowflake_adopt_primary_key(tbl regclass) RETURNS smallint
+-- The one column of a table's primary key, or an error.
+CREATE FUNCTION snowflake_internal.adopt_primary_key(tbl regclass) RETURNS smallint
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -90,5 +87,3 @@ BEGIN
     RETURN nums[1];
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_primary_key IS
-    'internal: the one column of a table''s primary key, or an error';

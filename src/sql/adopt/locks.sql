@@ -3,13 +3,13 @@
 --
 -- requires: adopt/dependents.sql
 
-CREATE FUNCTION _snowflake_adopt_locks(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+-- About how many locks a plan takes.
+CREATE FUNCTION snowflake_internal.adopt_locks(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
 RETURNS bigint
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     SELECT coalesce(sum(locks), 0)::bigint FROM (
-        SELECT count(*) FROM _snowflake_adopt_relations(cols, deps)
+        SELECT count(*) FROM adopt_relations(cols, deps)
         UNION ALL
         -- A rewrite makes a second table, with its types, and builds every index. Either table may
         -- have a TOAST table, which has an index.
@@ -30,32 +30,28 @@ BEGIN ATOMIC
             ELSE 3 END
         FROM unnest(deps) d
     ) parts (locks);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_locks IS 'internal: about how many locks a plan takes';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_lock_room() RETURNS bigint
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- How many locks the server is sized for.
+CREATE FUNCTION snowflake_internal.adopt_lock_room() RETURNS bigint
+LANGUAGE sql STABLE AS $$
     SELECT current_setting('max_locks_per_transaction')::bigint
         * sum(current_setting(name)::integer)
     FROM unnest(ARRAY['max_connections', 'autovacuum_max_workers', 'max_worker_processes',
                       'max_wal_senders', 'max_prepared_transactions']) name;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_lock_room IS
-    'internal: how many locks the server is sized for';
+$$;
 
+-- A plan that is too big to lock.
 -- The table can grow into the server's spare shared memory, so a plan that is somewhat too big may
 -- still run.
-CREATE FUNCTION _snowflake_adopt_check_locks(locks bigint) RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_check_locks(locks bigint) RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN locks > room * 1.5 THEN 'blocker' ELSE 'warning' END, 'the lock table',
         format('The plan takes about %s locks, and max_locks_per_transaction makes room for %s.',
                locks, room),
         format('Set max_locks_per_transaction to %s and restart, or let "pg_snowflake adopt" '
                'split the plan.',
                ceil(current_setting('max_locks_per_transaction')::integer * 1.25 * locks / room))
-    FROM _snowflake_adopt_lock_room() room
+    FROM adopt_lock_room() room
     WHERE locks > room;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_locks IS 'internal: a plan that is too big to lock';
+$$;

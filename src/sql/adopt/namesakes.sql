@@ -1,34 +1,33 @@
 -- Columns whose names say that they hold a key.
 
-CREATE FUNCTION _snowflake_adopt_name_words(name text) RETURNS text[]
-LANGUAGE sql IMMUTABLE STRICT
-RETURN array_remove(regexp_split_to_array(
-    lower(regexp_replace(name, '([[:lower:]])([[:upper:]])', $$\1_\2$$, 'g')),
-    '[^[:alnum:]]+'), '');
-COMMENT ON FUNCTION _snowflake_adopt_name_words IS
-    'internal: the words of a name, in snake_case or camelCase';
+-- The words of a name, in snake_case or camelCase.
+CREATE FUNCTION snowflake_internal.adopt_name_words(name text) RETURNS text[]
+LANGUAGE sql IMMUTABLE STRICT AS $body$
+    SELECT array_remove(regexp_split_to_array(
+        lower(regexp_replace(name, '([[:lower:]])([[:upper:]])', $$\1_\2$$, 'g')),
+        '[^[:alnum:]]+'), '');
+$body$;
 
+-- What an English plural may come from.
 -- Guesses that are no words do no harm, since no column has such a name.
-CREATE FUNCTION _snowflake_adopt_singulars(plural text) RETURNS SETOF text
-LANGUAGE sql IMMUTABLE STRICT ROWS 2
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_singulars(plural text) RETURNS SETOF text
+LANGUAGE sql IMMUTABLE STRICT ROWS 2 AS $$
     SELECT left(plural, -length(rule.ending)) || rule.singular
     FROM (VALUES ('s', ''), ('es', ''), ('ies', 'y'), ('ves', 'f'), ('ves', 'fe'), ('ses', 'sis'),
             ('ices', 'ex'), ('ices', 'ix'), ('zzes', 'z'), ('ia', 'ium'), ('ia', 'ion'),
             ('people', 'person'), ('children', 'child'), ('men', 'man')
         ) rule (ending, singular)
     WHERE right(plural, length(rule.ending)) = rule.ending;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_singulars IS 'internal: what an English plural may come from';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_namesakes(
-    cols _snowflake_adopt_column[], candidates _snowflake_adopt_place[])
+-- Those of the candidates that are named like a reference to one of the columns.
+CREATE FUNCTION snowflake_internal.adopt_namesakes(
+    cols snowflake_internal.adopt_column[], candidates snowflake_internal.adopt_place[])
 RETURNS TABLE (rel regclass, num smallint, reason text)
-LANGUAGE sql STABLE SET enable_nestloop = off
-BEGIN ATOMIC
+LANGUAGE sql STABLE SET enable_nestloop = off AS $$
     WITH col AS MATERIALIZED (
         SELECT c.rel, c.name, format('%s.%I', c.rel, c.name) AS key,
-            array_to_string(_snowflake_adopt_name_words(c.name::text), '') AS word,
+            array_to_string(adopt_name_words(c.name::text), '') AS word,
             c.is_key OR EXISTS (
                 SELECT FROM pg_constraint k
                 WHERE (k.conrelid, k.contype, k.conkey) = (c.rel, 'p', ARRAY[c.num])) AS is_key,
@@ -36,7 +35,7 @@ BEGIN ATOMIC
         FROM unnest(cols) c WHERE NOT c.inherited OR c.is_root
     ), tbl AS MATERIALIZED (
         SELECT t.relnamespace AS schema, k.key,
-            array_to_string(_snowflake_adopt_name_words(t.relname::text), '') AS word
+            array_to_string(adopt_name_words(t.relname::text), '') AS word
         FROM pg_class t LEFT JOIN col k ON k.rel = t.oid AND k.is_key
         WHERE t.relkind IN ('r', 'p') AND t.oid >= 16384 AND NOT t.relispartition
     ), subject (word, schema, key, is_plural) AS MATERIALIZED (
@@ -44,7 +43,7 @@ BEGIN ATOMIC
         SELECT t.word, t.schema, t.key, t.word ~ '[^su]s$' FROM tbl t
         UNION ALL
         SELECT singular, t.schema, t.key, false
-        FROM tbl t, _snowflake_adopt_singulars(t.word) singular
+        FROM tbl t, adopt_singulars(t.word) singular
     ), nearby AS MATERIALIZED (
         SELECT s.word, s.schema, min(s.key) AS key FROM subject s GROUP BY 1, 2
     ), anywhere AS MATERIALIZED (
@@ -61,7 +60,7 @@ BEGIN ATOMIC
         JOIN pg_class t ON t.oid = p.rel
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (p.rel, p.num)
         JOIN pg_type y ON y.oid = a.atttypid
-        CROSS JOIN _snowflake_adopt_name_words(a.attname::text) words
+        CROSS JOIN adopt_name_words(a.attname::text) words
     ), ending (rel, num, schema, word, start, may_be_plural) AS MATERIALIZED (
         -- old_order_id may be named for old_orders or for orders. Without a mark, only the whole
         -- name counts, or sort_order would be suspect.
@@ -95,7 +94,7 @@ BEGIN ATOMIC
             WHEN c.stem <> '{}' AND EXISTS (
                 SELECT FROM pg_attribute a
                 WHERE a.attrelid = c.rel AND a.attname ~* '(type|class|kind|model|table)$'
-                    AND trim_array(_snowflake_adopt_name_words(a.attname::text), 1) = c.stem)
+                    AND trim_array(adopt_name_words(a.attname::text), 1) = c.stem)
                 THEN 'With the column for its type, it may refer to any table.'
             WHEN k.is_numbered OR k.key IS NOT NULL AND t.rel IS NULL
                 THEN format('It is named like %s.', k.key)
@@ -108,15 +107,13 @@ BEGIN ATOMIC
         LEFT JOIN for_column k ON (k.rel, k.num) = (c.rel, c.num)
     )
     SELECT * FROM judged j WHERE j.reason IS NOT NULL;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_namesakes IS
-    'internal: those of the candidates that are named like a reference to one of the columns';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_copies(
-    cols _snowflake_adopt_column[], candidates _snowflake_adopt_place[])
+-- Those of the candidates whose tables look like a copy of one with such a column.
+CREATE FUNCTION snowflake_internal.adopt_copies(
+    cols snowflake_internal.adopt_column[], candidates snowflake_internal.adopt_place[])
 RETURNS TABLE (rel regclass, num smallint, reason text)
-LANGUAGE sql STABLE SET enable_nestloop = off
-BEGIN ATOMIC
+LANGUAGE sql STABLE SET enable_nestloop = off AS $$
     WITH attribute AS MATERIALIZED (
         SELECT a.attrelid AS rel, a.attname AS name, count(*) OVER (PARTITION BY a.attname) AS uses
         FROM pg_attribute a JOIN pg_class t ON t.oid = a.attrelid
@@ -145,6 +142,4 @@ BEGIN ATOMIC
         SELECT FROM pg_constraint k
         WHERE (k.conrelid, k.conkey) = (c.rel, ARRAY[c.num]) AND k.contype IN ('p', 'u')))
     GROUP BY c.rel, c.num;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_copies IS
-    'internal: those of the candidates whose tables look like a copy of one with such a column';
+$$;

@@ -1,8 +1,8 @@
 -- The SQL that gives a remade object what it had besides its definition and its privileges.
 
-CREATE FUNCTION _snowflake_adopt_storage(rel regclass, num smallint) RETURNS text
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The SQL to give a column its storage and compression, if it has its own.
+CREATE FUNCTION snowflake_internal.adopt_storage(rel regclass, num smallint) RETURNS text
+LANGUAGE sql STABLE AS $$
     SELECT string_agg(
         format('ALTER TABLE ONLY %s ALTER COLUMN %I SET %s;', rel, a.attname, setting), E'\n')
     FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid, unnest(ARRAY[
@@ -10,13 +10,11 @@ BEGIN ATOMIC
         'STORAGE ' || CASE nullif(a.attstorage, t.typstorage) WHEN 'p' THEN 'PLAIN'
             WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END]) setting
     WHERE a.attrelid = rel AND a.attnum = num AND setting IS NOT NULL;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_storage IS
-    'internal: the SQL to give a column its storage and compression, if it has its own';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_properties(dep _snowflake_adopt_dependent) RETURNS text
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The SQL to give a remade object its owner, comments and settings.
+CREATE FUNCTION snowflake_internal.adopt_properties(dep snowflake_internal.adopt_dependent) RETURNS text
+LANGUAGE sql STABLE AS $$
     WITH keyword (word) AS (
         SELECT CASE dep.kind WHEN 'statistics object' THEN 'STATISTICS'
             WHEN 'table constraint' THEN 'CONSTRAINT' ELSE upper(dep.kind) END
@@ -58,7 +56,7 @@ BEGIN ATOMIC
         SELECT setting
         FROM attribute, unnest(ARRAY[
             target || ' SET (' || array_to_string(attoptions, ', ') || ');',
-            _snowflake_adopt_storage(dep.id, attnum)]) setting
+            adopt_storage(dep.id, attnum)]) setting
         WHERE dep.kind = 'materialized view'
         UNION ALL
         SELECT format('ALTER TABLE %s REPLICA IDENTITY %s;',
@@ -77,6 +75,4 @@ BEGIN ATOMIC
         FROM firing
     )
     SELECT string_agg(sql, E'\n') FROM property;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_properties IS
-    'internal: the SQL to give a remade object its owner, comments and settings';
+$$;

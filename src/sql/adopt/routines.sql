@@ -2,39 +2,39 @@
 --
 -- requires: adopt/trace.sql
 
-CREATE FUNCTION _snowflake_adopt_routines()
+-- The database's own functions and procedures, with their source less its comments.
+CREATE FUNCTION snowflake_internal.adopt_routines()
 RETURNS TABLE (id oid, label text, source text)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     SELECT p.oid, o.type || ' ' || o.identity,
         coalesce(pg_get_function_sqlbody(p.oid), CASE WHEN l.lanname IN ('sql', 'plpgsql')
-            THEN _snowflake_adopt_without_comments(p.prosrc) ELSE p.prosrc END)
+            THEN adopt_without_comments(p.prosrc) ELSE p.prosrc END)
     FROM pg_proc p
     JOIN pg_language l ON l.oid = p.prolang
     CROSS JOIN pg_identify_object(p.tableoid, p.oid, 0) o
-    WHERE _snowflake_adopt_is_users(p.tableoid, p.oid);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_routines IS
-    'internal: the database''s own functions and procedures, with their source less its comments';
+    WHERE adopt_is_users(p.tableoid, p.oid);
+$$;
 
-CREATE FUNCTION _snowflake_adopt_words(source text) RETURNS text[]
-LANGUAGE sql IMMUTABLE STRICT
-RETURN array_remove(regexp_split_to_array(lower(source), $$\W+$$), '');
-COMMENT ON FUNCTION _snowflake_adopt_words IS 'internal: the words of a text, in lower case';
+-- The words of a text, in lower case.
+CREATE FUNCTION snowflake_internal.adopt_words(source text) RETURNS text[]
+LANGUAGE sql IMMUTABLE STRICT AS $body$
+    SELECT array_remove(regexp_split_to_array(lower(source), $$\W+$$), '');
+$body$;
 
+-- A list, for a message.
 -- A list that may be long is cut, since its first entries show what is wrong.
-CREATE FUNCTION _snowflake_adopt_list(items text[], most integer) RETURNS text
-LANGUAGE sql IMMUTABLE STRICT
-RETURN array_to_string(items[:most], ', ')
-    || CASE WHEN cardinality(items) > most
-        THEN format(' and %s more', cardinality(items) - most) ELSE '' END;
-COMMENT ON FUNCTION _snowflake_adopt_list IS 'internal: a list, for a message';
+CREATE FUNCTION snowflake_internal.adopt_list(items text[], most integer) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT AS $$
+    SELECT array_to_string(items[:most], ', ')
+        || CASE WHEN cardinality(items) > most
+            THEN format(' and %s more', cardinality(items) - most) ELSE '' END;
+$$;
 
-CREATE FUNCTION _snowflake_adopt_check_code(
-    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE SET enable_nestloop = off
-BEGIN ATOMIC
+-- Calls, results, variables and casts that new IDs would break.
+CREATE FUNCTION snowflake_internal.adopt_check_code(
+    cols snowflake_internal.adopt_column[], hazards snowflake_internal.adopt_hazard[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE SET enable_nestloop = off AS $$
     WITH traced (object, kind, key, what, certain) AS MATERIALIZED (
         SELECT h.object, CASE h.kind WHEN 'mismatch' THEN 'overflow' ELSE h.kind END,
             format('%s.%I', h.key_rel, h.key_name), h.what, h.certain
@@ -54,7 +54,7 @@ BEGIN ATOMIC
         JOIN reference r ON r.name = array_to_string(words[start:], '_')
         CROSS JOIN pg_identify_object(p.tableoid, p.oid, 0) o
         WHERE arg.type::regtype = ANY ('{int2,int4,int2[],int4[]}'::regtype[])
-            AND _snowflake_adopt_is_users(p.tableoid, p.oid)
+            AND adopt_is_users(p.tableoid, p.oid)
             -- If there are overloads, one may take bigint.
             AND NOT EXISTS (
                 SELECT FROM pg_proc other WHERE other.proname = p.proname AND other.oid <> p.oid)
@@ -70,8 +70,8 @@ BEGIN ATOMIC
     SELECT CASE WHEN f.kind IN ('call', 'result') AND bool_or(f.certain)
             THEN 'blocker' ELSE 'warning' END,
         f.object,
-        format(w.detail, _snowflake_adopt_list(array_agg(DISTINCT f.key), 3),
-               _snowflake_adopt_list(array_agg(DISTINCT f.what), 20)),
+        format(w.detail, adopt_list(array_agg(DISTINCT f.key), 3),
+               adopt_list(array_agg(DISTINCT f.what), 20)),
         w.hint
     FROM (
         TABLE traced
@@ -80,19 +80,17 @@ BEGIN ATOMIC
         WHERE NOT EXISTS (SELECT FROM traced t WHERE (t.object, t.what) = (n.object, n.what))
     ) f JOIN wording w ON w.kind = f.kind
     GROUP BY f.object, f.kind, w.detail, w.hint;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_code IS
-    'internal: calls, results, variables and casts that new IDs would break';
+$$;
 
+-- Statements that could not be analyzed, and may treat a key as an integer.
 -- A statement that is built as the function runs, uses a temporary table or is in another language
 -- cannot be analyzed. It is suspect if it names a key, and also a small type or a function of one.
-CREATE FUNCTION _snowflake_adopt_check_unread(
-    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE SET enable_nestloop = off
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_check_unread(
+    cols snowflake_internal.adopt_column[], hazards snowflake_internal.adopt_hazard[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE SET enable_nestloop = off AS $body$
     WITH statement AS MATERIALIZED (
-        SELECT h.ordinality AS number, h.object, h.host, _snowflake_adopt_words(h.what) AS words,
+        SELECT h.ordinality AS number, h.object, h.host, adopt_words(h.what) AS words,
             h.what ~* $$\m(new|old) (?!\. [^*])$$ AS has_whole_row
         FROM unnest(hazards) WITH ORDINALITY h WHERE h.kind = 'unread'
     ), word AS MATERIALIZED (
@@ -101,12 +99,12 @@ BEGIN ATOMIC
         SELECT unnest('{int,int2,int4,integer,smallint}'::text[])
         UNION
         SELECT lower(p.proname) FROM pg_proc p
-        WHERE _snowflake_adopt_is_users(p.tableoid, p.oid)
+        WHERE adopt_is_users(p.tableoid, p.oid)
             AND p.proargtypes::oid[] && '{int2,int4,int2[],int4[]}'::regtype[]::oid[]
     ), col AS MATERIALIZED (
         SELECT c.rel, format('%s.%I', c.rel, c.name) AS key,
-            _snowflake_adopt_words(t.relname) AS table_words,
-            _snowflake_adopt_words(c.name) AS words
+            adopt_words(t.relname) AS table_words,
+            adopt_words(c.name) AS words
         FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
     ), mention (number, key, words) AS (
         SELECT w.number, c.key, c.table_words || c.words
@@ -118,21 +116,19 @@ BEGIN ATOMIC
     )
     SELECT 'warning', s.object,
         format('A statement that cannot be analyzed may treat %s as an integer.',
-               _snowflake_adopt_list(array_agg(DISTINCT m.key), 3)),
+               adopt_list(array_agg(DISTINCT m.key), 3)),
         'Read its dynamic SQL and what it does with temporary tables, and use bigint for IDs.'
     FROM mention m JOIN statement s ON s.number = m.number
     WHERE m.words <@ s.words
         AND s.number IN (SELECT w.number FROM word w JOIN small ON small.word = w.word)
     GROUP BY s.object;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_unread IS
-    'internal: statements that could not be analyzed, and may treat a key as an integer';
+$body$;
 
-CREATE FUNCTION _snowflake_adopt_check_numbering(
-    keys _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE SET enable_nestloop = off
-BEGIN ATOMIC
+-- Triggers that number a key themselves, and functions that ask its sequence.
+CREATE FUNCTION snowflake_internal.adopt_check_numbering(
+    keys snowflake_internal.adopt_column[], hazards snowflake_internal.adopt_hazard[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE SET enable_nestloop = off AS $body$
     WITH key AS MATERIALIZED (
         SELECT c.rel, c.num, c.name FROM unnest(keys) c
     ), assigned AS (
@@ -141,14 +137,14 @@ BEGIN ATOMIC
         -- A literal argument names the sequence or the table. Otherwise any word of the body may.
         SELECT r.id, r.label, lower(match[1]) = 'lastval' AS takes_any,
             match[2] IS NULL AS is_vague,
-            _snowflake_adopt_words(coalesce(match[2], r.source)) AS words
-        FROM _snowflake_adopt_routines() r, regexp_matches(r.source,
+            adopt_words(coalesce(match[2], r.source)) AS words
+        FROM adopt_routines() r, regexp_matches(r.source,
             $$\m(lastval|currval|pg_get_serial_sequence)\s*\((?!\s*pg_get_s)$$
             || $$(?:\s*'+([^']*)'+\s*[,):])?$$, 'gi') match
     ), numbered (words) AS (
-        SELECT _snowflake_adopt_words(t.relname) FROM key k JOIN pg_class t ON t.oid = k.rel
+        SELECT adopt_words(t.relname) FROM key k JOIN pg_class t ON t.oid = k.rel
         UNION
-        SELECT _snowflake_adopt_words(s.relname)
+        SELECT adopt_words(s.relname)
         FROM key k
         JOIN pg_attrdef a ON (a.adrelid, a.adnum) = (k.rel, k.num)
         JOIN pg_depend d ON (d.classid, d.objid) = (a.tableoid, a.oid)
@@ -174,12 +170,10 @@ BEGIN ATOMIC
         AND (('function ' || (pg_identify_object(p.tableoid, p.oid, 0)).identity, k.rel, k.num)
                 IN (TABLE assigned)
             OR p.proname = 'autoinc' AND pg_get_triggerdef(t.oid)
-                ~ ('autoinc.*' || _snowflake_adopt_pattern(k.name::text)))
+                ~ ('autoinc.*' || adopt_pattern(k.name::text)))
     UNION ALL
     SELECT 'warning', c.label,
         'It calls currval, lastval or pg_get_serial_sequence, which will not give the new key.',
         'Use INSERT ... RETURNING, or snowflake_currval().'
     FROM caller c;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_numbering IS
-    'internal: triggers that number a key themselves, and functions that ask its sequence';
+$body$;

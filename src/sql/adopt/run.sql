@@ -2,7 +2,8 @@
 --
 -- requires: adopt/plan.sql
 
-CREATE FUNCTION _snowflake_adopt_refuse(subject text, plan snowflake_adopt_step[]) RETURNS void
+-- Raise an error if a plan has blockers.
+CREATE FUNCTION snowflake_internal.adopt_refuse(subject text, plan snowflake_internal.adopt_row[]) RETURNS void
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -20,10 +21,10 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_refuse IS 'internal: raise an error if a plan has blockers';
 
-CREATE FUNCTION _snowflake_adopt_execute(
-    plan snowflake_adopt_step[], locking boolean, callers_settings jsonb)
+-- Run the steps of a plan, or its locks.
+CREATE FUNCTION snowflake_internal.adopt_execute(
+    plan snowflake_internal.adopt_row[], locking boolean, callers_settings jsonb)
 RETURNS void
 LANGUAGE plpgsql
 -- ALTER TABLE, too, prints each index and CHECK and reads it again. On the caller's path, a
@@ -66,90 +67,109 @@ EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
         HINT = 'If it does not work with bigint, drop it, and write it anew afterwards.';
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_execute IS 'internal: run the steps of a plan, or its locks';
 
-CREATE FUNCTION _snowflake_adopt_run(subject text, plan snowflake_adopt_step[], locking boolean)
-RETURNS snowflake_adopt_step[]
-LANGUAGE sql
-BEGIN ATOMIC
-    SELECT _snowflake_adopt_refuse(subject, plan);
+-- Execute a plan unless it has blockers.
+CREATE FUNCTION snowflake_internal.adopt_run(subject text, plan snowflake_internal.adopt_row[], locking boolean,
+    callers_path text)
+RETURNS snowflake_internal.adopt_row[]
+LANGUAGE sql AS $$
+    SELECT adopt_refuse(subject, plan);
     -- PL/pgSQL keeps its plan of an expression such as NEW.id, which would fail with the new type.
-    SELECT _snowflake_adopt_discard_plans()
+    SELECT adopt_discard_plans()
     WHERE NOT locking AND EXISTS (SELECT FROM unnest(plan) WHERE action = 'widen');
-    SELECT _snowflake_adopt_execute(plan, locking, jsonb_object_agg(name, current_setting(name)))
-    FROM unnest(ARRAY['search_path', 'datestyle', 'extra_float_digits', 'xmloption']) name;
+    SELECT adopt_execute(plan, locking, 
+        jsonb_object_agg(name, current_setting(name)) || jsonb_build_object('search_path', callers_path))
+    FROM unnest(ARRAY['datestyle', 'extra_float_digits', 'xmloption']) name;
     SELECT plan;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_run IS 'internal: execute a plan unless it has blockers';
+$$;
 
+-- A value that changes whenever another transaction commits.
 -- Being VOLATILE, it takes a new snapshot. The SET clause keeps it from being inlined.
-CREATE FUNCTION _snowflake_adopt_snapshot() RETURNS text
+CREATE FUNCTION snowflake_internal.adopt_snapshot() RETURNS text
 LANGUAGE sql VOLATILE
-SET search_path = pg_catalog, pg_temp
-RETURN pg_current_snapshot()::text;
-COMMENT ON FUNCTION _snowflake_adopt_snapshot IS
-    'internal: a value that changes whenever another transaction commits';
+SET search_path = snowflake_internal, pg_temp
+AS $$
+    SELECT pg_current_snapshot()::text;
+$$;
 
+-- Make a plan, and execute it unless dry_run.
 -- A real run's first plan finds blockers before anyone is made to wait, and says what to lock. If
 -- any transaction has ended before the locks are granted, a second plan takes in what it did.
-CREATE FUNCTION _snowflake_adopt(request _snowflake_adopt_request, dry_run boolean)
-RETURNS SETOF snowflake_adopt_step
-LANGUAGE sql
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt(request snowflake_internal.adopt_request, dry_run boolean,
+    callers_path text)
+RETURNS SETOF snowflake_internal.adopt_row
+LANGUAGE sql AS $$
     WITH start (snapshot) AS MATERIALIZED (
-        SELECT _snowflake_adopt_snapshot()
+        SELECT adopt_snapshot()
     ), planned AS MATERIALIZED (
-        SELECT snapshot, _snowflake_adopt_plan(request) AS plan FROM start
+        SELECT snapshot, adopt_plan(request) AS plan FROM start
     ), locked AS MATERIALIZED (
-        SELECT snapshot, _snowflake_adopt_run(request.subject, plan, locking => true) AS plan
+        SELECT snapshot, adopt_run(request.subject, plan, true, callers_path) AS plan
         FROM planned WHERE NOT dry_run
     ), done (plan) AS MATERIALIZED (
         SELECT plan FROM planned WHERE dry_run
         UNION ALL
-        SELECT _snowflake_adopt_run(request.subject, locking => false, plan =>
-            CASE snapshot WHEN _snowflake_adopt_snapshot() THEN plan
-                ELSE _snowflake_adopt_plan(request) END)
+        SELECT adopt_run(request.subject, locking => false, callers_path => callers_path, plan =>
+            CASE snapshot WHEN adopt_snapshot() THEN plan
+                ELSE adopt_plan(request) END)
         FROM locked
     )
     SELECT step.* FROM done, unnest(plan) step;
-END;
-COMMENT ON FUNCTION _snowflake_adopt IS 'internal: make a plan, and execute it unless dry_run';
+$$;
 
 -- Planning takes weak locks, so two callers that both went on to strong ones would deadlock. An
 -- advisory lock makes them take turns: one for a key's table, and one for the whole database.
 
-CREATE FUNCTION snowflake_adopt(
-    tbl regclass, col name, also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
-RETURNS SETOF snowflake_adopt_step
-LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
-BEGIN ATOMIC
-    SELECT _snowflake_adopt_find_column(tbl, col);
+CREATE FUNCTION snowflake_internal.adopt_one(
+    tbl regclass, col name, also text[], dry_run boolean, path name[], callers_path text)
+RETURNS SETOF snowflake_internal.adopt_row
+LANGUAGE sql SET search_path = snowflake_internal, pg_temp SET standard_conforming_strings = on
+AS $$
+    SELECT adopt_find_column(tbl, col);
     SELECT pg_advisory_xact_lock_shared('pg_class'::regclass::integer, 0),
         pg_advisory_xact_lock('pg_class'::regclass::integer, tbl::integer)
     WHERE NOT dry_run;
 
-    SELECT * FROM _snowflake_adopt((
-        SELECT ROW(NULL, ARRAY[key], also, NULL, false, NULL, NULL, current_schemas(true),
-                   'column ' || key, false)::_snowflake_adopt_request
+    SELECT * FROM adopt((
+        SELECT ROW(NULL, ARRAY[key], also, NULL, false, NULL, NULL, path,
+                   'column ' || key, false)::adopt_request
         FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace,
             format('%I.%I.%I', n.nspname, t.relname, col) key
-        WHERE t.oid = tbl), dry_run);
-END;
+        WHERE t.oid = tbl), dry_run, callers_path);
+$$;
+
+CREATE FUNCTION snowflake_adopt(
+    tbl regclass, col name, also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
+RETURNS SETOF snowflake_adopt_step
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE AS $$
+    SELECT * FROM snowflake_internal.adopt_one(tbl, col, also, dry_run,
+        pg_catalog.current_schemas(true), pg_catalog.current_setting('search_path'));
+$$;
 COMMENT ON FUNCTION snowflake_adopt IS
     'move a key to Snowflake IDs, widening it and all that refers to it to bigint';
+
+CREATE FUNCTION snowflake_internal.adopt_all(
+    schemas name[], also text[], skip text[], widen_suspects boolean, dry_run boolean,
+    layout snowflake_layout, tables text[], id_function name, path name[], callers_path text)
+RETURNS SETOF snowflake_internal.adopt_row
+LANGUAGE sql SET search_path = snowflake_internal, pg_temp SET standard_conforming_strings = on
+AS $$
+    SELECT adopt_check_arguments(schemas, widen_suspects, id_function, dry_run);
+    SELECT pg_advisory_xact_lock('pg_class'::regclass::integer, 0) WHERE NOT dry_run;
+
+    SELECT * FROM adopt(ROW(schemas, tables, also, skip, widen_suspects, layout,
+        id_function, path, 'these keys', true), dry_run, callers_path);
+$$;
 
 CREATE FUNCTION snowflake_adopt_all(
     schemas name[] DEFAULT NULL, also text[] DEFAULT '{}', skip text[] DEFAULT '{}',
     widen_suspects boolean DEFAULT false, dry_run boolean DEFAULT false,
     layout snowflake_layout DEFAULT NULL, tables text[] DEFAULT NULL, id_function name DEFAULT NULL)
 RETURNS SETOF snowflake_adopt_step
-LANGUAGE sql VOLATILE PARALLEL UNSAFE
-BEGIN ATOMIC
-    SELECT _snowflake_adopt_check_arguments(schemas, widen_suspects, id_function, dry_run);
-    SELECT pg_advisory_xact_lock('pg_class'::regclass::integer, 0) WHERE NOT dry_run;
-
-    SELECT * FROM _snowflake_adopt(ROW(schemas, tables, also, skip, widen_suspects, layout,
-        id_function, current_schemas(true), 'these keys', true), dry_run);
-END;
+LANGUAGE sql VOLATILE PARALLEL UNSAFE AS $$
+    SELECT * FROM snowflake_internal.adopt_all(
+        schemas, also, skip, widen_suspects, dry_run, layout, tables, id_function,
+        pg_catalog.current_schemas(true), pg_catalog.current_setting('search_path'));
+$$;
 COMMENT ON FUNCTION snowflake_adopt_all IS
     'move all the keys of a database to Snowflake IDs, rewriting each table once';

@@ -2,14 +2,14 @@
 --
 -- requires: adopt/dependents.sql adopt/routines.sql
 
-CREATE FUNCTION _snowflake_adopt_sequences(cols _snowflake_adopt_column[])
-RETURNS TABLE (seq regclass, col _snowflake_adopt_column, is_identity boolean, users text[])
-LANGUAGE sql
-BEGIN ATOMIC
+-- The sequences that the keys own, and what else uses them.
+CREATE FUNCTION snowflake_internal.adopt_sequences(cols snowflake_internal.adopt_column[])
+RETURNS TABLE (seq regclass, col snowflake_internal.adopt_column, is_identity boolean, users text[])
+LANGUAGE sql AS $$
     WITH own AS MATERIALIZED (
         SELECT s.oid AS seq, s.relname, c AS col, d.type = 'i' AS is_identity,
             coalesce(substring(lower(s.relname) FROM '[a-z0-9_]+'), '') AS word
-        FROM unnest(cols) c, _snowflake_adopt_depends_on('pg_class'::regclass, c.rel) d
+        FROM unnest(cols) c, adopt_depends_on('pg_class'::regclass, c.rel) d
         JOIN pg_class s ON (s.tableoid, s.oid, s.relkind) = (d.class, d.id, 'S')
         WHERE c.gets_default AND d.ref_sub = c.num
     ), replaced (id) AS MATERIALIZED (
@@ -17,7 +17,7 @@ BEGIN ATOMIC
         WHERE c.gets_default
     ), code (label, source) AS (
         -- The server records no dependency on a name in a string, as in nextval('name'::text).
-        SELECT r.label, r.source FROM _snowflake_adopt_routines() r
+        SELECT r.label, r.source FROM adopt_routines() r
         UNION ALL
         SELECT o.type || ' ' || o.identity, pg_get_expr(d.adbin, d.adrelid)
         FROM pg_attrdef d, pg_identify_object(d.tableoid, d.oid, 0) o
@@ -31,17 +31,15 @@ BEGIN ATOMIC
         WHERE EXISTS (TABLE own) AND (word IN (SELECT s.word FROM own s)) IS TRUE
     ), use (seq, label) AS (
         SELECT s.seq, o.type || ' ' || o.identity
-        FROM own s, _snowflake_adopt_users('pg_class'::regclass, s.seq) u,
+        FROM own s, adopt_users('pg_class'::regclass, s.seq) u,
             pg_identify_object(u.class, u.id, u.sub) o
         WHERE u.class <> 'pg_attrdef'::regclass OR u.id NOT IN (TABLE replaced)
         UNION
         SELECT s.seq, m.label FROM mention m JOIN own s ON s.word = m.word
-        WHERE m.source ~* _snowflake_adopt_pattern(s.relname::text)
+        WHERE m.source ~* adopt_pattern(s.relname::text)
     )
     SELECT s.seq::regclass, s.col, s.is_identity, coalesce(u.labels, '{}')
     FROM own s FULL JOIN (
         SELECT u.seq, array_agg(u.label ORDER BY u.label) FROM use u GROUP BY u.seq
     ) u (seq, labels) ON u.seq = s.seq;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_sequences IS
-    'internal: the sequences that the keys own, and what else uses them';
+$$;

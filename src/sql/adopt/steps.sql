@@ -3,20 +3,20 @@
 -- requires: adopt/conversions.sql adopt/dependents.sql
 -- requires: adopt/grants.sql adopt/properties.sql adopt/sequences.sql
 
-CREATE FUNCTION _snowflake_adopt_steps(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+-- The steps of a plan.
+CREATE FUNCTION snowflake_internal.adopt_steps(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
 RETURNS TABLE (action text, object text, detail text, sql text, rewrite_bytes bigint)
-LANGUAGE sql
-BEGIN ATOMIC
+LANGUAGE sql AS $$
     WITH RECURSIVE changed_table AS (
         SELECT c.oid::regclass AS rel, c.relkind, c.relispartition
-        FROM _snowflake_adopt_relations(cols, deps) r JOIN pg_class c ON c.oid = r
+        FROM adopt_relations(cols, deps) r JOIN pg_class c ON c.oid = r
         WHERE c.relkind IN ('r', 'p')
     ), key_table (rel) AS (
         SELECT c.rel FROM unnest(cols) c WHERE c.is_root
     ), widened AS (
         -- One statement a table, so that it is rewritten once. Children follow their parent.
-        SELECT c.rel, string_agg(_snowflake_adopt_widening(c), ', ' ORDER BY c.num) AS clauses
+        SELECT c.rel, string_agg(adopt_widening(c), ', ' ORDER BY c.num) AS clauses
         FROM unnest(cols) c
         WHERE c.wide_type IS NOT NULL AND NOT c.inherited
         GROUP BY c.rel
@@ -40,7 +40,7 @@ BEGIN ATOMIC
         SELECT d.label, d.identity, d.id, d.place FROM dependent d JOIN pg_class c ON c.oid = d.id
         WHERE d.kind = 'materialized view' AND c.relispopulated
     ), own_sequence AS (
-        SELECT * FROM _snowflake_adopt_sequences(cols)
+        SELECT * FROM adopt_sequences(cols)
     ), step (phase, place, action, object, detail, sql, rewrite_bytes) AS (
         -- A query locks a view before its tables, so we do the same to avoid deadlocks. LOCK would
         -- also lock every table that the view reads, and refuses a materialized view. Setting the
@@ -84,14 +84,14 @@ BEGIN ATOMIC
         FROM own_sequence s WHERE NOT s.is_identity AND cardinality(s.users) = 0
         UNION ALL
         SELECT 8, 0, 'remake', c.label, 'Set its storage, which widening resets.', statements, NULL
-        FROM unnest(cols) c, _snowflake_adopt_storage(c.rel, c.num) statements
+        FROM unnest(cols) c, adopt_storage(c.rel, c.num) statements
         WHERE c.wide_type = 'int8[]'::regtype AND statements IS NOT NULL
         UNION ALL
         SELECT 8, d.place, 'remake', d.label, 'Make it as it was.', statements, NULL
         FROM dependent d, concat_ws(E'\n', nullif(d.create_sql, ''),
-            _snowflake_adopt_properties(d.dep),
+            adopt_properties(d.dep),
             CASE WHEN d.kind IN ('view', 'materialized view', 'function', 'procedure')
-                THEN _snowflake_adopt_grants(d.dep) END) statements
+                THEN adopt_grants(d.dep) END) statements
         WHERE d.create_sql IS NOT NULL AND statements <> ''
             -- A key's old default is among them if it calls a function that reads the key.
             AND (d.kind <> 'default value' OR d.id NOT IN (
@@ -115,5 +115,4 @@ BEGIN ATOMIC
     )
     SELECT s.action, s.object, s.detail, s.sql, s.rewrite_bytes
     FROM step s ORDER BY s.phase, s.place, s.object;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_steps IS 'internal: the steps of a plan';
+$$;

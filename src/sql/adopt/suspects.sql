@@ -3,16 +3,16 @@
 --
 -- requires: adopt/namesakes.sql adopt/trace.sql
 
-CREATE FUNCTION _snowflake_adopt_suspicions(
-    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
+-- Each suspect, with the best evidence.
+CREATE FUNCTION snowflake_internal.adopt_suspicions(
+    cols snowflake_internal.adopt_column[], hazards snowflake_internal.adopt_hazard[])
 RETURNS TABLE (
     rel regclass, num smallint, name name, type text, reason text, certain boolean,
     can_widen boolean, in_table boolean)
-LANGUAGE sql STABLE SET enable_nestloop = off
-BEGIN ATOMIC
+LANGUAGE sql STABLE SET enable_nestloop = off AS $body$
     WITH loose (places) AS MATERIALIZED (
         -- Nothing says where these get their values from.
-        SELECT ARRAY(SELECT ROW(l.rel, l.num)::_snowflake_adopt_place FROM (
+        SELECT ARRAY(SELECT ROW(l.rel, l.num)::adopt_place FROM (
             SELECT a.attrelid, a.attnum
             FROM pg_class t
             JOIN pg_attribute a ON a.attrelid = t.oid
@@ -22,7 +22,7 @@ BEGIN ATOMIC
                     greatest(a.atttypmod, y.typtypmod) - 4
             ) base (type, digits)
             WHERE t.relkind IN ('r', 'p') AND t.relpersistence <> 't'
-                AND _snowflake_adopt_is_users(t.tableoid, t.oid)
+                AND adopt_is_users(t.tableoid, t.oid)
                 AND a.attnum > 0 AND a.attinhcount = 0 AND a.attgenerated = ''
                 AND (base.type = ANY ('{int2,int4,float4,float8}'::regtype[])
                     OR base.type = 'numeric'::regtype AND base.digits >> 16 BETWEEN 1 AND 18
@@ -47,14 +47,14 @@ BEGIN ATOMIC
         FROM unnest(hazards) h
         WHERE h.kind = 'mismatch' AND (h.rel, h.num) IN (SELECT p.* FROM loose, unnest(places) p)
         UNION ALL
-        SELECT n.rel, n.num, 3, n.reason, false FROM loose, _snowflake_adopt_copies(cols, places) n
+        SELECT n.rel, n.num, 3, n.reason, false FROM loose, adopt_copies(cols, places) n
         UNION ALL
         SELECT n.rel, n.num, 4, n.reason, false
-        FROM loose, _snowflake_adopt_namesakes(cols, places) n
+        FROM loose, adopt_namesakes(cols, places) n
     )
     SELECT DISTINCT ON (e.rel, e.num) e.rel, e.num, a.attname,
         format_type(a.atttypid, a.atttypmod), e.reason, e.certain,
-        t.relkind IN ('r', 'p') AND _snowflake_adopt_is_users(t.tableoid, t.oid)
+        t.relkind IN ('r', 'p') AND adopt_is_users(t.tableoid, t.oid)
             AND coalesce(nullif(y.typelem, 0), y.oid)::regtype
                 = ANY ('{int2,int4,float4,float8,numeric}'::regtype[]),
         t.relkind <> 'c'
@@ -63,24 +63,22 @@ BEGIN ATOMIC
     JOIN pg_attribute a ON (a.attrelid, a.attnum) = (e.rel, e.num)
     JOIN pg_type y ON y.oid = a.atttypid
     ORDER BY e.rel, e.num, e.certain DESC, e.rank, e.reason;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_suspicions IS 'internal: each suspect, with the best evidence';
+$body$;
 
-CREATE FUNCTION _snowflake_adopt_suspects(cols _snowflake_adopt_column[])
+-- The columns that widen_suspects widens.
+CREATE FUNCTION snowflake_internal.adopt_suspects(cols snowflake_internal.adopt_column[])
 RETURNS TABLE (rel regclass, num smallint)
-LANGUAGE sql
-BEGIN ATOMIC
+LANGUAGE sql AS $$
     SELECT s.rel, s.num
-    FROM _snowflake_adopt_suspicions(cols, ARRAY(SELECT h FROM _snowflake_adopt_trace(cols) h)) s
+    FROM adopt_suspicions(cols, ARRAY(SELECT h FROM adopt_trace(cols) h)) s
     WHERE s.can_widen AND cols <> '{}';
-END;
-COMMENT ON FUNCTION _snowflake_adopt_suspects IS 'internal: the columns that widen_suspects widens';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_check_suspects(
-    cols _snowflake_adopt_column[], hazards _snowflake_adopt_hazard[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- A finding for each suspect.
+CREATE FUNCTION snowflake_internal.adopt_check_suspects(
+    cols snowflake_internal.adopt_column[], hazards snowflake_internal.adopt_hazard[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $body$
     SELECT CASE WHEN s.certain THEN 'blocker' ELSE 'warning' END, 'column ' || place,
         format('%s Its type, %s, is too small for new IDs.', s.reason, s.type),
         CASE WHEN s.can_widen THEN
@@ -90,6 +88,5 @@ BEGIN ATOMIC
             ELSE format('In the same transaction: ALTER TYPE %s ALTER ATTRIBUTE %I TYPE bigint%s;',
                         s.rel, s.name, substring(s.type FROM $$\[]$$))
         END
-    FROM _snowflake_adopt_suspicions(cols, hazards) s, format('%s.%I', s.rel, s.name) place;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_suspects IS 'internal: a finding for each suspect';
+    FROM adopt_suspicions(cols, hazards) s, format('%s.%I', s.rel, s.name) place;
+$body$;

@@ -1,7 +1,8 @@
 -- Following the keys through the database's code. src/pg/trace has the server's parser analyze each
 -- statement, and runs none.
 
-CREATE TYPE _snowflake_adopt_hazard AS (
+-- Where in code a new ID would go wrong.
+CREATE TYPE snowflake_internal.adopt_hazard AS (
     kind text,         -- see Hazard::Kind in src/pg/trace/flow.hpp
     object text,       -- the function, view, rule, policy or index
     host oid,          -- the relation that this is, or is on
@@ -12,26 +13,25 @@ CREATE TYPE _snowflake_adopt_hazard AS (
     what text,         -- otherwise the variable, cast, call or statement
     certain boolean
 );
-COMMENT ON TYPE _snowflake_adopt_hazard IS 'internal: where in code a new ID would go wrong';
 
-CREATE FUNCTION _snowflake_adopt_in_extension(class oid, id oid) RETURNS boolean
-LANGUAGE sql STABLE
-RETURN EXISTS (SELECT FROM _snowflake_adopt_depends_from(class, id) d WHERE d.type = 'e');
-COMMENT ON FUNCTION _snowflake_adopt_in_extension IS
-    'internal: whether an object belongs to an extension';
+-- Whether an object belongs to an extension.
+CREATE FUNCTION snowflake_internal.adopt_in_extension(class oid, id oid) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT EXISTS (SELECT FROM adopt_depends_from(class, id) d WHERE d.type = 'e');
+$$;
 
-CREATE FUNCTION _snowflake_adopt_is_users(class oid, id oid) RETURNS boolean
-LANGUAGE sql STABLE
-RETURN id >= 16384 AND NOT _snowflake_adopt_in_extension(class, id); -- FirstNormalObjectId
-COMMENT ON FUNCTION _snowflake_adopt_is_users IS
-    'internal: whether an object belongs to neither PostgreSQL nor an extension';
+-- Whether an object belongs to neither PostgreSQL nor an extension.
+CREATE FUNCTION snowflake_internal.adopt_is_users(class oid, id oid) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT id >= 16384 AND NOT adopt_in_extension(class, id); -- FirstNormalObjectId
+$$;
 
-CREATE FUNCTION _snowflake_adopt_code()
+-- The database's own code; a trigger function once for each table.
+CREATE FUNCTION snowflake_internal.adopt_code()
 RETURNS TABLE (
     label text, routine oid, host oid, is_view boolean, tree pg_node_tree,
     source text, language name, path text, old_table name, new_table name, certain boolean)
-LANGUAGE sql STABLE SET enable_nestloop = off
-BEGIN ATOMIC
+LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET enable_nestloop = off AS $$
     WITH stored (class, id, sub, host, is_view, tree) AS (
         SELECT 'pg_class'::regclass::oid, r.ev_class, 0, r.ev_class, true, r.ev_action
         FROM pg_rewrite r WHERE r.rulename = '_RETURN'
@@ -58,7 +58,7 @@ BEGIN ATOMIC
         NULL, NULL::name, NULL, NULL::name, NULL::name, true
     FROM stored s, pg_identify_object(s.class, s.id, s.sub) o
     WHERE s.tree IS NOT NULL AND o.identity IS NOT NULL
-        AND _snowflake_adopt_is_users('pg_class'::regclass, s.host)
+        AND adopt_is_users('pg_class'::regclass, s.host)
     UNION ALL
     SELECT o.type || ' ' || o.identity, p.oid, f.tgrelid, false, p.prosqlbody, p.prosrc, l.lanname,
         -- Without a path of its own, a function has the application's, which we can only guess.
@@ -74,24 +74,20 @@ BEGIN ATOMIC
     JOIN pg_language l ON l.oid = p.prolang
     CROSS JOIN pg_identify_object(p.tableoid, p.oid, 0) o
     LEFT JOIN fired f ON f.tgfoid = p.oid
-    WHERE _snowflake_adopt_is_users(p.tableoid, p.oid) AND o.identity IS NOT NULL
+    WHERE adopt_is_users(p.tableoid, p.oid) AND o.identity IS NOT NULL
         AND l.lanname NOT IN ('c', 'internal') AND NOT pg_is_other_temp_schema(p.pronamespace)
         AND (p.prorettype <> 'trigger'::regtype OR f.tgrelid IS NOT NULL);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_code IS
-    'internal: the database''s own code; a trigger function once for each table';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_trace(cols _snowflake_adopt_column[])
-RETURNS SETOF _snowflake_adopt_hazard
+-- Where the code would go wrong if these columns held new IDs.
+CREATE FUNCTION snowflake_internal.adopt_trace(cols snowflake_internal.adopt_column[])
+RETURNS SETOF snowflake_internal.adopt_hazard
 AS 'MODULE_PATHNAME', 'snowflake_adopt_trace' LANGUAGE c STRICT
 SET search_path = pg_catalog, pg_temp
 -- The parser would repeat its notices about each function.
 SET client_min_messages = error;
-COMMENT ON FUNCTION _snowflake_adopt_trace IS
-    'internal: where the code would go wrong if these columns held new IDs';
 
-CREATE FUNCTION _snowflake_adopt_without_comments(source text) RETURNS text
+-- The tokens of SQL text, with a space after each.
+CREATE FUNCTION snowflake_internal.adopt_without_comments(source text) RETURNS text
 AS 'MODULE_PATHNAME', 'snowflake_adopt_without_comments' LANGUAGE c STABLE STRICT
 SET client_min_messages = error;
-COMMENT ON FUNCTION _snowflake_adopt_without_comments IS
-    'internal: the tokens of SQL text, with a space after each';

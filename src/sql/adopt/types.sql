@@ -3,10 +3,7 @@
 -- Adoption finds the columns to widen (scope.sql) and the objects that depend on them
 -- (dependents.sql). From these it makes a plan of steps, blockers and warnings (plan.sql). A dry
 -- run returns the plan, and a real run carries it out first (run.sql). All of it runs with the
--- caller's rights. Names that begin with _snowflake are internal.
---
--- A function with an SQL-standard body is bound by OID, so it can call our other functions wherever
--- the extension is moved. One in PL/pgSQL looks names up as it runs, and so calls none of ours.
+-- caller's rights.
 
 -- begin released 0.1.0
 CREATE TYPE snowflake_adopt_step AS (
@@ -22,10 +19,15 @@ CREATE TYPE snowflake_adopt_step AS (
 -- end released
 COMMENT ON TYPE snowflake_adopt_step IS 'a step, warning or blocker of snowflake_adopt';
 
-CREATE TYPE _snowflake_adopt_finding AS (kind text, object text, detail text, hint text);
-COMMENT ON TYPE _snowflake_adopt_finding IS 'internal: a blocker or a warning';
+CREATE TYPE snowflake_internal.adopt_row AS (
+    step integer, kind text, action text, object text, detail text, hint text, sql text,
+    rewrite_bytes bigint);
 
-CREATE TYPE _snowflake_adopt_request AS (
+-- A blocker or a warning.
+CREATE TYPE snowflake_internal.adopt_finding AS (kind text, object text, detail text, hint text);
+
+-- What a call asks for.
+CREATE TYPE snowflake_internal.adopt_request AS (
     schemas name[],
     tables text[],
     also text[],
@@ -37,12 +39,12 @@ CREATE TYPE _snowflake_adopt_request AS (
     subject text, -- what an error says cannot be adopted
     with_total boolean
 );
-COMMENT ON TYPE _snowflake_adopt_request IS 'internal: what a call asks for';
 
-CREATE TYPE _snowflake_adopt_place AS (rel regclass, num smallint);
-COMMENT ON TYPE _snowflake_adopt_place IS 'internal: a column, or with no number a whole table';
+-- A column, or with no number a whole table.
+CREATE TYPE snowflake_internal.adopt_place AS (rel regclass, num smallint);
 
-CREATE TYPE _snowflake_adopt_column AS (
+-- A column that will hold the new IDs.
+CREATE TYPE snowflake_internal.adopt_column AS (
     rel regclass,
     num smallint,
     name name,
@@ -56,9 +58,9 @@ CREATE TYPE _snowflake_adopt_column AS (
     new_default text,
     by_value boolean      -- of type numeric, float or text, so that a value may not fit
 );
-COMMENT ON TYPE _snowflake_adopt_column IS 'internal: a column that will hold the new IDs';
 
-CREATE TYPE _snowflake_adopt_dependent AS (
+-- An object that widening would disturb.
+CREATE TYPE snowflake_internal.adopt_dependent AS (
     class regclass,
     id oid,
     sub integer,     -- a column's number, or 0
@@ -73,4 +75,3 @@ CREATE TYPE _snowflake_adopt_dependent AS (
     create_sql text, -- empty if it comes back by itself; NULL if it cannot be remade
     expressions text -- what it computes from a row of its host, as a select list
 );
-COMMENT ON TYPE _snowflake_adopt_dependent IS 'internal: an object that widening would disturb';

@@ -2,15 +2,15 @@
 --
 -- requires: adopt/sequences.sql
 
-CREATE FUNCTION _snowflake_adopt_check_neighbours(cols _snowflake_adopt_column[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- Sequences, columns and servers that may need attention.
+CREATE FUNCTION snowflake_internal.adopt_check_neighbours(cols snowflake_internal.adopt_column[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $body$
     SELECT 'warning', format('sequence %s', s.seq),
         format('It stays, and no longer numbers the key. It is used by %s.',
                array_to_string(s.users, ', ')),
         'Change any use that expects the key, such as a call of currval.'
-    FROM _snowflake_adopt_sequences(cols) s WHERE s.users <> '{}' AND NOT s.is_identity
+    FROM adopt_sequences(cols) s WHERE s.users <> '{}' AND NOT s.is_identity
     UNION ALL
     SELECT 'warning', c.label,
         'It is GENERATED ALWAYS now, but a default lets callers give a value.',
@@ -65,6 +65,4 @@ BEGIN ATOMIC
     JOIN pg_publication_tables p ON p.schemaname = n.nspname AND p.tablename = t.relname
     WHERE c.wide_type IS NOT NULL
     GROUP BY c.label, c.rel, c.name, c.wide_type;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_neighbours IS
-    'internal: sequences, columns and servers that may need attention';
+$body$;

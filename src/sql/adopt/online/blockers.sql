@@ -2,13 +2,13 @@
 --
 -- requires: adopt/dependents.sql adopt/online/prepare.sql
 
-CREATE FUNCTION _snowflake_adopt_check_twins(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- What can have no twin.
+CREATE FUNCTION snowflake_internal.adopt_check_twins(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $$
     WITH twinned AS MATERIALIZED (
-        SELECT c.rel, c.num, c.label, c.inherited FROM unnest(_snowflake_adopt_twinned()) c
+        SELECT c.rel, c.num, c.label, c.inherited FROM unnest(adopt_twinned()) c
     ), col AS MATERIALIZED (
         SELECT c.*, a.attacl, a.attgenerated, t.relowner, t.relkind, t.relispartition
         FROM unnest(cols) c
@@ -47,9 +47,9 @@ BEGIN ATOMIC
             'Rename or drop that column.'
         FROM col c
         JOIN pg_attribute a
-            ON (a.attrelid, a.attname) = (c.rel, _snowflake_adopt_twin_column(c.name))
+            ON (a.attrelid, a.attname) = (c.rel, adopt_twin_column(c.name))
         WHERE (c.rel, c.num) NOT IN (SELECT t.rel, t.num FROM twinned t)
-            AND (c.rel, a.attnum) NOT IN (SELECT m.rel, m.num FROM _snowflake_adopt_marked() m)
+            AND (c.rel, a.attnum) NOT IN (SELECT m.rel, m.num FROM adopt_marked() m)
         UNION ALL
         SELECT t.label, 'An earlier run began to widen it, and this one would leave it half done.',
             'Repeat that run''s options, add the column with --also, or undo that run with --abort.'
@@ -58,7 +58,7 @@ BEGIN ATOMIC
         UNION ALL
         SELECT format('table %s', c.rel), 'No name is left for a trigger that fires after its own.',
             'Shorten the name of the trigger that sorts last.'
-        FROM col c WHERE NOT c.inherited AND octet_length(_snowflake_adopt_copier_name(c.rel)) > 63
+        FROM col c WHERE NOT c.inherited AND octet_length(adopt_copier_name(c.rel)) > 63
         UNION ALL
         SELECT d.label, CASE
                 WHEN i.indisexclusion THEN 'An exclusion constraint cannot be built concurrently.'
@@ -81,20 +81,19 @@ BEGIN ATOMIC
     )
     SELECT 'blocker', p.object, p.detail, coalesce(p.hint, 'Adopt this table without --online.')
     FROM problem p;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_twins IS 'internal: what can have no twin';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_check_fill(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql
-BEGIN ATOMIC
+-- What would stop the update of every row, or be set off by it.
+CREATE FUNCTION snowflake_internal.adopt_check_fill(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql AS $$
     WITH tbl AS MATERIALIZED (
         SELECT h.*, format('table %s', h.rel) AS label, t.relname, t.relnamespace, t.relreplident,
             EXISTS (
                 SELECT FROM pg_index i WHERE i.indrelid = h.rel AND CASE t.relreplident
                     WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END) AS has_key
-        FROM _snowflake_adopt_update_hooks(cols) h JOIN pg_class t ON t.oid = h.rel
+        FROM adopt_update_hooks(cols) h JOIN pg_class t ON t.oid = h.rel
     ), published AS MATERIALIZED (
         SELECT t.oid::regclass AS rel, p.pubupdate, p.pubdelete
         FROM pg_publication p
@@ -142,10 +141,10 @@ BEGIN ATOMIC
         'Correct those rows, or drop it and add it again afterwards.'
     FROM tbl t
     JOIN pg_constraint k ON k.conrelid = t.rel AND k.contype IN ('c', 'n') AND NOT k.convalidated
-    CROSS JOIN _snowflake_adopt_try(format('SELECT true FROM ONLY %s WHERE NOT (%s) LIMIT 1', t.rel,
+    CROSS JOIN adopt_try(format('SELECT true FROM ONLY %s WHERE NOT (%s) LIMIT 1', t.rel,
         coalesce(pg_get_expr(k.conbin, k.conrelid),
-                 _snowflake_adopt_twin_list(t.rel, k.conkey, '{}') || ' IS NOT NULL'))) broken
-    WHERE NOT _snowflake_adopt_is_ours(k.conname::text) AND broken.answer IS NOT NULL
+                 adopt_twin_list(t.rel, k.conkey, '{}') || ' IS NOT NULL'))) broken
+    WHERE NOT adopt_is_ours(k.conname::text) AND broken.answer IS NOT NULL
         AND pg_get_constraintdef(k.oid) !~ ' NOT ENFORCED$'
     UNION ALL
     SELECT 'blocker', t.label, CASE t.relreplident
@@ -153,23 +152,21 @@ BEGIN ATOMIC
                 'too, and skip updates and deletes.'
             ELSE 'Its updates are published, but it has no replica identity.' END,
         'Give it a primary key as its replica identity, or adopt it without --online.'
-    FROM tbl t JOIN published p ON p.rel IN (t.rel, _snowflake_adopt_root(t.rel))
+    FROM tbl t JOIN published p ON p.rel IN (t.rel, adopt_root(t.rel))
     WHERE (p.pubupdate OR p.pubdelete AND t.relreplident = 'f')
         AND (t.relreplident = 'n' OR NOT t.has_key)
     UNION ALL
     SELECT 'blocker', t.label,
         'It is subscribed and has no key, so a filled row would no longer match the publisher''s.',
         'Give it a primary key, or adopt it without --online.'
-    FROM tbl t JOIN pg_subscription_rel s ON s.srrelid IN (t.rel, _snowflake_adopt_root(t.rel))
+    FROM tbl t JOIN pg_subscription_rel s ON s.srrelid IN (t.rel, adopt_root(t.rel))
     WHERE NOT t.has_key
     UNION ALL
     SELECT 'warning', c.label,
         'Its twin is published too, unless a column list leaves it out. A subscriber waits until '
         'it has that column.',
         format('On each subscriber, run ALTER TABLE %s ADD COLUMN %I %s; and drop the column when '
-               'it has caught up with the swap.', c.rel, _snowflake_adopt_twin_column(c.name),
+               'it has caught up with the swap.', c.rel, adopt_twin_column(c.name),
                c.wide_type)
     FROM unnest(cols) c WHERE c.rel IN (SELECT p.rel FROM published p);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_fill IS
-    'internal: what would stop the update of every row, or be set off by it';
+$$;

@@ -1,8 +1,9 @@
 -- What the online run calls to carry its steps out without holding the application up.
 
+-- Keep schema changes and vacuum away.
 -- This lock stops schema changes and vacuum, but no read or write, even while it is waited for.
 -- Autovacuum gives way only to a wait of deadlock_timeout, which a stronger lock could not afford.
-CREATE FUNCTION _snowflake_adopt_hold(relations regclass[]) RETURNS void
+CREATE FUNCTION snowflake_internal.adopt_hold(relations regclass[]) RETURNS void
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -23,13 +24,13 @@ BEGIN
     PERFORM set_config('lock_timeout', callers_timeout, true);
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_hold IS 'internal: keep schema changes and vacuum away';
 
+-- Lock these relations within lock_timeout, and run the statements.
 -- Clients queue behind a lock that is waited for, so all the locks together get one lock_timeout.
 -- Clients also take tables in any order, and one may hold the next table while it waits for ours.
 -- So only the first lock is waited for at length. If another is busy, we let go of all, and start
 -- again with that one. No wait lasts until a client looks for a deadlock and is chosen to fail.
-CREATE FUNCTION _snowflake_adopt_briefly(relations regclass[], mode text, statements text)
+CREATE FUNCTION snowflake_internal.adopt_briefly(relations regclass[], mode text, statements text)
 RETURNS void
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
@@ -79,14 +80,13 @@ BEGIN
     EXECUTE statements;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_briefly IS
-    'internal: lock these relations within lock_timeout, and run the statements';
 
+-- Fill twins for about budget_ms.
 -- The fill walks the table's pages, so it needs no index. Rows that are written meanwhile get their
 -- twins from the trigger, wherever they land. Only a rewrite, such as VACUUM FULL, moves a row
 -- without that, and it gives the table a new file. The caller passes back what the last batch
 -- returned, or NULLs. A new run starts from the place that is noted on the proof.
-CREATE FUNCTION _snowflake_adopt_fill(
+CREATE FUNCTION snowflake_internal.adopt_fill(
     rel regclass, proof name, statement text, leftovers text, as_replica boolean, budget_ms integer,
     INOUT file oid, INOUT page bigint, INOUT pages bigint, OUT filled bigint)
 LANGUAGE plpgsql
@@ -159,4 +159,3 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_fill IS 'internal: fill twins for about budget_ms';

@@ -7,7 +7,8 @@
 --
 -- requires: adopt/online/twins.sql
 
-CREATE TYPE _snowflake_adopt_late_key AS (
+-- A foreign key to check after the swap.
+CREATE TYPE snowflake_internal.adopt_late_key AS (
     rel regclass,
     name name,
     parent regclass, -- the table that it refers to
@@ -15,11 +16,10 @@ CREATE TYPE _snowflake_adopt_late_key AS (
     is_valid boolean,
     note jsonb       -- {table: {name, comment}}
 );
-COMMENT ON TYPE _snowflake_adopt_late_key IS 'internal: a foreign key to check after the swap';
 
-CREATE FUNCTION _snowflake_adopt_make_late(foreign_key oid) RETURNS SETOF _snowflake_adopt_late_key
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The keys that stand in for a foreign key until it is checked.
+CREATE FUNCTION snowflake_internal.adopt_make_late(foreign_key oid) RETURNS SETOF snowflake_internal.adopt_late_key
+LANGUAGE sql STABLE AS $$
     WITH RECURSIVE family (id, above) AS (
         SELECT foreign_key, '{}'::oid[]
         UNION ALL
@@ -37,25 +37,22 @@ BEGIN ATOMIC
     JOIN pg_constraint k ON k.oid = f.id
     JOIN pg_class t ON t.oid = k.conrelid
     WHERE t.relkind = 'r';
-END;
-COMMENT ON FUNCTION _snowflake_adopt_make_late IS
-    'internal: the keys that stand in for a foreign key until it is checked';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_late_keys() RETURNS SETOF _snowflake_adopt_late_key
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The keys that are left to check.
+CREATE FUNCTION snowflake_internal.adopt_late_keys() RETURNS SETOF snowflake_internal.adopt_late_key
+LANGUAGE sql STABLE AS $$
     SELECT k.conrelid::regclass, k.conname, k.confrelid::regclass,
         regexp_replace(pg_get_constraintdef(k.oid), ' NOT VALID$', ''), k.convalidated,
         substring(d.description FROM '^~snowflake_late (.*)')::jsonb
     FROM pg_constraint k JOIN pg_description d ON (d.classoid, d.objoid) = (k.tableoid, k.oid)
     WHERE k.contype = 'f' AND starts_with(d.description, '~snowflake_late ');
-END;
-COMMENT ON FUNCTION _snowflake_adopt_late_keys IS 'internal: the keys that are left to check';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_finish(keys _snowflake_adopt_late_key[])
-RETURNS SETOF _snowflake_adopt_task
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The steps after the swap.
+CREATE FUNCTION snowflake_internal.adopt_finish(keys snowflake_internal.adopt_late_key[])
+RETURNS SETOF snowflake_internal.adopt_task
+LANGUAGE sql STABLE AS $$
     WITH member AS (
         SELECT DISTINCT k.parent, k.definition, up.rel, up.rel = k.rel AS is_leaf,
             own ->> 'name' AS name, own ->> 'comment' AS comment,
@@ -82,5 +79,4 @@ BEGIN ATOMIC
         CASE WHEN NOT bool_and(m.is_leaf) THEN 'ACCESS EXCLUSIVE' END, NULL
     FROM member m GROUP BY m.label, m.parent
     ORDER BY 1 DESC, 2;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_finish IS 'internal: the steps after the swap';
+$$;

@@ -7,24 +7,24 @@
 --
 -- requires: adopt/dependents.sql adopt/online/twins.sql
 
-CREATE FUNCTION _snowflake_adopt_parts(cols _snowflake_adopt_column[])
+-- The groups of tables to widen, in order.
+CREATE FUNCTION snowflake_internal.adopt_parts(cols snowflake_internal.adopt_column[])
 RETURNS TABLE (place bigint, tables regclass[])
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     WITH RECURSIVE tbl (root, own_cols, by_value) AS MATERIALIZED (
-        SELECT _snowflake_adopt_root(c.rel), array_agg(c), bool_or(c.by_value)
+        SELECT adopt_root(c.rel), array_agg(c), bool_or(c.by_value)
         FROM unnest(cols) c WHERE c.wide_type IS NOT NULL GROUP BY 1
     ), dep AS MATERIALIZED (
-        SELECT t.root, t.by_value, d.class, d.id, _snowflake_adopt_root(k.conrelid) AS referrer
+        SELECT t.root, t.by_value, d.class, d.id, adopt_root(k.conrelid) AS referrer
         FROM tbl t
-        CROSS JOIN _snowflake_adopt_dependents(t.own_cols) d
+        CROSS JOIN adopt_dependents(t.own_cols) d
         LEFT JOIN pg_constraint k ON (k.tableoid, k.oid, k.contype) = (d.class, d.id, 'f')
     ), edge (earlier, later) AS MATERIALIZED (
         SELECT a.root, b.root FROM dep a JOIN dep b USING (class, id)
         -- Text and bigint cannot be compared, so both ends of such a key change at once.
         WHERE a.root <> b.root AND (a.referrer IS NULL OR a.referrer = a.root OR a.by_value)
         UNION
-        SELECT _snowflake_adopt_root(a), _snowflake_adopt_root(b)
+        SELECT adopt_root(a), adopt_root(b)
         FROM pg_inherits i,
             LATERAL (VALUES (i.inhrelid, i.inhparent), (i.inhparent, i.inhrelid)) v (a, b)
         WHERE i.inhparent IN (SELECT t.root FROM tbl t) AND i.inhrelid IN (SELECT t.root FROM tbl t)
@@ -39,5 +39,4 @@ BEGIN ATOMIC
     )
     SELECT row_number() OVER (ORDER BY r.rank, r.cycle), array_agg(r.root ORDER BY r.root)
     FROM ranked r GROUP BY r.rank, r.cycle;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_parts IS 'internal: the groups of tables to widen, in order';
+$$;

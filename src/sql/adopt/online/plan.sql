@@ -11,16 +11,16 @@
 -- requires: adopt/online/blockers.sql adopt/online/parts.sql adopt/online/swap.sql
 -- requires: adopt/online/positions.sql adopt/online/undo.sql
 
+-- The SQL to give each key its default.
 -- A key whose sequence is dropped comes last, in case another key's default calls that sequence.
-CREATE FUNCTION _snowflake_adopt_defaults(cols _snowflake_adopt_column[])
+CREATE FUNCTION snowflake_internal.adopt_defaults(cols snowflake_internal.adopt_column[])
 RETURNS TABLE (place bigint, rel regclass, name name, label text, sql text)
-LANGUAGE sql
-BEGIN ATOMIC
+LANGUAGE sql AS $$
     WITH own AS MATERIALIZED (
         SELECT (s.col).rel, (s.col).num, bool_or(s.is_identity) AS is_identity,
             string_agg(format('DROP SEQUENCE %s;', s.seq), E'\n')
                 FILTER (WHERE NOT s.is_identity AND cardinality(s.users) = 0) AS drops
-        FROM _snowflake_adopt_sequences(cols) s GROUP BY 1, 2
+        FROM adopt_sequences(cols) s GROUP BY 1, 2
     )
     SELECT row_number() OVER (ORDER BY own.drops IS NOT NULL, c.label), c.rel, c.name, c.label,
         concat_ws(E'\n', CASE WHEN own.is_identity THEN target || ' DROP IDENTITY;' END,
@@ -28,23 +28,22 @@ BEGIN ATOMIC
     FROM unnest(cols) c LEFT JOIN own USING (rel, num),
         format('ALTER TABLE %s ALTER COLUMN %I', c.rel, c.name) target
     WHERE c.gets_default AND c.is_root;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_defaults IS 'internal: the SQL to give each key its default';
+$$;
 
+-- The steps from the first swap to the end, and how many objects each swap changes.
 -- A small plan is swapped in one transaction, and so can be undone until its very end. A large one
 -- would hold its locks for too long, and seldom get them all.
-CREATE FUNCTION _snowflake_adopt_swaps(
-    cols _snowflake_adopt_column[], narrow _snowflake_adopt_column[],
-    deps _snowflake_adopt_dependent[], in_parts boolean)
-RETURNS TABLE (task _snowflake_adopt_task, objects bigint)
-LANGUAGE sql
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_swaps(
+    cols snowflake_internal.adopt_column[], narrow snowflake_internal.adopt_column[],
+    deps snowflake_internal.adopt_dependent[], in_parts boolean)
+RETURNS TABLE (task snowflake_internal.adopt_task, objects bigint)
+LANGUAGE sql AS $$
     WITH new_default AS MATERIALIZED (
-        SELECT * FROM _snowflake_adopt_defaults(cols)
+        SELECT * FROM adopt_defaults(cols)
     ), whole (tables, at_once) AS MATERIALIZED (
         SELECT array_agg(DISTINCT c.rel), count(*) > 0 AND NOT in_parts
             AND count(*) + (SELECT count(*) FROM new_default)
-                + (SELECT count(*) FROM unnest(deps) d WHERE NOT _snowflake_adopt_is_ours(d.label))
+                + (SELECT count(*) FROM unnest(deps) d WHERE NOT adopt_is_ours(d.label))
                 <= 100
         FROM unnest(narrow) c WHERE NOT c.inherited
     ), part (place, tables, defaults, keys) AS (
@@ -53,12 +52,12 @@ BEGIN ATOMIC
             ARRAY(SELECT d.rel FROM new_default d)
         FROM whole w WHERE w.at_once
         UNION ALL
-        SELECT p.place, p.tables, NULL, '{}' FROM _snowflake_adopt_parts(narrow) p
+        SELECT p.place, p.tables, NULL, '{}' FROM adopt_parts(narrow) p
         WHERE NOT (SELECT w.at_once FROM whole w)
     ), swap AS MATERIALIZED (
         SELECT p.place, p.tables, p.defaults, s.sql, s.late, s.objects,
             ARRAY(SELECT DISTINCT unnest(s.relations || p.keys) ORDER BY 1) AS relations
-        FROM part p, _snowflake_adopt_swap_plan(p.tables, narrow) s
+        FROM part p, adopt_swap_plan(p.tables, narrow) s
     ), step (phase, place, action, object, detail, sql, bytes, relations, lock_mode, command) AS (
         SELECT 0, 0::bigint, 'issue', 'a first ID',
             'The first one writes to the disk, which no client should wait for.',
@@ -67,16 +66,16 @@ BEGIN ATOMIC
         HAVING count(*) > 0 AND (
             SELECT bool_and(has_function_privilege(p.oid, 'EXECUTE')) FROM pg_proc p
             WHERE p.proname IN ('snowflake_nextval', 'snowflake_id')
-                AND p.pronamespace = _snowflake_adopt_schema())
+                AND p.pronamespace = adopt_schema())
         UNION ALL
         SELECT 1, s.place, 'swap',
             concat('table ', s.tables[1],
                    ' and ' || nullif(cardinality(s.tables) - 1, 0) || ' more'),
             format('Put the twins in place. The transaction changes %s objects.', s.objects),
             concat_ws(E'\n', s.sql, s.defaults), NULL::bigint, s.relations, 'ACCESS EXCLUSIVE',
-            format('SELECT %1$s._snowflake_adopt_require_twins(%2$L, %3$L); '
-                   'SELECT %1$s._snowflake_adopt_swap(%4$L, %5$L, %6$L);',
-                   _snowflake_adopt_schema(), own.rels, own.names,
+            format('SELECT snowflake_internal.adopt_require_twins(%1$L, %2$L); '
+                   'SELECT snowflake_internal.adopt_swap(%3$L, %4$L, %5$L);',
+                   own.rels, own.names,
                    s.tables, s.relations, s.defaults)
         FROM swap s, LATERAL (
             SELECT array_agg(c.rel), array_agg(c.name) FROM unnest(cols) c
@@ -84,18 +83,18 @@ BEGIN ATOMIC
         UNION ALL
         SELECT 2, d.place, 'set the default of', d.label, 'New rows get Snowflake IDs from now on.',
             d.sql, NULL, ARRAY[d.rel], 'ACCESS EXCLUSIVE',
-            format('SELECT %1$s._snowflake_adopt_require_twins(%2$L, %3$L); '
-                   'SELECT %1$s._snowflake_adopt_briefly(%2$L, %4$L, %5$L);',
-                   _snowflake_adopt_schema(), ARRAY[d.rel], ARRAY[d.name],
+            format('SELECT snowflake_internal.adopt_require_twins(%1$L, %2$L); '
+                   'SELECT snowflake_internal.adopt_briefly(%1$L, %3$L, %4$L);',
+                   ARRAY[d.rel], ARRAY[d.name],
                    'ACCESS EXCLUSIVE', d.sql)
         FROM new_default d WHERE NOT (SELECT w.at_once FROM whole w)
         UNION ALL
         SELECT 3, t.ordinality, t.action, t.object, t.detail, t.sql, t.bytes, t.relations,
             t.lock_mode, t.command
-        FROM _snowflake_adopt_finish(ARRAY(
+        FROM adopt_finish(ARRAY(
             SELECT DISTINCT ON (l.rel, l.name) l FROM unnest(
                 ARRAY(SELECT k FROM swap s, unnest(s.late) k)
-                || ARRAY(SELECT k FROM _snowflake_adopt_late_keys() k)) l
+                || ARRAY(SELECT k FROM adopt_late_keys() k)) l
             ORDER BY l.rel, l.name, l.is_valid)) WITH ORDINALITY t
         UNION ALL
         SELECT DISTINCT 4, 0, 'analyze', format('table %s', d.host),
@@ -104,26 +103,24 @@ BEGIN ATOMIC
         FROM unnest(deps) d WHERE d.kind = 'statistics object'
     )
     SELECT ROW(s.action, s.object, s.detail, s.sql, s.bytes, s.relations, s.lock_mode,
-               s.command)::_snowflake_adopt_task, swap.objects
+               s.command)::adopt_task, swap.objects
     FROM step s LEFT JOIN swap ON (s.action, s.place) = ('swap', swap.place)
     ORDER BY s.phase, s.place;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_swaps IS
-    'internal: the steps from the first swap to the end, and how many objects each swap changes';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_check_online(
-    cols _snowflake_adopt_column[], narrow _snowflake_adopt_column[],
-    deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql
-BEGIN ATOMIC
-    SELECT * FROM _snowflake_adopt_check_twins(cols, deps)
+-- The blockers and warnings that only an online run has.
+CREATE FUNCTION snowflake_internal.adopt_check_online(
+    cols snowflake_internal.adopt_column[], narrow snowflake_internal.adopt_column[],
+    deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql AS $$
+    SELECT * FROM adopt_check_twins(cols, deps)
     UNION
-    SELECT * FROM _snowflake_adopt_check_twin_users()
+    SELECT * FROM adopt_check_twin_users()
     UNION
-    SELECT * FROM _snowflake_adopt_check_fill(narrow, deps)
+    SELECT * FROM adopt_check_fill(narrow, deps)
     UNION
-    SELECT * FROM _snowflake_adopt_check_positions(narrow, deps)
+    SELECT * FROM adopt_check_positions(narrow, deps)
     UNION
     SELECT 'warning', 'the application', detail, hint
     FROM (VALUES
@@ -138,6 +135,4 @@ BEGIN ATOMIC
     SELECT 'warning', d.label, 'The swap makes it anew, so a call at that moment can fail.',
         'Have its callers try again, or give it a body in quotes instead of BEGIN ATOMIC or RETURN.'
     FROM unnest(deps) d WHERE d.kind IN ('function', 'procedure');
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_online IS
-    'internal: the blockers and warnings that only an online run has';
+$$;

@@ -3,28 +3,28 @@
 --
 -- requires: adopt/dependents.sql adopt/routines.sql
 
-CREATE FUNCTION _snowflake_adopt_unquote(identifier text) RETURNS text
-LANGUAGE sql IMMUTABLE STRICT
-RETURN CASE WHEN starts_with(identifier, '"')
-    THEN replace(substr(identifier, 2, length(identifier) - 2), '""', '"')
-    ELSE lower(identifier) END;
-COMMENT ON FUNCTION _snowflake_adopt_unquote IS 'internal: the name that an identifier spells';
+-- The name that an identifier spells.
+CREATE FUNCTION snowflake_internal.adopt_unquote(identifier text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT AS $$
+    SELECT CASE WHEN starts_with(identifier, '"')
+        THEN replace(substr(identifier, 2, length(identifier) - 2), '""', '"')
+        ELSE lower(identifier) END;
+$$;
 
+-- The matches of a pattern in source code.
 -- In the patterns, NAME stands for an identifier, and RELATION for one that may have a schema.
-CREATE FUNCTION _snowflake_adopt_find(source text, pattern text) RETURNS SETOF text[]
-LANGUAGE sql IMMUTABLE STRICT
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_find(source text, pattern text) RETURNS SETOF text[]
+LANGUAGE sql IMMUTABLE STRICT AS $body$
     SELECT regexp_matches(source, replace(
         replace(pattern, 'RELATION', $$(?:only\s+)?(?:NAME\s*\.\s*)?(NAME)$$),
         'NAME', $$(?:"(?:[^"]|"")+"|[\w$]+(?![\w$]))$$), 'gi');
-END;
-COMMENT ON FUNCTION _snowflake_adopt_find IS 'internal: the matches of a pattern in source code';
+$body$;
 
+-- The relations whose * a body stores by position, returns, or puts in a row variable.
 -- A star is harmless if its row stays whole, or if only a query around it picks columns by name.
-CREATE FUNCTION _snowflake_adopt_spread_stars(source text, is_sql boolean)
+CREATE FUNCTION snowflake_internal.adopt_spread_stars(source text, is_sql boolean)
 RETURNS TABLE (relation text, is_result boolean, row_type text)
-LANGUAGE sql IMMUTABLE
-BEGIN ATOMIC
+LANGUAGE sql IMMUTABLE AS $body$
     WITH statement AS (
         SELECT s.place = max(s.place) OVER () AND is_sql
                 OR s.words ~* $$\mreturn\s+query\M$$ AS returns,
@@ -38,9 +38,9 @@ BEGIN ATOMIC
         FROM string_to_table(source, ';') WITH ORDINALITY s (words, place) WHERE s.words ~ '\S'
     ), spread AS MATERIALIZED (
         SELECT s.words, use.is_stored, (
-                SELECT _snowflake_adopt_unquote(declared[2])
-                FROM _snowflake_adopt_find(top, $$\minto\s+(?:strict\s+)?(NAME)$$) target
-                JOIN _snowflake_adopt_find(source, $$(NAME)\s+RELATION\s*%\s*rowtype$$) declared
+                SELECT adopt_unquote(declared[2])
+                FROM adopt_find(top, $$\minto\s+(?:strict\s+)?(NAME)$$) target
+                JOIN adopt_find(source, $$(NAME)\s+RELATION\s*%\s*rowtype$$) declared
                     ON lower(declared[1]) = lower(target[1]) LIMIT 1) AS row_type,
             s.returns
         FROM statement s,
@@ -52,7 +52,7 @@ BEGIN ATOMIC
                 OR top ~* $$\m(into(\s+strict)?|for)\s+[\w$".]+\s*,$$) use (is_stored)
         WHERE top ~* ($$\m(select|returning)$$ || star)
     )
-    SELECT _snowflake_adopt_unquote(r.name), s.returns AND NOT s.is_stored,
+    SELECT adopt_unquote(r.name), s.returns AND NOT s.is_stored,
         CASE WHEN NOT s.is_stored THEN s.row_type END
     FROM spread s, LATERAL (
         -- What "select *" reads, what "returning *" does, and what "alias.*" does.
@@ -60,53 +60,51 @@ BEGIN ATOMIC
         FROM regexp_split_to_table(s.words, $$\mselect\s*\*$$, 'i') WITH ORDINALITY tail (words, n),
             regexp_replace(substring(tail.words FROM $$(?i)\mfrom\M.*$$),
                 $$\m(where|group|order|limit|loop|into|returning|conflict)\M.*$$, '', 'i') sources,
-            _snowflake_adopt_find(sources, $$(?:\mfrom\s|\mjoin\s|,)\s*RELATION$$) found
+            adopt_find(sources, $$(?:\mfrom\s|\mjoin\s|,)\s*RELATION$$) found
         WHERE tail.n > 1
         UNION
         SELECT found[1]
-        FROM _snowflake_adopt_find(s.words, $$\m(?:insert\s+into|update|delete\s+from)\s+RELATION$$
+        FROM adopt_find(s.words, $$\m(?:insert\s+into|update|delete\s+from)\s+RELATION$$
             || $$(?=(?:(?!\mreturning\M).)*\mreturning\s*\*)$$) found
         UNION
         SELECT named.name
-        FROM _snowflake_adopt_find(s.words, $$\m(?:select|returning)\s+(NAME)\s*\.\s*\*$$) star,
+        FROM adopt_find(s.words, $$\m(?:select|returning)\s+(NAME)\s*\.\s*\*$$) star,
             LATERAL (
                 SELECT star[1], star[1]
                 UNION ALL
-                SELECT found[1], found[2] FROM _snowflake_adopt_find(s.words,
+                SELECT found[1], found[2] FROM adopt_find(s.words,
                     $$(?:\m(?:from|join|update|into|using)\s|,)\s*RELATION$$
                     || $$\s+(?:as\s+)?(NAME)$$) found
                 UNION ALL
                 SELECT found[2], found[1]
-                FROM _snowflake_adopt_find(source, $$(NAME)\s+RELATION\s*%\s*rowtype$$) found
+                FROM adopt_find(source, $$(NAME)\s+RELATION\s*%\s*rowtype$$) found
             ) named (name, alias)
         WHERE lower(named.alias) = lower(star[1])
     ) r (name)
     WHERE s.is_stored OR s.returns OR s.row_type IS NOT NULL;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_spread_stars IS
-    'internal: the relations whose * a body stores by position, returns, or puts in a row variable';
+$body$;
 
-CREATE FUNCTION _snowflake_adopt_check_positions(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- Functions and views that count on the number or order of columns.
+CREATE FUNCTION snowflake_internal.adopt_check_positions(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $body$
     WITH tbl AS MATERIALIZED (
         SELECT t.oid::regclass AS rel, t.relname, t.reltype FROM pg_class t
         WHERE t.oid IN (SELECT c.rel FROM unnest(cols) c)
     ), routine AS MATERIALIZED (
-        SELECT * FROM _snowflake_adopt_routines()
+        SELECT * FROM adopt_routines()
     ), use (label, rel, how) AS (
         SELECT r.label, t.rel, 'inserts into %s with no column list'
-        FROM routine r, _snowflake_adopt_find(r.source, $$\minsert\s+into\s+RELATION$$
+        FROM routine r, adopt_find(r.source, $$\minsert\s+into\s+RELATION$$
                 || $$(?:\s+as\s+NAME)?[\s(]+(?:values\s*\(|select\M|with\M|table\M)$$) found, tbl t
-        WHERE t.relname = _snowflake_adopt_unquote(found[1])
+        WHERE t.relname = adopt_unquote(found[1])
         UNION
         SELECT r.label, t.rel, 'reads * from %s into other columns or variables'
         FROM routine r
         JOIN pg_proc p ON p.oid = r.id AND r.source ~* $$\*|\mtable\M$$
         JOIN pg_language l ON l.oid = p.prolang
-        CROSS JOIN _snowflake_adopt_spread_stars(r.source, l.lanname = 'sql') s
+        CROSS JOIN adopt_spread_stars(r.source, l.lanname = 'sql') s
         JOIN tbl t ON t.relname = s.relation OR t.rel IN (
             SELECT g.tgrelid FROM pg_trigger g
             WHERE g.tgfoid = r.id AND s.relation IN (g.tgnewtable, g.tgoldtable))
@@ -125,7 +123,7 @@ BEGIN ATOMIC
         UNION
         -- The server prints these, so they have one spelling: "table alias(" and ")::table".
         SELECT d.label, t.rel, 'names the columns of %s by their positions'
-        FROM unnest(deps) d, _snowflake_adopt_find(d.create_sql,
+        FROM unnest(deps) d, adopt_find(d.create_sql,
                 $$(NAME\.NAME) (?:"[^"]+"|[a-z_][\w$]*)\(|\)::(NAME\.NAME)$$) found, tbl t
         WHERE t.rel::text = coalesce(found[1], found[2])
             AND d.kind IN ('view', 'materialized view', 'rule', 'policy', 'function', 'procedure')
@@ -133,6 +131,4 @@ BEGIN ATOMIC
     SELECT 'blocker', u.label, format('It %s, and the columns will move.', format(u.how, u.rel)),
         'Write it so that it goes by the columns'' names, or adopt without --online.'
     FROM use u;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_positions IS
-    'internal: functions and views that count on the number or order of columns';
+$body$;

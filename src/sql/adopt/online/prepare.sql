@@ -2,10 +2,10 @@
 --
 -- requires: adopt/online/twins.sql adopt/properties.sql
 
+-- The SQL to give a twin its column's statistics target, options and grants.
 -- A role that may read each column must be able to read the twin too, or SELECT * would fail.
-CREATE FUNCTION _snowflake_adopt_twin_settings(rel regclass, num smallint) RETURNS text
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_twin_settings(rel regclass, num smallint) RETURNS text
+LANGUAGE sql STABLE AS $$
     SELECT nullif(concat_ws(E'\n',
         CASE WHEN a.attstattarget >= 0 THEN
             format('%s SET STATISTICS %s;', target, a.attstattarget) END,
@@ -18,69 +18,66 @@ BEGIN ATOMIC
                 coalesce(nullif(g.grantee, 0)::regrole::text, 'PUBLIC'),
                 CASE WHEN g.is_grantable THEN ' WITH GRANT OPTION' END), E'\n' ORDER BY ordinality)
          FROM aclexplode(a.attacl) WITH ORDINALITY g)), '')
-    FROM pg_attribute a, _snowflake_adopt_twin_column(a.attname) twin,
+    FROM pg_attribute a, adopt_twin_column(a.attname) twin,
         format('ALTER TABLE ONLY %s ALTER COLUMN %I', rel, twin) target
     WHERE (a.attrelid, a.attnum) = (rel, num);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_twin_settings IS
-    'internal: the SQL to give a twin its column''s statistics target, options and grants';
+$$;
 
+-- A name for a trigger to fire last.
 -- Triggers fire in the order of their names, and ours must see what the others have made of a row.
-CREATE FUNCTION _snowflake_adopt_copier_name(root regclass) RETURNS text
-LANGUAGE sql STABLE
-RETURN (
-    SELECT concat(max(t.tgname::text COLLATE "C"), '~snowflake_twins') FROM pg_trigger t
-    WHERE t.tgrelid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root))
-        AND t.tgname > '~snowflake_twins' AND NOT _snowflake_adopt_is_ours(t.tgname::text));
-COMMENT ON FUNCTION _snowflake_adopt_copier_name IS 'internal: a name for a trigger to fire last';
+CREATE FUNCTION snowflake_internal.adopt_copier_name(root regclass) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT (
+        SELECT concat(max(t.tgname::text COLLATE "C"), '~snowflake_twins') FROM pg_trigger t
+        WHERE t.tgrelid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root))
+            AND t.tgname > '~snowflake_twins' AND NOT adopt_is_ours(t.tgname::text));
+$$;
 
-CREATE FUNCTION _snowflake_adopt_copier_function(root regclass) RETURNS text
-LANGUAGE sql STABLE
-RETURN coalesce(
-    (SELECT t.routine::text FROM _snowflake_adopt_copiers() t WHERE t.rel = root),
-    (SELECT format('%s.%I()', c.relnamespace::regnamespace, _snowflake_adopt_twin_name(root::text))
-     FROM pg_class c WHERE c.oid = root));
-COMMENT ON FUNCTION _snowflake_adopt_copier_function IS
-    'internal: the function that fills a table''s twins, or will';
+-- The function that fills a table's twins, or will.
+CREATE FUNCTION snowflake_internal.adopt_copier_function(root regclass) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(
+        (SELECT t.routine::text FROM adopt_copiers() t WHERE t.rel = root),
+        (SELECT format('%s.%I()', c.relnamespace::regnamespace, adopt_twin_name(root::text))
+         FROM pg_class c WHERE c.oid = root));
+$$;
 
-CREATE FUNCTION _snowflake_adopt_update_hooks(cols _snowflake_adopt_column[])
+-- For each table to fill, how to avoid its triggers and rules, and which still fire.
+CREATE FUNCTION snowflake_internal.adopt_update_hooks(cols snowflake_internal.adopt_column[])
 RETURNS TABLE (rel regclass, as_replica boolean, firing text, has_rule boolean)
-LANGUAGE sql
-BEGIN ATOMIC
+LANGUAGE sql AS $body$
     WITH hook (rel, label, mode, is_rule) AS (
         SELECT t.tgrelid, format('trigger %I', t.tgname), t.tgenabled, false FROM pg_trigger t
         WHERE t.tgtype::integer & 16 <> 0 AND cardinality(t.tgattr::smallint[]) = 0 -- any UPDATE
             AND (NOT t.tgisinternal OR t.tgparentid <> 0 AND t.tgconstrrelid = 0)
-            AND NOT _snowflake_adopt_is_ours(t.tgname::text)
+            AND NOT adopt_is_ours(t.tgname::text)
         UNION ALL
         SELECT r.ev_class, format('rule %I', r.rulename), r.ev_enabled, true FROM pg_rewrite r
         WHERE r.ev_type = '2'
     ), caller (may) AS MATERIALIZED (
-        SELECT t.error_code IS NULL FROM _snowflake_adopt_try(
+        SELECT t.error_code IS NULL FROM adopt_try(
             $$SELECT set_config('session_replication_role', 'replica', true)$$) t
     ), tbl (rel, as_replica) AS (
         SELECT p.rel, caller.may AND p.rel NOT IN (SELECT h.rel FROM hook h WHERE h.mode = 'R')
-        FROM caller, _snowflake_adopt_proofs(cols) p WHERE p.is_valid IS NOT TRUE
+        FROM caller, adopt_proofs(cols) p WHERE p.is_valid IS NOT TRUE
     )
     SELECT t.rel, t.as_replica, string_agg(h.label, ', ' ORDER BY h.label), bool_or(h.is_rule)
     FROM tbl t
     LEFT JOIN hook h ON h.rel = t.rel AND (h.mode = 'A' OR h.mode = 'O' AND NOT t.as_replica)
     GROUP BY t.rel, t.as_replica;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_update_hooks IS
-    'internal: for each table to fill, how to avoid its triggers and rules, and which still fire';
+$body$;
 
-CREATE FUNCTION _snowflake_adopt_add_twins(cols _snowflake_adopt_column[])
-RETURNS SETOF _snowflake_adopt_task
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The steps that add twin columns.
+CREATE FUNCTION snowflake_internal.adopt_add_twins(cols snowflake_internal.adopt_column[])
+RETURNS SETOF snowflake_internal.adopt_task
+LANGUAGE sql STABLE AS $$
     WITH proof (root, statements) AS (
-        SELECT _snowflake_adopt_root(p.rel), string_agg(format(
+        SELECT adopt_root(p.rel), string_agg(format(
             'ALTER TABLE %s ADD CONSTRAINT %I CHECK (%s) NO INHERIT NOT VALID;',
             p.rel, p.name, p.expression), E'\n' ORDER BY p.rel)
-        FROM _snowflake_adopt_proofs(cols) p WHERE p.is_valid IS NULL GROUP BY 1
+        FROM adopt_proofs(cols) p WHERE p.is_valid IS NULL GROUP BY 1
     ), tbl AS (
-        SELECT _snowflake_adopt_root(c.rel) AS root,
+        SELECT adopt_root(c.rel) AS root,
             string_agg(format('ADD COLUMN %I %s', twin, c.wide_type), ', ' ORDER BY c.num)
                 FILTER (WHERE NOT c.inherited AND a.attname IS NULL) AS additions,
             string_agg(format('NEW.%I := NEW.%I;', twin, c.name), ' ' ORDER BY c.num)
@@ -91,9 +88,9 @@ BEGIN ATOMIC
                 FILTER (WHERE NOT c.inherited) AS names,
             string_agg(concat_ws(E'\n',
                 format('COMMENT ON COLUMN %s.%I IS ''~snowflake_twin'';', c.rel, twin),
-                _snowflake_adopt_twin_settings(c.rel, c.num)), E'\n') AS settings
+                adopt_twin_settings(c.rel, c.num)), E'\n') AS settings
         FROM unnest(cols) c
-        CROSS JOIN _snowflake_adopt_twin_column(c.name) twin
+        CROSS JOIN adopt_twin_column(c.name) twin
         LEFT JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.rel, twin)
         GROUP BY 1
     )
@@ -113,47 +110,44 @@ BEGIN ATOMIC
         NULL::bigint, ARRAY[t.root], 'ACCESS EXCLUSIVE', NULL
     FROM tbl t
     LEFT JOIN proof ON proof.root = t.root
-    LEFT JOIN _snowflake_adopt_copiers() old ON old.rel = t.root
-    CROSS JOIN _snowflake_adopt_copier_name(t.root) copier
-    CROSS JOIN _snowflake_adopt_copier_function(t.root) code
+    LEFT JOIN adopt_copiers() old ON old.rel = t.root
+    CROSS JOIN adopt_copier_name(t.root) copier
+    CROSS JOIN adopt_copier_function(t.root) code
     WHERE t.additions IS NOT NULL OR proof.root IS NOT NULL;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_add_twins IS 'internal: the steps that add twin columns';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_remove(keep name[])
-RETURNS SETOF _snowflake_adopt_task
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The steps that drop our constraints and indexes, but for the sound ones named.
+CREATE FUNCTION snowflake_internal.adopt_remove(keep name[])
+RETURNS SETOF snowflake_internal.adopt_task
+LANGUAGE sql STABLE AS $$
     SELECT 'drop', format('constraint %I on %s', k.conname, k.conrelid::regclass),
         'An earlier run made it.',
         format('ALTER TABLE %s DROP CONSTRAINT %I;', k.conrelid::regclass, k.conname), NULL::bigint,
         array_remove(ARRAY[k.conrelid, k.confrelid], 0)::regclass[], 'ACCESS EXCLUSIVE', NULL
     FROM pg_constraint k LEFT JOIN pg_class i ON i.oid = k.conindid
-    WHERE _snowflake_adopt_is_ours(k.conname::text) AND k.coninhcount = 0 AND (
+    WHERE adopt_is_ours(k.conname::text) AND k.coninhcount = 0 AND (
         k.conname NOT IN (SELECT unnest(keep))
         -- A foreign key holds on to its index.
-        OR _snowflake_adopt_is_ours(i.relname::text) AND i.relname NOT IN (SELECT unnest(keep))
+        OR adopt_is_ours(i.relname::text) AND i.relname NOT IN (SELECT unnest(keep))
         -- A detached partition, or a copy made with LIKE, has the CHECKs but not the trigger.
-        OR k.contype = 'c' AND k.conrelid NOT IN (SELECT t.rel FROM _snowflake_adopt_copiers() t))
+        OR k.contype = 'c' AND k.conrelid NOT IN (SELECT t.rel FROM adopt_copiers() t))
     UNION ALL
     SELECT 'drop', format('index %s', c.oid::regclass), 'An earlier run made it, or began to.',
         format('DROP INDEX CONCURRENTLY %s;', c.oid::regclass), NULL, NULL, NULL, NULL
     FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
-    WHERE _snowflake_adopt_is_ours(c.relname::text)
+    WHERE adopt_is_ours(c.relname::text)
         AND (NOT i.indisvalid OR c.relname NOT IN (SELECT unnest(keep)));
-END;
-COMMENT ON FUNCTION _snowflake_adopt_remove IS
-    'internal: the steps that drop our constraints and indexes, but for the sound ones named';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_prepare(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
-RETURNS SETOF _snowflake_adopt_task
-LANGUAGE sql
-BEGIN ATOMIC
+-- The steps that are left before the swap.
+CREATE FUNCTION snowflake_internal.adopt_prepare(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
+RETURNS SETOF snowflake_internal.adopt_task
+LANGUAGE sql AS $$
     WITH proof AS MATERIALIZED (
-        SELECT * FROM _snowflake_adopt_proofs(cols)
+        SELECT * FROM adopt_proofs(cols)
     ), twin AS MATERIALIZED (
-        SELECT * FROM _snowflake_adopt_twins(cols, deps)
+        SELECT * FROM adopt_twins(cols, deps)
     ), tbl AS MATERIALIZED (
         SELECT c.rel, array_agg(c.name) AS names, array_agg(twin) AS twins,
             string_agg(format('%I = %I', twin, c.name), ', ') AS assignments,
@@ -161,7 +155,7 @@ BEGIN ATOMIC
             format('ctid OPERATOR(pg_catalog.>=) $1 AND ctid OPERATOR(pg_catalog.<) $2 AND (%s)',
                 string_agg(format('%I IS NULL AND %I IS NOT NULL', twin, c.name), ' OR '))
                 AS unfilled
-        FROM unnest(cols) c, _snowflake_adopt_twin_column(c.name) twin
+        FROM unnest(cols) c, adopt_twin_column(c.name) twin
         GROUP BY c.rel
     ), reworded AS MATERIALIZED (
         SELECT r.* FROM (
@@ -170,7 +164,7 @@ BEGIN ATOMIC
             FROM twin t WHERE t.kind <> 'f' AND t.is_valid IS NOT TRUE GROUP BY t.rel
         ) wanted (rel, indexes, checks)
         LEFT JOIN tbl USING (rel),
-        _snowflake_adopt_reword(wanted.rel, wanted.indexes, wanted.checks, tbl.names, tbl.twins) r
+        adopt_reword(wanted.rel, wanted.indexes, wanted.checks, tbl.names, tbl.twins) r
     ), kept AS MATERIALIZED (
         -- Renaming an index or its table changes the name that its twin should have. The old twin
         -- cannot be dropped if a swapped table refers to it, so it gets that name.
@@ -179,8 +173,8 @@ BEGIN ATOMIC
         JOIN reworded r USING (id)
         JOIN pg_index i ON i.indexrelid = t.id AND i.indisunique
         JOIN pg_constraint k
-            ON k.confrelid = t.rel AND NOT _snowflake_adopt_is_ours(k.conname::text)
-        JOIN pg_class c ON c.oid = k.conindid AND _snowflake_adopt_is_ours(c.relname::text)
+            ON k.confrelid = t.rel AND NOT adopt_is_ours(k.conname::text)
+        JOIN pg_class c ON c.oid = k.conindid AND adopt_is_ours(c.relname::text)
         WHERE t.kind = 'i' AND t.is_valid IS NULL AND c.relname NOT IN (SELECT name FROM twin)
             AND r.definition = concat(substring(pg_get_indexdef(c.oid) FROM 'USING .*'), (
                 SELECT format(' TABLESPACE %I', s.spcname) FROM pg_tablespace s
@@ -195,22 +189,22 @@ BEGIN ATOMIC
         WHERE NOT EXISTS (TABLE unbuilt)
         ORDER BY pg_relation_size(p.rel) LIMIT 1
     ), step (phase, place, action, object, detail, sql, bytes, relations, lock_mode, command) AS (
-        SELECT 1, (t.lock_mode IS NULL)::text, t.* FROM _snowflake_adopt_remove(ARRAY(
+        SELECT 1, (t.lock_mode IS NULL)::text, t.* FROM adopt_remove(ARRAY(
             SELECT name FROM proof UNION SELECT name FROM twin UNION SELECT old_name FROM kept)) t
         UNION ALL
         SELECT 2, '', 'rename', format('index %s', k.old), 'Its original has been renamed.',
             format('ALTER INDEX %s RENAME TO %I;', k.old, k.name), NULL, NULL, NULL, NULL
         FROM kept k
         UNION ALL
-        SELECT 2, '', t.* FROM _snowflake_adopt_add_twins(cols) t
+        SELECT 2, '', t.* FROM adopt_add_twins(cols) t
         UNION ALL
         SELECT 3, p.rel::text || 1, 'fill', format('table %s', p.rel),
             'Copy the values of the old rows, a few pages at a time.', fill,
             pg_total_relation_size(p.rel), ARRAY[p.rel], NULL,
-            format('SELECT * FROM %s._snowflake_adopt_fill(%L, %L, %L, %L, %L, $1, $2, $3, $4)',
-                   _snowflake_adopt_schema(), p.rel, p.name, fill,
+            format('SELECT * FROM snowflake_internal.adopt_fill(%L, %L, %L, %L, %L, $1, $2, $3, $4)',
+                   p.rel, p.name, fill,
                    format('SELECT true FROM ONLY %s WHERE %s', p.rel, tbl.unfilled), h.as_replica)
-        FROM proof p JOIN tbl USING (rel) JOIN _snowflake_adopt_update_hooks(cols) h USING (rel),
+        FROM proof p JOIN tbl USING (rel) JOIN adopt_update_hooks(cols) h USING (rel),
             format('UPDATE ONLY %s SET %s WHERE %s;', p.rel, tbl.assignments, tbl.unfilled) fill
         UNION ALL
         SELECT 3, p.rel::text || 2, 'verify', format('table %s', p.rel),
@@ -250,5 +244,4 @@ BEGIN ATOMIC
     )
     SELECT s.action, s.object, s.detail, s.sql, s.bytes, s.relations, s.lock_mode, s.command
     FROM step s ORDER BY s.phase, s.place COLLATE "C", s.object;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_prepare IS 'internal: the steps that are left before the swap';
+$$;

@@ -3,17 +3,17 @@
 -- requires: adopt/columns.sql adopt/dependents.sql adopt/steps.sql adopt/online/execute.sql
 -- requires: adopt/online/late_keys.sql adopt/online/prepare.sql
 
-CREATE FUNCTION _snowflake_adopt_swap_columns(
-    cols _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+-- The SQL that gives twins all that their columns have, and then their names.
+CREATE FUNCTION snowflake_internal.adopt_swap_columns(
+    cols snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
 RETURNS text
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     WITH col AS MATERIALIZED (
         SELECT c.rel, c.num, c.name, c.inherited, a.attnotnull, a.attidentity, twin,
             (SELECT count(*) FROM pg_partition_ancestors(c.rel)) AS level,
-            _snowflake_adopt_twin_name(c.label) AS spare_name
+            adopt_twin_name(c.label) AS spare_name
         FROM unnest(cols) c JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num),
-            _snowflake_adopt_twin_column(c.name) twin
+            adopt_twin_column(c.name) twin
     ), not_null AS (
         -- From PostgreSQL 18, NOT NULL is a constraint, with a name and perhaps a comment.
         SELECT c.*, k.conname, obj_description(k.oid, 'pg_constraint') AS comment
@@ -60,7 +60,7 @@ BEGIN ATOMIC
         FROM col c JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (c.rel, c.num)
         WHERE d.oid NOT IN (SELECT dep.id FROM unnest(deps) dep WHERE dep.kind = 'default value')
         UNION ALL
-        SELECT 3, c.level, _snowflake_adopt_twin_settings(c.rel, c.num) FROM col c
+        SELECT 3, c.level, adopt_twin_settings(c.rel, c.num) FROM col c
         UNION ALL
         SELECT 3, c.level, format('COMMENT ON COLUMN %s.%I IS %L;', c.rel, c.twin, comment)
         FROM col c, col_description(c.rel, c.num) comment
@@ -76,13 +76,11 @@ BEGIN ATOMIC
         FROM not_null n WHERE n.conname IS NOT NULL
     )
     SELECT string_agg(s.sql, E'\n' ORDER BY s.phase, s.level, s.sql) FROM statement s;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_swap_columns IS
-    'internal: the SQL that gives twins all that their columns have, and then their names';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_swap_index(id oid, twin name, nums smallint[]) RETURNS text
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+-- The SQL that makes a twin the index.
+CREATE FUNCTION snowflake_internal.adopt_swap_index(id oid, twin name, nums smallint[]) RETURNS text
+LANGUAGE sql STABLE AS $$
     SELECT concat_ws(E'\n',
         CASE WHEN k.oid IS NULL
             THEN format('ALTER INDEX %s.%I RENAME TO %I;',
@@ -90,7 +88,7 @@ BEGIN ATOMIC
             ELSE format('ALTER TABLE %s ADD CONSTRAINT %I %s USING INDEX %I;', i.indrelid::regclass,
                 k.conname, CASE k.contype WHEN 'p' THEN 'PRIMARY KEY' ELSE 'UNIQUE' END, twin) END,
         (SELECT string_agg(format('ALTER TABLE %s RENAME COLUMN %I TO %I;', id::regclass,
-                                  _snowflake_adopt_twin_column(a.attname), a.attname), E'\n')
+                                  adopt_twin_column(a.attname), a.attname), E'\n')
          FROM pg_attribute a
          WHERE a.attrelid = i.indrelid AND a.attnum = ANY (nums) AND a.attnum = ANY (i.indkey)),
         (SELECT format('ALTER INDEX %s ATTACH PARTITION %s;', p.inhparent::regclass, id::regclass)
@@ -100,37 +98,36 @@ BEGIN ATOMIC
     LEFT JOIN pg_constraint k
         ON (k.conrelid, k.conindid) = (i.indrelid, c.oid) AND k.contype IN ('p', 'u')
     WHERE i.indexrelid = id;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_swap_index IS 'internal: the SQL that makes a twin the index';
+$$;
 
+-- The SQL that swaps these tables' twins in, and whether all of them are ready.
 -- The locking run's steps drop and remake all that depends on the columns. Here they are given
 -- other SQL for whatever would have to read a table.
-CREATE FUNCTION _snowflake_adopt_swap_plan(
-    tables regclass[], twinned _snowflake_adopt_column[],
-    OUT sql text, OUT relations regclass[], OUT late _snowflake_adopt_late_key[],
+CREATE FUNCTION snowflake_internal.adopt_swap_plan(
+    tables regclass[], twinned snowflake_internal.adopt_column[],
+    OUT sql text, OUT relations regclass[], OUT late snowflake_internal.adopt_late_key[],
     OUT objects bigint, OUT is_ready boolean)
-LANGUAGE sql
-BEGIN ATOMIC
+LANGUAGE sql AS $$
     WITH found (cols) AS MATERIALIZED (
         SELECT ARRAY(
             SELECT c FROM unnest(twinned) c
             WHERE coalesce(pg_partition_root(c.rel), c.rel) = ANY (tables))
     ), given (cols, deps) AS MATERIALIZED (
         SELECT cols, ARRAY(
-            SELECT d FROM _snowflake_adopt_dependents(cols) d
-            WHERE NOT _snowflake_adopt_is_ours(d.label))
+            SELECT d FROM adopt_dependents(cols) d
+            WHERE NOT adopt_is_ours(d.label))
         FROM found
     ), dep AS MATERIALIZED (
         SELECT d AS whole, d.kind, d.id, d.host, t.name AS twin, t.is_valid AS twin_is_valid,
             k.contype, k.conname, k.confrelid, k.coninhcount, k.conparentid, k.convalidated,
             CASE WHEN k.contype = 'f' AND k.conparentid = 0 AND k.convalidated AND t.id IS NULL
-                THEN ARRAY(SELECT l FROM _snowflake_adopt_make_late(d.id) l) ELSE '{}' END AS late
+                THEN ARRAY(SELECT l FROM adopt_make_late(d.id) l) ELSE '{}' END AS late
         FROM given
         CROSS JOIN unnest(deps) d
-        LEFT JOIN _snowflake_adopt_twins(twinned, deps) t ON (t.id, t.label) = (d.id, d.label)
+        LEFT JOIN adopt_twins(twinned, deps) t ON (t.id, t.label) = (d.id, d.label)
         LEFT JOIN pg_constraint k ON (k.tableoid, k.oid) = (d.class, d.id)
         -- An earlier swap, that of the referring table, deals with such a key.
-        WHERE t.kind IS DISTINCT FROM 'f' OR _snowflake_adopt_root(d.host) = ANY (tables)
+        WHERE t.kind IS DISTINCT FROM 'f' OR adopt_root(d.host) = ANY (tables)
             OR NOT EXISTS (
                 SELECT FROM unnest(twinned) c WHERE c.rel = d.host AND c.num = ANY (k.conkey))
     ), changed (deps) AS MATERIALIZED (
@@ -143,7 +140,7 @@ BEGIN ATOMIC
                             FROM pg_constraint k
                             WHERE (k.conrelid, k.conindid) = (d.host, d.id) AND k.contype <> 'f'),
                             format('DROP INDEX %s;', d.id::regclass)) END,
-                    'create_sql', _snowflake_adopt_swap_index(d.id, d.twin, ARRAY(
+                    'create_sql', adopt_swap_index(d.id, d.twin, ARRAY(
                         SELECT c.num FROM given, unnest(cols) c WHERE c.rel = d.host)))
                 WHEN d.twin IS NOT NULL OR d.contype = 'c' AND d.coninhcount = 0
                 THEN jsonb_build_object(
@@ -160,33 +157,33 @@ BEGIN ATOMIC
                 ELSE '{}' END)
             FROM dep d)
     ), step AS MATERIALIZED (
-        SELECT s.* FROM given, changed, _snowflake_adopt_steps(cols, changed.deps) WITH ORDINALITY s
+        SELECT s.* FROM given, changed, adopt_steps(cols, changed.deps) WITH ORDINALITY s
     ), late_key AS (
         SELECT l AS whole, l.* FROM dep d, unnest(d.late) l
     )
     SELECT concat_ws(E'\n',
             (SELECT string_agg(format(E'DROP TRIGGER %I ON %s;\nDROP FUNCTION %s;',
-                coalesce(t.name::text, _snowflake_adopt_copier_name(root)), root,
-                _snowflake_adopt_copier_function(root)), E'\n')
-             FROM unnest(tables) root LEFT JOIN _snowflake_adopt_copiers() t ON t.rel = root),
+                coalesce(t.name::text, adopt_copier_name(root)), root,
+                adopt_copier_function(root)), E'\n')
+             FROM unnest(tables) root LEFT JOIN adopt_copiers() t ON t.rel = root),
             (SELECT string_agg(s.sql, E'\n' ORDER BY ordinality) FROM step s WHERE action = 'drop'),
-            _snowflake_adopt_swap_columns(cols, deps),
+            adopt_swap_columns(cols, deps),
             (SELECT string_agg(s.sql, E'\n' ORDER BY ordinality) FROM step s
              WHERE action = 'remake'),
             (SELECT string_agg(format(E'ALTER TABLE %1$s ADD CONSTRAINT %2$I %3$s NOT VALID;\n'
                 'COMMENT ON CONSTRAINT %2$I ON %1$s IS %4$L;',
                 l.rel, l.name, l.definition, '~snowflake_late ' || l.note::text), E'\n')
              FROM late_key l),
-            format('SELECT %s._snowflake_adopt_discard_plans();', _snowflake_adopt_schema())),
+            'SELECT snowflake_internal.adopt_discard_plans();'),
         ARRAY(
             SELECT unnest(tables)
             UNION
-            SELECT _snowflake_adopt_root(rel)
+            SELECT adopt_root(rel)
             FROM dep d, unnest(ARRAY[d.host, nullif(d.confrelid, 0)::regclass]) rel
             WHERE rel IS NOT NULL),
         ARRAY(SELECT l.whole FROM late_key l),
         cardinality(cols) + (SELECT count(*) FROM dep),
-        NOT EXISTS (SELECT FROM _snowflake_adopt_proofs(cols) p WHERE p.is_valid IS NOT TRUE)
+        NOT EXISTS (SELECT FROM adopt_proofs(cols) p WHERE p.is_valid IS NOT TRUE)
             AND tables <@ ARRAY(SELECT c.rel FROM unnest(cols) c)
             AND NOT EXISTS (SELECT FROM step s WHERE s.action = 'refresh')
             AND NOT EXISTS (
@@ -194,11 +191,10 @@ BEGIN ATOMIC
                 WHERE d.twin IS NOT NULL AND d.twin_is_valid IS NOT TRUE
                     OR (d.whole).create_sql IS NULL)
     FROM given;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_swap_plan IS
-    'internal: the SQL that swaps these tables'' twins in, and whether all of them are ready';
+$$;
 
-CREATE FUNCTION _snowflake_adopt_require_ready(is_ready boolean, statements text) RETURNS text
+-- The statements, or an error.
+CREATE FUNCTION snowflake_internal.adopt_require_ready(is_ready boolean, statements text) RETURNS text
 LANGUAGE plpgsql
 AS $$
 BEGIN
@@ -209,33 +205,31 @@ BEGIN
         MESSAGE = 'the tables have changed since the plan was made';
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_require_ready IS 'internal: the statements, or an error';
 
+-- An error unless each column that refers to these is wide or has a twin.
 -- A foreign key that is newer than the plan may come from a column that could not hold a new ID.
-CREATE FUNCTION _snowflake_adopt_require_twins(rels regclass[], names name[]) RETURNS text
-LANGUAGE sql STABLE
-RETURN _snowflake_adopt_require_ready(NOT EXISTS (
-    SELECT c.rel, c.num FROM unnest(_snowflake_adopt_columns('{}', ARRAY(
-        SELECT ROW(a.attrelid, a.attnum)::_snowflake_adopt_place
-        FROM unnest(rels, names) c (rel, name)
-        JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.rel, c.name)))) c
-    WHERE c.wide_type IS NOT NULL
-    EXCEPT
-    SELECT c.rel, c.num FROM unnest(_snowflake_adopt_twinned()) c), NULL);
-COMMENT ON FUNCTION _snowflake_adopt_require_twins IS
-    'internal: an error unless each column that refers to these is wide or has a twin';
+CREATE FUNCTION snowflake_internal.adopt_require_twins(rels regclass[], names name[]) RETURNS text
+LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT adopt_require_ready(NOT EXISTS (
+        SELECT c.rel, c.num FROM unnest(adopt_columns('{}', ARRAY(
+            SELECT ROW(a.attrelid, a.attnum)::adopt_place
+            FROM unnest(rels, names) c (rel, name)
+            JOIN pg_attribute a ON (a.attrelid, a.attname) = (c.rel, c.name)))) c
+        WHERE c.wide_type IS NOT NULL
+        EXCEPT
+        SELECT c.rel, c.num FROM unnest(adopt_twinned()) c), NULL);
+$$;
 
+-- Swap twins in, and then set the defaults.
 -- The first plan may be hours old, and dropping a column would silently drop an index that has been
 -- made since. So the swap is planned again, while the caller holds off changes to the schema, but
 -- before any client has to wait. What can still be created, such as a view, makes the drop fail.
-CREATE FUNCTION _snowflake_adopt_swap(tables regclass[], relations regclass[], defaults text)
+CREATE FUNCTION snowflake_internal.adopt_swap(tables regclass[], relations regclass[], defaults text)
 RETURNS void
-LANGUAGE sql
-BEGIN ATOMIC
-    SELECT _snowflake_adopt_briefly(_snowflake_adopt_swap.relations, 'ACCESS EXCLUSIVE',
-        _snowflake_adopt_require_ready(
-            p.is_ready AND p.relations <@ _snowflake_adopt_swap.relations,
+LANGUAGE sql SET search_path = snowflake_internal, pg_temp AS $$
+    SELECT adopt_briefly(adopt_swap.relations, 'ACCESS EXCLUSIVE',
+        adopt_require_ready(
+            p.is_ready AND p.relations <@ adopt_swap.relations,
             concat_ws(E'\n', p.sql, defaults)))
-    FROM _snowflake_adopt_swap_plan(tables, _snowflake_adopt_twinned()) p;
-END;
-COMMENT ON FUNCTION _snowflake_adopt_swap IS 'internal: swap twins in, and then set the defaults';
+    FROM adopt_swap_plan(tables, adopt_twinned()) p;
+$$;

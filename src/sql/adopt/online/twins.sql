@@ -4,7 +4,8 @@
 -- column, has "~snowflake_" in its name, and a hash of its definition. So an object whose original
 -- has changed since is no longer recognized, and is dropped and made anew.
 
-CREATE TYPE _snowflake_adopt_task AS (
+-- A step that pg_snowflake carries out.
+CREATE TYPE snowflake_internal.adopt_task AS (
     action text,
     object text,
     detail text,
@@ -14,142 +15,142 @@ CREATE TYPE _snowflake_adopt_task AS (
     lock_mode text,       -- NULL unless it stops writes, and so must lock briefly
     command text          -- what the client sends, if that is not just the SQL
 );
-COMMENT ON TYPE _snowflake_adopt_task IS 'internal: a step that pg_snowflake carries out';
 
+-- The name of a column's twin.
 -- A subscriber needs a column of this name, so it does not depend on anything local.
-CREATE FUNCTION _snowflake_adopt_twin_column(col name) RETURNS name
-LANGUAGE sql IMMUTABLE
-RETURN '_snowflake_' || CASE WHEN octet_length(col::text) <= 52 THEN col::text
-    ELSE to_hex(hashtextextended(col::text, 0)) END;
-COMMENT ON FUNCTION _snowflake_adopt_twin_column IS 'internal: the name of a column''s twin';
+CREATE FUNCTION snowflake_internal.adopt_twin_column(col name) RETURNS name
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT '_snowflake_' || CASE WHEN octet_length(col::text) <= 52 THEN col::text
+        ELSE to_hex(hashtextextended(col::text, 0)) END;
+$$;
 
+-- A name for an online run's object.
 -- The tilde makes a CHECK come after the user's, so that an error names theirs.
-CREATE FUNCTION _snowflake_adopt_twin_name(definition text) RETURNS name
-LANGUAGE sql IMMUTABLE
-RETURN '~snowflake_' || to_hex(hashtextextended(definition, 0));
-COMMENT ON FUNCTION _snowflake_adopt_twin_name IS 'internal: a name for an online run''s object';
+CREATE FUNCTION snowflake_internal.adopt_twin_name(definition text) RETURNS name
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT '~snowflake_' || to_hex(hashtextextended(definition, 0));
+$$;
 
-CREATE FUNCTION _snowflake_adopt_is_ours(label text) RETURNS boolean
-LANGUAGE sql IMMUTABLE
-RETURN strpos(label, '~snowflake_') > 0;
-COMMENT ON FUNCTION _snowflake_adopt_is_ours IS 'internal: whether an online run made this object';
+-- Whether an online run made this object.
+CREATE FUNCTION snowflake_internal.adopt_is_ours(label text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT strpos(label, '~snowflake_') > 0;
+$$;
 
-CREATE FUNCTION _snowflake_adopt_root(rel regclass) RETURNS regclass
-LANGUAGE sql STABLE
-RETURN coalesce(pg_partition_root(rel), rel);
-COMMENT ON FUNCTION _snowflake_adopt_root IS 'internal: a table, or the root of its partitions';
+-- A table, or the root of its partitions.
+CREATE FUNCTION snowflake_internal.adopt_root(rel regclass) RETURNS regclass
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(pg_partition_root(rel), rel);
+$$;
 
-CREATE FUNCTION _snowflake_adopt_to_widen(rels regclass[], nums smallint[])
-RETURNS _snowflake_adopt_column[]
-LANGUAGE sql STABLE
-RETURN ARRAY(
-    SELECT jsonb_populate_record(NULL::_snowflake_adopt_column, jsonb_build_object(
-        'rel', a.attrelid, 'num', a.attnum, 'name', a.attname,
-        'label', format('column %s.%I', c.rel, a.attname), 'type', a.atttypid,
-        'wide_type', CASE t.typcategory WHEN 'A' THEN 'int8[]' ELSE 'int8' END,
-        'inherited', a.attinhcount > 0,
-        'is_key', false, 'is_root', false, 'gets_default', false, 'by_value', false))
-    FROM unnest(rels, nums) c (rel, num)
-    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
-    JOIN pg_type t ON t.oid = a.atttypid
-    ORDER BY a.attrelid, a.attnum);
-COMMENT ON FUNCTION _snowflake_adopt_to_widen IS 'internal: these columns, to be widened only';
+-- These columns, to be widened only.
+CREATE FUNCTION snowflake_internal.adopt_to_widen(rels regclass[], nums smallint[])
+RETURNS snowflake_internal.adopt_column[]
+LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(
+        SELECT jsonb_populate_record(NULL::adopt_column, jsonb_build_object(
+            'rel', a.attrelid, 'num', a.attnum, 'name', a.attname,
+            'label', format('column %s.%I', c.rel, a.attname), 'type', a.atttypid,
+            'wide_type', CASE t.typcategory WHEN 'A' THEN 'int8[]' ELSE 'int8' END,
+            'inherited', a.attinhcount > 0,
+            'is_key', false, 'is_root', false, 'gets_default', false, 'by_value', false))
+        FROM unnest(rels, nums) c (rel, num)
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
+        JOIN pg_type t ON t.oid = a.atttypid
+        ORDER BY a.attrelid, a.attnum);
+$$;
 
-CREATE FUNCTION _snowflake_adopt_copiers()
+-- The triggers that fill twin columns.
+CREATE FUNCTION snowflake_internal.adopt_copiers()
 RETURNS TABLE (id oid, rel regclass, name name, is_clone boolean, routine regprocedure)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     SELECT t.oid, t.tgrelid::regclass, t.tgname, t.tgparentid <> 0, t.tgfoid::regprocedure
-    FROM pg_trigger t WHERE _snowflake_adopt_is_ours(t.tgname::text);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_copiers IS 'internal: the triggers that fill twin columns';
+    FROM pg_trigger t WHERE adopt_is_ours(t.tgname::text);
+$$;
 
+-- The columns that have twins now.
 -- A twin is kept equal to its column only while our trigger's WHEN clause reads them both.
-CREATE FUNCTION _snowflake_adopt_twinned() RETURNS _snowflake_adopt_column[]
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_twinned() RETURNS snowflake_internal.adopt_column[]
+LANGUAGE sql STABLE AS $$
     WITH watched AS MATERIALIZED (
         SELECT DISTINCT t.rel, a.attname
-        FROM _snowflake_adopt_copiers() t
+        FROM adopt_copiers() t
         JOIN pg_depend d ON (d.classid, d.objid, d.refclassid, d.refobjid)
             = ('pg_trigger'::regclass, t.id, 'pg_class'::regclass, t.rel)
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid)
         WHERE NOT t.is_clone
     )
-    SELECT _snowflake_adopt_to_widen(array_agg(tree.rel), array_agg(a.attnum))
+    SELECT adopt_to_widen(array_agg(tree.rel), array_agg(a.attnum))
     FROM watched c
     JOIN watched twin
-        ON (twin.rel, twin.attname) = (c.rel, _snowflake_adopt_twin_column(c.attname))
+        ON (twin.rel, twin.attname) = (c.rel, adopt_twin_column(c.attname))
     CROSS JOIN LATERAL (SELECT c.rel UNION SELECT relid FROM pg_partition_tree(c.rel)) tree (rel)
     JOIN pg_attribute a ON (a.attrelid, a.attname) = (tree.rel, c.attname);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_twinned IS 'internal: the columns that have twins now';
+$$;
 
+-- The twin columns, orphaned or not.
 -- A name is not proof enough to drop a column, so each twin has a comment too. A twin is orphaned
 -- when its column is dropped or renamed, or when its table is detached, or is a copy.
-CREATE FUNCTION _snowflake_adopt_marked()
+CREATE FUNCTION snowflake_internal.adopt_marked()
 RETURNS TABLE (rel regclass, num smallint, name name, inherited boolean, is_orphan boolean)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     SELECT a.attrelid::regclass, a.attnum, a.attname, a.attinhcount > 0,
         (a.attrelid, a.attname) NOT IN (
-            SELECT c.rel::oid, _snowflake_adopt_twin_column(c.name)
-            FROM unnest(_snowflake_adopt_twinned()) c)
+            SELECT c.rel::oid, adopt_twin_column(c.name)
+            FROM unnest(adopt_twinned()) c)
     FROM pg_description d
     JOIN pg_class t ON (t.tableoid, t.oid) = (d.classoid, d.objoid)
     JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.objoid, d.objsubid)
     WHERE d.description = '~snowflake_twin' AND starts_with(a.attname, '_snowflake_')
         AND t.relkind IN ('r', 'p') AND t.relpersistence <> 't';
-END;
-COMMENT ON FUNCTION _snowflake_adopt_marked IS 'internal: the twin columns, orphaned or not';
+$$;
 
+-- The CHECK on the twins of each table with rows; is_valid is NULL if it is missing.
 -- The proof is a CHECK that each twin equals its column. Once it is validated, no row can be lost
 -- in the swap, whatever happened to the fill. It also spares SET NOT NULL its scan.
-CREATE FUNCTION _snowflake_adopt_proofs(cols _snowflake_adopt_column[])
+CREATE FUNCTION snowflake_internal.adopt_proofs(cols snowflake_internal.adopt_column[])
 RETURNS TABLE (rel regclass, name name, expression text, is_valid boolean)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT p.rel, _snowflake_adopt_twin_name(p.expression), p.expression, k.convalidated
+LANGUAGE sql STABLE AS $$
+    SELECT p.rel, adopt_twin_name(p.expression), p.expression, k.convalidated
     FROM (
         SELECT c.rel, string_agg(format(CASE
                 WHEN a.attnotnull THEN '%1$I IS NOT NULL AND %1$I = %2$I::%3$s'
                 ELSE '%1$I IS NOT DISTINCT FROM %2$I::%3$s' END,
-            _snowflake_adopt_twin_column(c.name), c.name, c.wide_type), ' AND ' ORDER BY c.name)
+            adopt_twin_column(c.name), c.name, c.wide_type), ' AND ' ORDER BY c.name)
         FROM unnest(cols) c
         JOIN pg_class t ON t.oid = c.rel AND t.relkind = 'r'
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
         GROUP BY c.rel
     ) p (rel, expression)
     LEFT JOIN pg_constraint k
-        ON (k.conrelid, k.conname) = (p.rel, _snowflake_adopt_twin_name(p.expression));
-END;
-COMMENT ON FUNCTION _snowflake_adopt_proofs IS
-    'internal: the CHECK on the twins of each table with rows; is_valid is NULL if it is missing';
+        ON (k.conrelid, k.conname) = (p.rel, adopt_twin_name(p.expression));
+$$;
 
-CREATE FUNCTION _snowflake_adopt_twin_list(rel oid, nums smallint[], twinned smallint[])
+-- A column list, with twins put in.
+CREATE FUNCTION snowflake_internal.adopt_twin_list(rel oid, nums smallint[], twinned smallint[])
 RETURNS text
-LANGUAGE sql STABLE
-RETURN (
-    SELECT string_agg(quote_ident(CASE WHEN a.attnum = ANY (twinned)
-        THEN _snowflake_adopt_twin_column(a.attname) ELSE a.attname END), ', ' ORDER BY n.place)
-    FROM unnest(nums) WITH ORDINALITY n (num, place)
-    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (rel, n.num));
-COMMENT ON FUNCTION _snowflake_adopt_twin_list IS 'internal: a column list, with twins put in';
+LANGUAGE sql STABLE AS $$
+    SELECT (
+        SELECT string_agg(quote_ident(CASE WHEN a.attnum = ANY (twinned)
+            THEN adopt_twin_column(a.attname) ELSE a.attname END), ', ' ORDER BY n.place)
+        FROM unnest(nums) WITH ORDINALITY n (num, place)
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (rel, n.num));
+$$;
 
+-- The indexes, CHECKs and foreign keys that get twins; is_valid is NULL if missing.
 -- A foreign key that is left out here is checked after the swap instead (late_keys.sql).
-CREATE FUNCTION _snowflake_adopt_twins(
-    twinned _snowflake_adopt_column[], deps _snowflake_adopt_dependent[])
+CREATE FUNCTION snowflake_internal.adopt_twins(
+    twinned snowflake_internal.adopt_column[], deps snowflake_internal.adopt_dependent[])
 RETURNS TABLE (
     kind "char", id oid, label text, rel regclass, parent regclass, name name, definition text,
     is_valid boolean)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+LANGUAGE sql STABLE AS $$
     WITH tbl (rel, nums) AS MATERIALIZED (
         SELECT c.rel::oid, array_agg(c.num ORDER BY c.name) FROM unnest(twinned) c GROUP BY 1
     ), dep AS MATERIALIZED (
         SELECT d.kind, d.id, d.label, d.host, t.relkind, coalesce(tbl.nums, '{}') AS nums
         FROM unnest(deps) d JOIN pg_class t ON t.oid = d.host LEFT JOIN tbl ON tbl.rel = t.oid
-        WHERE NOT _snowflake_adopt_is_ours(d.label)
+        WHERE NOT adopt_is_ours(d.label)
     ), original (kind, id, label, rel, parent, nums, definition) AS (
         SELECT 'i'::"char", d.id, d.label, d.host, NULL::oid, d.nums, pg_get_indexdef(d.id)
         FROM dep d WHERE d.kind = 'index' AND d.relkind = 'r'
@@ -161,8 +162,8 @@ BEGIN ATOMIC
         UNION ALL
         SELECT 'f', d.id, d.label, d.host, k.confrelid, '{}',
             format('FOREIGN KEY (%s) REFERENCES %s(%s)%s',
-                _snowflake_adopt_twin_list(k.conrelid, k.conkey, d.nums), k.confrelid::regclass,
-                _snowflake_adopt_twin_list(k.confrelid, k.confkey, theirs.nums),
+                adopt_twin_list(k.conrelid, k.conkey, d.nums), k.confrelid::regclass,
+                adopt_twin_list(k.confrelid, k.confkey, theirs.nums),
                 substring(def FROM '\)([A-Z ]*)$'))
         FROM dep d
         JOIN pg_constraint k ON k.oid = d.id
@@ -191,15 +192,14 @@ BEGIN ATOMIC
         ELSE (
             SELECT k.convalidated FROM pg_constraint k
             WHERE (k.conrelid, k.conname) = (o.rel, n.name)) END
-    FROM original o, _snowflake_adopt_twin_name(
-        concat(o.label, o.definition, _snowflake_adopt_twin_list(o.rel, o.nums, '{}'))) n (name);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_twins IS
-    'internal: the indexes, CHECKs and foreign keys that get twins; is_valid is NULL if missing';
+    FROM original o, adopt_twin_name(
+        concat(o.label, o.definition, adopt_twin_list(o.rel, o.nums, '{}'))) n (name);
+$$;
 
+-- The definitions of indexes and CHECKs, with other names for some columns.
 -- Only the server can tell a column from a function or type of the same name. So the definitions
 -- are tried on an empty copy of the table, whose columns are then renamed. All of it is undone.
-CREATE FUNCTION _snowflake_adopt_reword(
+CREATE FUNCTION snowflake_internal.adopt_reword(
     rel regclass, indexes oid[], checks oid[], names name[], twins name[])
 RETURNS TABLE (id oid, definition text)
 LANGUAGE plpgsql
@@ -250,5 +250,3 @@ EXCEPTION WHEN SQLSTATE 'SFUND' THEN
     RETURN;
 END
 $$;
-COMMENT ON FUNCTION _snowflake_adopt_reword IS
-    'internal: the definitions of indexes and CHECKs, with other names for some columns';

@@ -2,21 +2,21 @@
 --
 -- requires: adopt/dependents.sql adopt/online/prepare.sql
 
+-- The steps that remove twins.
 -- Dropping a twin takes its indexes and CHECKs along. Functions may have outlived their triggers.
-CREATE FUNCTION _snowflake_adopt_undo(only_orphans boolean) RETURNS SETOF _snowflake_adopt_task
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_undo(only_orphans boolean) RETURNS SETOF snowflake_internal.adopt_task
+LANGUAGE sql STABLE AS $$
     WITH tbl (rel, drops) AS MATERIALIZED (
         SELECT m.rel, string_agg(
             format('ALTER TABLE %s DROP COLUMN %I;', m.rel, m.name), E'\n' ORDER BY m.num)
-        FROM _snowflake_adopt_marked() m WHERE NOT m.inherited
+        FROM adopt_marked() m WHERE NOT m.inherited
         GROUP BY m.rel HAVING bool_or(m.is_orphan) OR NOT only_orphans
     )
-    SELECT * FROM _snowflake_adopt_remove(ARRAY(
+    SELECT * FROM adopt_remove(ARRAY(
         SELECT k.conname FROM pg_constraint k
         WHERE k.contype = 'c' OR only_orphans AND NOT EXISTS (
             SELECT FROM tbl
-            WHERE tbl.rel IN (_snowflake_adopt_root(k.conrelid), k.confrelid))
+            WHERE tbl.rel IN (adopt_root(k.conrelid), k.confrelid))
         UNION
         SELECT c.relname FROM pg_class c WHERE c.relkind = 'i')) t
     WHERE t.lock_mode IS NOT NULL
@@ -26,30 +26,27 @@ BEGIN ATOMIC
             format(E'DROP TRIGGER %I ON %s;\nDROP FUNCTION %s;\n', t.name, t.rel, t.routine) END,
             tbl.drops),
         NULL, ARRAY[tbl.rel], 'ACCESS EXCLUSIVE', NULL
-    FROM tbl LEFT JOIN _snowflake_adopt_copiers() t ON t.rel = tbl.rel
+    FROM tbl LEFT JOIN adopt_copiers() t ON t.rel = tbl.rel
     UNION ALL
     SELECT 'drop', format('function %s', p.oid::regprocedure), 'Its trigger is gone.',
         format('DROP FUNCTION %s;', p.oid::regprocedure), NULL, NULL, NULL, NULL
     FROM pg_proc p
-    WHERE _snowflake_adopt_is_ours(p.proname::text)
-        AND p.oid NOT IN (SELECT t.routine::oid FROM _snowflake_adopt_copiers() t);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_undo IS 'internal: the steps that remove twins';
+    WHERE adopt_is_ours(p.proname::text)
+        AND p.oid NOT IN (SELECT t.routine::oid FROM adopt_copiers() t);
+$$;
 
+-- The user's objects that have come to depend on a twin.
 -- A swapped table's foreign key may refer to a twin, which is no harm unless that must be dropped.
-CREATE FUNCTION _snowflake_adopt_check_twin_users() RETURNS SETOF _snowflake_adopt_finding
-LANGUAGE sql STABLE
-BEGIN ATOMIC
+CREATE FUNCTION snowflake_internal.adopt_check_twin_users() RETURNS SETOF snowflake_internal.adopt_finding
+LANGUAGE sql STABLE AS $$
     SELECT DISTINCT 'blocker', o.type || ' ' || o.identity,
         format('It uses the twin %s.%I, perhaps through a *.', m.rel, m.name),
         'Drop it, and make it again with the names of the table''s own columns.'
     FROM (SELECT *, bool_or(is_orphan) OVER (PARTITION BY rel) AS must_go
-          FROM _snowflake_adopt_marked()) m
-    JOIN LATERAL _snowflake_adopt_users('pg_class'::regclass, m.rel) u ON u.used_sub = m.num
+          FROM adopt_marked()) m
+    JOIN LATERAL adopt_users('pg_class'::regclass, m.rel) u ON u.used_sub = m.num
     CROSS JOIN pg_identify_object(u.class, u.id, u.sub) o
     LEFT JOIN pg_constraint k ON (k.tableoid, k.oid) = (u.class, u.id)
-    WHERE NOT _snowflake_adopt_is_ours(o.identity) AND o.type <> 'index'
+    WHERE NOT adopt_is_ours(o.identity) AND o.type <> 'index'
         AND (k.oid IS NULL OR k.confrelid = m.rel AND m.must_go);
-END;
-COMMENT ON FUNCTION _snowflake_adopt_check_twin_users IS
-    'internal: the user''s objects that have come to depend on a twin';
+$$;

@@ -1,0 +1,2 @@
+-- Nothing that 0.1.0 has needs a change before those of 0.2.0. This file keeps the folder, from
+-- whose name the Makefile learns that an update starts here.
