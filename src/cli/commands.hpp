@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -42,8 +43,9 @@ struct AdoptOptions {
 };
 
 struct DecodeOptions {
-    std::string layout = "default";
+    std::optional<std::string> layout;
     std::string format = "auto";
+    std::string column;
     std::vector<std::string> ids;
 };
 

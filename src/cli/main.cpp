@@ -53,11 +53,13 @@ void add_adopt_options(CLI::App &app, AdoptOptions &options) {
 }
 
 void add_decode_options(CLI::App &app, DecodeOptions &options) {
-    app.add_option("--layout", options.layout, "A preset or key=value pairs")
-        ->capture_default_str();
+    app.add_option("--layout", options.layout, "A preset or key=value pairs");
     app.add_option("--format", options.format, "How the IDs are written")
-        ->transform(CLI::IsMember({"auto", "decimal", "base32", "base62"}, CLI::ignore_case))
+        ->transform(CLI::IsMember({"auto", "decimal", "base32", "base62", "tid", "shortcode"},
+                                  CLI::ignore_case))
         ->capture_default_str();
+    app.add_option("--column", options.column, "The column that has the IDs")
+        ->type_name("NAME-OR-NUMBER");
     app.add_option("ID", options.ids, "The IDs (default: those on standard input)");
 }
 

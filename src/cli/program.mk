@@ -1,9 +1,9 @@
 # The program pg_snowflake is built where its headers are found, unless with_cli=yes or no decides.
 cli_flags = $(CPPFLAGS) -isystem $(includedir) -DSNOWFLAKE_VERSION='"$(EXTVERSION)"'
 with_cli := $(shell $(CXX) $(cli_flags) -include libpq-fe.h -include CLI/Version.hpp \
-    -E -x c++ /dev/null >/dev/null 2>&1 && echo yes)
+    -include csv.h -include nlohmann/json_fwd.hpp -E -x c++ /dev/null >/dev/null 2>&1 && echo yes)
 
-cli_objects = $(patsubst %.cpp,%.o,$(call sources,src/cli/*.cpp))
+cli_objects = $(patsubst %.cpp,%.o,$(call sources,src/cli/*.cpp src/cli/*/*.cpp))
 EXTRA_CLEAN += pg_snowflake $(cli_objects) $(cli_objects:.o=.d)
 
 src/cli/%.o: src/cli/%.cpp $(srcdir)/META.json
@@ -14,7 +14,7 @@ src/cli/%.o: src/cli/%.cpp $(srcdir)/META.json
 src/cli/main.o: cli_flags += -O0 -g0 -U_FORTIFY_SOURCE
 
 pg_snowflake: $(cli_objects) $(filter src/core/layout/%,$(OBJS))
-	$(CXX) $(CXXFLAGS) -o $@ $^ $(LDFLAGS) $(LDFLAGS_EX) $(libpq)
+	$(CXX) $(CXXFLAGS) -o $@ $^ $(LDFLAGS) $(LDFLAGS_EX) $(libpq) -lcsv
 
 .PHONY: all-cli install-cli uninstall-cli
 all: all-cli
@@ -28,7 +28,7 @@ install-cli: pg_snowflake
 	$(INSTALL_PROGRAM) $< '$(DESTDIR)$(bindir)/'
 else
 all-cli:
-	@echo 'Not building the program pg_snowflake. It takes the headers of libpq and CLI11.'
+	@echo 'Not building the program pg_snowflake. It takes the headers of libpq, CLI11, libcsv and nlohmann/json.'
 endif
 
 uninstall-cli:

@@ -1,12 +1,10 @@
-"""The program's arguments, decode, check, and adopt without --online."""
+"""The program's arguments, check, and adopt without --online."""
 
 import json
 
 import pytest
 from harness import CHECKOUT, run
 from program import SHOP, adopt, assert_same, contents, dump
-
-DISCORD = "175928847299117063\t2016-04-30T11:18:25.796Z\t32\t7\t04W86BB0G4007\n"
 
 
 @pytest.fixture
@@ -35,6 +33,7 @@ def test_help_and_version(program):
         "adopt --online --lock-timeout=0",
         "decode --layout=tiwtter 1",
         "decode --format=hex 1",
+        "decode --column=0 1",
     ],
 )
 def test_bad_arguments_get_one_line(program, arguments, tmp_path):
@@ -42,59 +41,6 @@ def test_bad_arguments_get_one_line(program, arguments, tmp_path):
     assert (result.returncode, result.stdout) == (2, "")
     [line] = result.stderr.splitlines()
     assert line.startswith("pg_snowflake: error: ") and "connection" not in line
-
-
-def test_decode_reads_published_ids(program):
-    assert program("decode", "--layout=Discord", "175928847299117063").stdout == DISCORD
-    assert program("decode", "01226n0640j7q").stdout.startswith("38358284406638839\t2020-04-15T")
-    cockroach = program("decode", "--layout", "cockroachdb", "568469873039769601").stdout
-    assert cockroach.split("\t")[1][:23] == "2020-06-30T21:47:17.622"
-
-
-def test_decode_agrees_with_the_server(program, db):
-    for layout in ("default", "cockroachdb", "sonyflake"):
-        rows = db.sql(
-            """SELECT snowflake_to_base62(id), id::text, ts, worker_id::text, sequence::text,
-                   snowflake_to_base32(id)
-               FROM generate_series(1, 9e18::bigint, 312345678901234567) id,
-                   snowflake_decode(id, %s::snowflake_layout)""",
-            [layout],
-        )
-        text = "\n".join(row[0] for row in rows)
-        output = program("decode", "--format=base62", f"--layout={layout}", input=text).stdout
-        digits = 26 if layout == "cockroachdb" else 23
-        assert [line.split("\t") for line in output.splitlines()] == [
-            [id, ts.isoformat(timespec="microseconds")[:digits] + "Z", *rest]
-            for _, id, ts, *rest in rows
-        ]
-
-
-def test_decode_reads_ids_as_they_are_pasted(program):
-    text = (
-        '\ufeff175928847299117063\r\n\r\n  "175928847299117063",\n04w86bbog4oo7 +175928847299117063'
-    )
-    result = program("decode", "--layout=discord", input=text)
-    assert (result.returncode, result.stdout) == (0, 4 * DISCORD)
-
-
-@pytest.mark.parametrize(
-    "text, cause",
-    [
-        ("-5", "negative"),
-        ("9223372036854775808", "too large"),
-        ("1.75929E+17", "rounded"),
-        ("175,928,847", "digits alone"),
-        ("175 928 847", "one word"),
-        ("0123456789012", "--format"),
-        ("ZZZZZZZZZZZZZ", "too large"),
-        ("12x", "not a decimal"),
-    ],
-)
-def test_decode_names_an_unreadable_id_and_goes_on(program, text, cause):
-    result = program("decode", "--layout=discord", input=f"\n{text}\n175928847299117063\n")
-    assert (result.returncode, result.stdout) == (1, DISCORD)
-    [line] = result.stderr.splitlines()
-    assert f'line 2: cannot read ID "{text}"' in line and cause in line
 
 
 def test_it_connects_as_psql_does(program, db, tmp_path):

@@ -1,5 +1,6 @@
 """Programs from conda-forge, for tests that need a version that Debian lacks."""
 
+import contextlib
 import functools
 import platform
 import shutil
@@ -40,4 +41,9 @@ def conda_postgresql(major: int) -> Installation:
         *(f"postgresql={major}", f"gxx_{target}", f"sysroot_{target}=2.17"),
         *("libcurl", "nlohmann_json", "cli11"),
     )
+    # conda-forge has no libcsv, so the system's static library is lent to the environment.
+    archive = run("cc", "-print-file-name=libcsv.a").stdout.strip()
+    for lent, folder in ((Path("/usr/include/csv.h"), "include"), (Path(archive), "lib")):
+        with contextlib.suppress(FileExistsError):
+            (prefix / folder / lent.name).symlink_to(lent.resolve())
     return Installation(prefix / "bin/pg_config").install_extension()

@@ -66,4 +66,18 @@ ParsedId from_base32(std::string_view text) {
     return decode({digits.data(), text.size()}, base32_alphabet);
 }
 
+ParsedId from_decimal(std::string_view text) {
+    return decode(text, ascii_digits);
+}
+
+ParsedId from_tid(std::string_view text) {
+    if (text.size() != base32_length)
+        return IdTextError::bad_length;
+    return decode(text, "234567abcdefghijklmnopqrstuvwxyz");
+}
+
+ParsedId from_shortcode(std::string_view text) {
+    return decode(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
+}
+
 } // namespace snowflake::core

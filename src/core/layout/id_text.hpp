@@ -24,4 +24,9 @@ std::array<char, base32_length> to_base32(int64_t id);
 ParsedId from_base62(std::string_view text);
 ParsedId from_base32(std::string_view text);
 
+// Other spellings, which are only read: digits, Bluesky's TIDs, and Instagram's shortcodes.
+ParsedId from_decimal(std::string_view text);
+ParsedId from_tid(std::string_view text);
+ParsedId from_shortcode(std::string_view text);
+
 } // namespace snowflake::core
