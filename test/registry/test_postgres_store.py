@@ -1,21 +1,26 @@
 """A registry in a PostgreSQL table: who may make it, how it is reached, and what can go wrong."""
 
+import contextlib
 import shutil
 import socket
+import ssl
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+import psycopg
 import pytest
-from harness import CHECKOUT, free_port, raises_sqlstate, run, scratch_directory, wait_until
+from harness import free_port, raises_sqlstate, run, scratch_directory, wait_until
 from harness.etcd import Authority, hold_port
 from harness.fleet import cause_in_view, cause_of_refusal, next_worker, status, workers
 from harness.process import background, give_to_server_user
 from harness.stores import PostgresStore
 from programs import build, installed_env
-from registry_programs import check_contract, start_application
+from registry_programs import check_contract, start_application, use_test_resolver
 
 PASSWORD = "correct horse"
 CONNINFO = PostgresStore.address_setting
+WAITING_COMMITS = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+NO_STANDBY = "no synchronous standby has confirmed the commit"
 
 
 @pytest.fixture
@@ -51,9 +56,7 @@ def give_both_servers_one_name(store, db):
     store.standby.stop()
     store.standby.port, store.standby.listen_addresses = store.port, "127.0.0.2"
     store.standby.start()
-    resolver = scratch_directory() / "resolver.so"
-    run("g++", "-shared", "-fPIC", "-o", resolver, CHECKOUT / "test/registry/two_addresses.cpp")
-    db.server.postmaster_env["LD_PRELOAD"] += f":{resolver}"
+    use_test_resolver(db.server)
     db.server.configure({CONNINFO: f"{store.endpoints_at(store.port)} host=registry.test"})
     db.server.restart()
 
@@ -204,17 +207,88 @@ def test_nothing_is_granted_by_a_standby_or_without_the_synchronous_one(join):
 
         store.standby.stop()
         db.server.configure({CONNINFO: store.endpoints})
-        cause_of_refusal(db)
-        cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+        assert NO_STANDBY in cause_of_refusal(db)
 
-        def is_told_of_the_cancel():
-            store.server.sql(cancel)
-            return "canceling wait for synchronous replication" in cause_of_refusal(db)
-
-        wait_until(is_told_of_the_cancel)
+        # The record is there by now, but to find it is no grant either.
+        [(first,)] = wait_until(lambda: store.server.sql(WAITING_COMMITS))
+        assert list(workers(db)) == [0]
+        wait_until(lambda: (first,) not in store.server.sql(WAITING_COMMITS))
+        assert NO_STANDBY in cause_of_refusal(db)
         store.standby.start()
         wait_until(lambda: status(db).state == "ready")
         assert next_worker(db) == 0
+
+
+@pytest.mark.slow
+def test_a_commit_that_waits_for_a_standby_does_not_outlast_its_client(store, join):
+    db = join(store, registry_grace="1h")
+    assert next_worker(db) == 0
+    granted_until = status(db).registry_until
+    store.server.configure({"synchronous_standby_names": "lost"})
+    db.server.clock.step(1200)
+    wait_until(lambda: NO_STANDBY in (status(db).detail or ""))
+    assert status(db).registry_until == granted_until
+
+    # A crash leaves a commit waiting, with the row locked. The next run cancels that one alone.
+    with contextlib.closing(psycopg.connect(store.endpoints)) as bystander:
+        bystander.pgconn.send_query(
+            b"UPDATE snowflake_registry SET key = key WHERE false;" b"CREATE TABLE other ()"
+        )
+        others = [(bystander.info.backend_pid,)]
+        wait_until(lambda: len(store.server.sql(WAITING_COMMITS)) == 2)
+        db.server.restart("immediate")
+        assert next_worker(db) == 0
+        wait_until(lambda: NO_STANDBY in (status(db).detail or ""))
+        db.server.stop()
+        wait_until(lambda: store.server.sql(WAITING_COMMITS) == others, timeout_seconds=10)
+    store.database.sql(
+        "SET synchronous_commit = off; SELECT FROM snowflake_registry FOR UPDATE NOWAIT"
+    )
+
+
+@pytest.mark.slow
+def test_a_reply_in_large_tls_records_is_read_to_its_end(store, join, in_background):
+    """PostgreSQL's own records have 8 kB at most, but a proxy's may have 16."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*Authority().issue("proxy"))
+
+    def serve_one_client(listener):
+        with listener.accept()[0] as plain:
+            plain.recv(8)  # the request for TLS
+            plain.sendall(b"S")
+            with context.wrap_socket(plain, server_side=True) as client:
+                with socket.create_connection(("127.0.0.1", store.port)) as upstream:
+                    while request := client.recv(65536):
+                        upstream.sendall(request)
+                        reply = b""
+                        while not reply.endswith(b"Z\0\0\0\5I"):  # ready for a query
+                            if not (more := upstream.recv(65536)):
+                                return
+                            reply += more
+                        client.sendall(reply)
+
+    db = join(store)
+    assert workers(db) == {}
+    for worker_id in range(11):  # two records, and the second overfills libpq's buffer
+        store.overwrite(worker_id, "x" * 2900)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        in_background(serve_one_client, listener)
+        through_proxy = store.endpoints_at(listener.getsockname()[1])
+        none = scratch_directory() / "none"
+        db.server.configure(
+            {CONNINFO: f"{through_proxy} sslmode=require sslcert={none} sslrootcert={none}"}
+        )
+        assert list(workers(db)) == list(range(11))
+
+
+@pytest.mark.slow
+def test_a_name_that_takes_for_ever_to_look_up_is_passed_over(store, join):
+    db = join(store, postgres_conninfo=f"{store.endpoints} host=hangs.test,127.0.0.1")
+    use_test_resolver(db.server)
+    db.server.restart()
+    assert next_worker(db) == 0
+    cause = cause_with(db, f"{store.endpoints} host=hangs.test")
+    assert 'could not look up "hangs.test": timed out' in cause
 
 
 @pytest.mark.slow
@@ -229,6 +303,14 @@ def test_an_old_primary_that_still_accepts_connections_is_left(join, one_name):
         store.standby.promote()  # from now on no commit on the old primary returns
         db.server.clock.step(1200)
         wait_until(lambda: (now := status(db).registry_until) and now > granted_until)
+
+        # This is why we go through the hosts ourselves: libpq would stay with the old primary.
+        if not one_name:
+            hosts = f"host=127.0.0.1,{store.standby.host} port={store.port},{store.standby.port}"
+            with psycopg.connect(
+                f"{store.endpoints} {hosts} target_session_attrs=read-write"
+            ) as own:
+                assert own.info.host == "127.0.0.1"
 
 
 @pytest.mark.every_version

@@ -3,7 +3,7 @@
 import functools
 import subprocess
 
-from harness import run, scratch_directory
+from harness import CHECKOUT, run, scratch_directory
 from programs import installed_env, link, link_flags, make_here
 
 
@@ -18,6 +18,13 @@ def contract_program():
 def application_program():
     flags = link_flags("snowflake-zookeeper snowflake-postgres", installed_env())
     return link("registry/application", *flags)
+
+
+def use_test_resolver(server):
+    """From its next start, the server knows the names in resolver.cpp."""
+    resolver = scratch_directory() / "resolver.so"
+    run("g++", "-shared", "-fPIC", "-o", resolver, CHECKOUT / "test/registry/resolver.cpp")
+    server.postmaster_env["LD_PRELOAD"] += f":{resolver}"
 
 
 def start_application(store_name, endpoints):

@@ -16,6 +16,9 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+// The longest that a client blocks without looking at its deadline.
+inline constexpr std::chrono::milliseconds tick{50};
+
 class Deadline {
 public:
     using Clock = std::chrono::steady_clock;
@@ -24,12 +27,13 @@ public:
         : end_(Clock::now() + std::chrono::milliseconds{options.timeout_ms}),
           cancelled_(options.cancelled) {}
 
-    // For a try that must leave time for another.
-    Deadline halved() const {
+    // For a try that must leave time for something else: one of so many parts of what remains.
+    Deadline sparing_one_in(int parts) const {
         Deadline sooner = *this;
-        sooner.end_ -= (end_ - Clock::now()) / 2;
+        sooner.end_ -= (end_ - Clock::now()) / parts;
         return sooner;
     }
+    Deadline halved() const { return sparing_one_in(2); }
 
     bool has_passed() const { return is_cancelled() || Clock::now() >= end_; }
 
@@ -38,7 +42,7 @@ public:
         if (has_passed())
             throw RequestFailed(is_cancelled() ? "the request was cancelled" : complaint);
         const auto left = std::chrono::ceil<std::chrono::milliseconds>(end_ - Clock::now());
-        return std::clamp(left, std::chrono::milliseconds{1}, std::chrono::milliseconds{50});
+        return std::clamp(left, std::chrono::milliseconds{1}, tick);
     }
 
 private:

@@ -19,10 +19,12 @@ using stores::reply_to;
 using stores::RequestFailed;
 
 constexpr std::string_view undefined_table = "42P01";
+constexpr std::string_view query_canceled = "57014";
 
 // The lock's number spells "snowflak". A second table would be a second registry, so a role that
-// does not see the first must not make one.
+// does not see the first must not make one. The first swap's commit takes this one to the standbys.
 constexpr const char *create_table = R"(
+SET LOCAL synchronous_commit = local;
 SELECT pg_advisory_xact_lock(8317708120410055019);
 DO $$
 DECLARE
@@ -44,6 +46,14 @@ BEGIN
             home;
     END IF;
 END $$)";
+
+// A client that died while its commit waited for a standby has left its row locked. A living one
+// would have given up by now. This matches only statements that run() has sent.
+constexpr const char *cancel_abandoned_commits = R"(
+SELECT pg_cancel_backend(pid) FROM pg_stat_activity
+WHERE wait_event = 'SyncRep' AND usename = current_user AND datname = current_database()
+  AND query LIKE 'SET TRANSACTION %; SET LOCAL statement_timeout = % snowflake_registry %'
+  AND query_start < now() - interval '3 s')";
 
 // A lease is stored only on its rows. Its id is a random number followed by its length in seconds,
 // so that it needs no state here either, and outlives the store that granted it.
@@ -116,9 +126,6 @@ public:
                        "SET LOCAL client_min_messages = warning; " +
                        swap_statement(connection, request);
             });
-            // A warning is all that a server says when its wait for a standby has been cancelled.
-            if (!connection_->warning().empty())
-                throw RequestFailed(connection_->warning());
             if (PQntuples(rows.get()) == 0)
                 return {};
             return {.value = std::string{text_at(rows, 0, 0)}};
@@ -188,6 +195,11 @@ private:
         try {
             return run(statement, deadline);
         } catch (const SqlError &error) {
+            if (error.is(query_canceled)) {
+                run(cancel_abandoned_commits, deadline);
+                throw SqlError("the statement timed out; is snowflake_registry locked?",
+                               query_canceled);
+            }
             if (!error.is(undefined_table))
                 throw;
         }
@@ -195,12 +207,12 @@ private:
         return run(statement, deadline);
     }
 
-    // The server gives up just before we do, or each try at a locked table would leave a backend
-    // waiting there.
+    // The server gives up before we do, so that no backend stays waiting at a locked table even if
+    // our cancel cannot reach it.
     Result run(const std::string &statement, const Deadline &deadline) {
         return connection_->run("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
                                 "SET LOCAL statement_timeout = " +
-                                    std::to_string(options_.timeout_ms * 5 / 6) + "; " + statement,
+                                    std::to_string(options_.timeout_ms * 2 / 3) + "; " + statement,
                                 deadline);
     }
 

@@ -1,10 +1,12 @@
 // The calls into libpq.
 #include "stores/postgres/connection.hpp"
 
+#include "stores/common/background.hpp"
 #include "stores/common/files.hpp"
 #include "stores/common/name_lookup.hpp"
 
 #include <poll.h>
+#include <utility>
 
 namespace snowflake::postgres {
 namespace {
@@ -108,8 +110,8 @@ Connection::Connection(const Conninfo &conninfo, const Host &host, const Deadlin
         fail();
     PQsetNoticeReceiver(handle_.get(), note_warning, this);
     for (auto status = PGRES_POLLING_WRITING; status != PGRES_POLLING_OK;) {
-        await(status == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline);
-        status = PQconnectPoll(handle_.get());
+        if (await_socket(status == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline))
+            status = PQconnectPoll(handle_.get());
         if (status == PGRES_POLLING_FAILED)
             fail();
     }
@@ -123,21 +125,9 @@ Result Connection::run(const std::string &statements, const Deadline &deadline) 
     if (PQsendQuery(handle, statements.c_str()) == 0)
         fail();
 
-    Result last{nullptr, PQclear};
-    for (;;) {
-        while (PQisBusy(handle) != 0) {
-            const int unsent = PQflush(handle);
-            if (unsent >= 0)
-                await(unsent > 0 ? POLLIN | POLLOUT : POLLIN, deadline);
-            if (unsent < 0 || PQconsumeInput(handle) == 0)
-                fail();
-        }
-        PGresult *next = PQgetResult(handle);
-        if (next == nullptr)
-            break;
-        last.reset(next);
-    }
-
+    Result last = await_results(deadline);
+    if (!warning_.empty())
+        throw SqlError(warning_, "01000");
     const ExecStatusType status = PQresultStatus(last.get());
     if (status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK)
         return last;
@@ -145,6 +135,40 @@ Result Connection::run(const std::string &statements, const Deadline &deadline) 
     if (sqlstate.empty() || PQstatus(handle) != CONNECTION_OK)
         fail();
     throw SqlError(field(last.get(), PG_DIAG_MESSAGE_PRIMARY), sqlstate);
+}
+
+// Neither statement_timeout nor a closed connection ends a commit's wait for a standby, during
+// which it keeps its locks. So we cancel it, early enough to hear the server's answer.
+Result Connection::await_results(const Deadline &deadline) {
+    PGconn *handle = handle_.get();
+    const Deadline patience = deadline.sparing_one_in(6);
+    bool cancelled = false;
+    Result last{nullptr, PQclear};
+    for (;;) {
+        while (PQisBusy(handle) != 0) {
+            if (patience.has_passed() && !std::exchange(cancelled, true))
+                cancel();
+            const int unsent = PQflush(handle);
+            // We read even if the socket is silent: libpq may have left part of a TLS record.
+            if (unsent >= 0)
+                await_socket(unsent > 0 ? POLLIN | POLLOUT : POLLIN, deadline);
+            if (unsent < 0 || PQconsumeInput(handle) == 0)
+                fail();
+        }
+        PGresult *next = PQgetResult(handle);
+        if (next == nullptr)
+            return last;
+        last.reset(next);
+    }
+}
+
+// PQcancel() blocks, and its successor takes libpq 17. The tick is for a process that is exiting.
+void Connection::cancel() const {
+    const std::shared_ptr<PGcancel> request{PQgetCancel(handle_.get()), PQfreeCancel};
+    stores::in_background([request] {
+        std::array<char, 256> ignored{};
+        PQcancel(request.get(), ignored.data(), ignored.size());
+    }).wait_for(stores::tick);
 }
 
 std::string Connection::quote(std::string_view text) {
@@ -161,16 +185,21 @@ bool Connection::is_local() const {
 }
 
 void Connection::note_warning(void *self, const PGresult *notice) noexcept {
-    if (field(notice, PG_DIAG_SEVERITY_NONLOCALIZED) == "WARNING")
-        static_cast<Connection *>(self)->warning_ = field(notice, PG_DIAG_MESSAGE_PRIMARY);
+    if (field(notice, PG_DIAG_SEVERITY_NONLOCALIZED) != "WARNING")
+        return;
+    // This warning has no SQLSTATE of its own, and its words blame the user who cancelled.
+    static_cast<Connection *>(self)->warning_ =
+        field(notice, PG_DIAG_SOURCE_FILE) == "syncrep.c"
+            ? "no synchronous standby has confirmed the commit; check the registry's standbys"
+            : field(notice, PG_DIAG_MESSAGE_PRIMARY);
 }
 
-void Connection::await(short events, const Deadline &deadline) const {
+// Waits for a tick at most, and says whether the socket is ready.
+bool Connection::await_socket(short events, const Deadline &deadline) const {
     const std::string complaint =
         std::string{PQhost(handle_.get())} + ":" + PQport(handle_.get()) + ": timed out";
     pollfd socket{PQsocket(handle_.get()), events, 0};
-    while (poll(&socket, 1, static_cast<int>(deadline.next_wait(complaint).count())) <= 0) {
-    }
+    return poll(&socket, 1, static_cast<int>(deadline.next_wait(complaint).count())) > 0;
 }
 
 void Connection::fail() const {

@@ -37,10 +37,8 @@ public:
 
     // Sends the statements in one message, which makes them one transaction. So we can never stall
     // with a lock held, and leave nothing behind in a pooler's session. Returns the last result.
+    // A warning counts as an error, since it is all that tells of a commit that no standby has.
     Result run(const std::string &statements, const stores::Deadline &deadline);
-
-    // What the server last warned of during run(), if anything.
-    const std::string &warning() const { return warning_; }
 
     std::string quote(std::string_view text);
 
@@ -49,7 +47,9 @@ public:
 
 private:
     static void note_warning(void *self, const PGresult *notice) noexcept;
-    void await(short events, const stores::Deadline &deadline) const;
+    Result await_results(const stores::Deadline &deadline);
+    bool await_socket(short events, const stores::Deadline &deadline) const;
+    void cancel() const;
     [[noreturn]] void fail() const;
 
     std::unique_ptr<PGconn, decltype(&PQfinish)> handle_{nullptr, PQfinish};

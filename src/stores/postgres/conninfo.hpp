@@ -1,5 +1,5 @@
-// Splits a libpq connection string into its hosts. When libpq does not block, it never gives up on
-// a host that hangs, so we try each ourselves.
+// Splits a libpq connection string into its hosts. libpq always begins at the first, and so never
+// leaves a deposed primary that accepts connections but can no longer commit.
 #pragma once
 
 #include <string>
