@@ -83,12 +83,13 @@ class Relay:
     """Passes bytes between its clients and a store's first member. Use it in a `with`.
 
     While `cut` is set it closes every connection. `loses(request)` says whether to close one
-    instead of passing on the reply to those bytes.
+    instead of passing on the reply to those bytes, and `swallows(request)` whether to drop them.
     """
 
     def __init__(self, store: Store) -> None:
         self.cut = False
         self.loses: Callable[[bytes], bool] = lambda _request: False
+        self.swallows: Callable[[bytes], bool] = lambda _request: False
         self._connections: set[socket.socket] = set()
         relay = self
 
@@ -126,6 +127,9 @@ class Relay:
                     if not data or (doomed and source is upstream):
                         return
                     doomed = doomed or (source is client and self.loses(data))
-                    (upstream if source is client else client).sendall(data)
+                    if source is upstream:
+                        client.sendall(data)
+                    elif not self.swallows(data):
+                        upstream.sendall(data)
         finally:
             self._connections.discard(client)

@@ -1,17 +1,22 @@
 """A registry in ZooKeeper: who may write it, and what can go wrong on the way there."""
 
 import contextlib
+import os
 import re
 import socket
 from pathlib import Path
 
 import pytest
-from harness import raises_sqlstate, wait_until
+from harness import code_block, raises_sqlstate, run, wait_until
 from harness.etcd import PREFIX, hold_port
 from harness.fleet import NEXT_WORKER, cause_in_view, cause_of_refusal, next_worker, status, workers
+from harness.stores import Relay
 from harness.zookeeper import ZooKeeper
 from kazoo.exceptions import NoAuthError
 from registry_processes import registry_worker_of
+from registry_programs import use_test_resolver
+
+CLOSE_SESSION = (-11).to_bytes(4, "big", signed=True)
 
 
 @pytest.fixture
@@ -44,6 +49,65 @@ def test_with_a_password_nobody_else_can_write(zookeeper, join):
 
     zookeeper.password_file.unlink()
     assert "could not read password file" in cause_in_view(db)
+
+
+@pytest.mark.slow
+def test_changing_the_password_as_the_manual_says(zookeeper, join):
+    def accept(*passwords):
+        script = code_block("docs/fleet.md", "Changing ZooKeeper's password", "sh")
+        script = script.replace("zk1:2181", zookeeper.endpoints)
+        path = f"{os.environ['PATH']}:/usr/share/zookeeper/bin"
+        run("sh", "-ec", script, "accept", *passwords, env={"PATH": path})
+
+    def renews(db):
+        granted_until = status(db).registry_until
+        db.server.clock.step(1200)
+        return wait_until(lambda: status(db).registry_until > granted_until)
+
+    zookeeper.use_password("shop", "old-horse")
+    db = join(zookeeper, registry_grace="1h")
+    assert next_worker(db) == 0
+
+    # A file that is changed too early shows with no reload, and long before the grant runs out.
+    zookeeper.password_file.write_text("new-horse")
+    wait_until(lambda: "is denied" in (status(db).detail or ""), timeout_seconds=20)
+    assert "is denied" in db.server.log()
+
+    zookeeper.use_password("shop", "old-horse")
+    laggard = join(zookeeper, registry_grace="1h")
+    accept("old-horse", "new-horse")
+    assert renews(db) and next_worker(laggard) == 1  # which makes a node with the old one alone
+
+    zookeeper.password_file.write_text("new-horse")
+    accept("old-horse", "new-horse")
+    accept("new-horse")
+    assert renews(db) and renews(laggard)
+    assert (next_worker(db), next_worker(laggard)) == (0, 1)
+    with zookeeper.client() as stranger:
+        stranger.add_auth("digest", "shop:old-horse")
+        for node in ("0", "1"):
+            with pytest.raises(NoAuthError):
+                stranger.set(f"{PREFIX}{node}", b"mine")
+        with pytest.raises(NoAuthError):
+            stranger.create(f"{PREFIX}2")
+
+
+@pytest.mark.slow
+def test_a_member_that_hangs_does_not_hold_up_the_close_of_a_session(zookeeper, join):
+    """The client waits for the member's answer, and must still be at it when the query is over."""
+    with Relay(zookeeper) as relay, join(relay).connect() as connection:
+        relay.swallows = lambda request: request.endswith(CLOSE_SESSION)
+        connection.execute("TABLE snowflake_workers")
+        assert len(os.listdir(f"/proc/{connection.info.backend_pid}/task")) > 1
+        wait_until(lambda: len(os.listdir(f"/proc/{connection.info.backend_pid}/task")) == 1)
+
+
+@pytest.mark.slow
+def test_names_that_are_missing_or_take_for_ever_to_look_up_are_left_out(zookeeper, join):
+    db = join(zookeeper, zookeeper_hosts=f"missing.test,hangs.test,{zookeeper.endpoints}")
+    use_test_resolver(db.server)
+    db.server.restart()
+    assert next_worker(db) == 0
 
 
 @pytest.mark.slow

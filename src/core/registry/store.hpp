@@ -48,11 +48,11 @@ public:
     virtual ~RegistryStore() = default;
 
     // The records with from <= key < until, and their alive keys, in any order. The two bounds
-    // differ only after their last slash. Each entry is as of some moment during the call.
+    // differ only after their last slash. An entry was once committed, but may be stale.
     virtual StoreReply<std::vector<StoreEntry>> read(const std::string &from,
                                                      const std::string &until) = 0;
 
-    // Answers with what the key holds afterwards, whether or not the comparison held.
+    // Answers with what the key holds afterwards. If the comparison failed, that may be stale too.
     virtual StoreReply<std::optional<std::string>> compare_and_swap(const StoreSwap &request) = 0;
 
     // Answers with the new lease's id. A lease may end early, as when the store is closed.

@@ -28,7 +28,9 @@ constexpr int any_version = -1;
 [[noreturn]] void fail(int code, const std::string &path) {
     const std::string node = "node \"" + path + "\"";
     if (code == ZNOAUTH)
-        throw RequestFailed("access to " + node + " is denied; check the user and the password");
+        throw RequestFailed("access to " + node +
+                            " is denied; check the user and the password, and give the nodes a new "
+                            "password before the servers");
     if (code == ZBADARGUMENTS)
         throw RequestFailed(node + " is not a valid path; check the prefix");
     throw RequestFailed(node + ": " + zerror(code));
@@ -133,29 +135,25 @@ public:
     }
 
 private:
-    // `body` finds a session whose member has a quorum, and knows every earlier write.
+    // What `body` reads may be stale. That is safe, because a grant comes only from a write, which
+    // takes a quorum and compares the node's version.
     template <typename Body>
     auto request(const Body &body) -> std::invoke_result_t<Body, const Deadline &> {
         const Deadline deadline(options_);
-        auto reply = reply_to([&] {
+        return reply_to([&] {
             ensure_session(deadline);
             session_->sync(deadline);
             expire_leases(deadline);
             return body(deadline);
         });
-        failed_ = reply.status == StoreStatus::failed;
-        return reply;
     }
 
-    // A new session looks up the hosts again, and may find a member that does not hang. The file is
-    // read again after any failure, so that a new password needs no reload.
+    // A new session looks up the hosts again, and may find a member that does not hang. A new
+    // password is tried at once, so that a wrong one shows now and not at some later restart.
     void ensure_session(const Deadline &deadline) {
-        const bool usable = session_ && session_->is_usable();
-        if (usable && !failed_)
-            return;
         const std::string credentials =
-            options_.user.empty() ? "" : options_.user + ":" + stores::read_password(options_);
-        if (usable && credentials == credentials_)
+            has_user() ? options_.user + ":" + stores::read_password(options_) : "";
+        if (session_ && session_->is_usable() && credentials == credentials_)
             return;
         session_.reset();
         leases_.clear();
@@ -242,7 +240,6 @@ private:
     std::random_device random_;
     milliseconds session_timeout_ = reading_session_timeout;
     std::string credentials_;
-    bool failed_ = false; // the last request did
     std::unique_ptr<Session> session_;
     std::map<int64_t, Deadline::Clock::time_point> leases_; // with the time when each expires
     std::map<std::string, int64_t> alive_keys_;             // with the lease of each

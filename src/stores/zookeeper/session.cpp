@@ -1,7 +1,7 @@
 // The calls into ZooKeeper's C client. Its two threads run only the callbacks in this file.
 #include "stores/zookeeper/session.hpp"
 
-#include "core/support/signals_blocked.hpp"
+#include "stores/common/background.hpp"
 #include "stores/common/name_lookup.hpp"
 
 #include <cerrno>
@@ -16,7 +16,7 @@ using stores::RequestFailed;
 
 constexpr std::chrono::milliseconds head_start{100};
 
-// A name that cannot be found is left out, so that one missing member does not stop us.
+// A name that cannot be found is left out. The client would refuse the whole list for it.
 std::vector<std::string> addresses_of(const std::string &text, const Deadline &deadline) {
     const core::ZooKeeperHosts parsed = core::parse_zookeeper_hosts(text);
     if (parsed.hosts.empty())
@@ -79,35 +79,41 @@ void Session::connect(const std::string &hosts, std::chrono::milliseconds timeou
             tries.push_back(start_client(addresses[tries.size()], timeout));
             next_start = Deadline::Clock::now() + head_start;
         }
-        std::unique_lock lock(mutex_);
+        std::unique_lock lock(inbox_->mutex);
         if (const auto winner = std::ranges::find_if(tries, is_connected, &Handle::get);
             winner != tries.end()) {
             handle_ = std::move(*winner);
             return;
         }
-        changed_.wait_for(lock, deadline.next_wait("could not connect to " + hosts));
+        inbox_->changed.wait_for(lock, deadline.next_wait("could not connect to " + hosts));
     }
 }
 
 Session::Handle Session::start_client(const std::string &address,
                                       std::chrono::milliseconds timeout) {
     const core::SignalsBlocked blocked;
-    zhandle_t *handle =
-        zookeeper_init2(address.c_str(), wake, static_cast<int>(timeout.count()), nullptr, this,
-                        ZOO_NO_LOG_CLIENTENV, [](const char * /*line for the log*/) {});
+    zhandle_t *handle = zookeeper_init2(address.c_str(), wake, static_cast<int>(timeout.count()),
+                                        nullptr, inbox_.get(), ZOO_NO_LOG_CLIENTENV,
+                                        [](const char * /*line for the log*/) {});
     if (handle == nullptr)
         throw RequestFailed("could not start the client: " +
                             std::generic_category().message(errno));
-    return {handle, zookeeper_close};
+    return {handle, Closer{inbox_}};
 }
 
-// Closing runs the callbacks of unanswered calls, so it must come before anything else is gone.
-Session::~Session() {
-    handle_.reset();
+// The client waits 1.5 s for a member to confirm the close, and we wait only a tick for the client.
+void Session::Closer::operator()(zhandle_t *handle) const noexcept {
+    try {
+        stores::in_background([handle, kept = inbox] {
+            zookeeper_close(handle);
+        }).wait_for(stores::tick);
+    } catch (const std::exception &) { // no thread could be started
+        zookeeper_close(handle);
+    }
 }
 
 bool Session::is_usable() const {
-    return calls_.empty() && is_connected(handle_.get());
+    return inbox_->calls.empty() && is_connected(handle_.get());
 }
 
 void Session::sync(const Deadline &deadline) {
@@ -162,8 +168,7 @@ int Session::commit(std::span<const zoo_op_t> operations, const Deadline &deadli
 template <typename Fill>
 void Session::finish(const void *call, int code, const Fill &fill) noexcept {
     Call &finished = *static_cast<Call *>(const_cast<void *>(call));
-    Session &session = finished.session;
-    const std::lock_guard lock(session.mutex_);
+    const std::lock_guard lock(finished.inbox.mutex);
     finished.node.code = code;
     try {
         if (code == ZOK)
@@ -172,14 +177,13 @@ void Session::finish(const void *call, int code, const Fill &fill) noexcept {
         finished.node.code = ZSYSTEMERROR;
     }
     finished.done = true;
-    session.changed_.notify_one();
+    finished.inbox.changed.notify_one();
 }
 
 void Session::wake(zhandle_t * /*handle*/, int /*type*/, int /*state*/, const char * /*path*/,
-                   void *self) noexcept {
-    Session &session = *static_cast<Session *>(self);
-    const std::lock_guard lock(session.mutex_);
-    session.changed_.notify_one();
+                   void *inbox) noexcept {
+    const std::lock_guard lock(static_cast<Inbox *>(inbox)->mutex);
+    static_cast<Inbox *>(inbox)->changed.notify_one();
 }
 
 // A request that the client refuses gets no callback.
@@ -190,15 +194,15 @@ void Session::check_sent(Call &call, int code) {
 
 std::vector<Node> Session::await_calls(const Deadline &deadline) {
     std::vector<Node> nodes;
-    std::unique_lock lock(mutex_);
-    for (Call &call : calls_) {
+    std::unique_lock lock(inbox_->mutex);
+    for (Call &call : inbox_->calls) {
         while (!call.done)
-            changed_.wait_for(lock, deadline.next_wait());
+            inbox_->changed.wait_for(lock, deadline.next_wait());
         if (is_no_answer(call.node.code))
             throw RequestFailed(zerror(call.node.code));
         nodes.push_back(std::move(call.node));
     }
-    calls_.clear();
+    inbox_->calls.clear();
     return nodes;
 }
 
