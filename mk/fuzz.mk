@@ -15,13 +15,14 @@ $(eval $(call variant,fuzz,$$(fuzz_flags),fuzz))
 build/fuzz/%.o: override CXX = $(FUZZ_CXX)
 
 fuzz-registry: $(call objects,fuzz,src/core/registry/record.cpp src/core/registry/store_options.cpp)
-fuzz-etcd_reply: $(call objects,fuzz,src/stores/etcd/reply.cpp src/stores/etcd/base64.cpp) | needs-build
+fuzz-etcd_reply: $(call objects,fuzz,src/stores/etcd/reply.cpp) | needs-build
+fuzz-etcd_reply: fuzz_libs = -lcrypto
 
 fuzz:
 	$(parallel_make) $(fuzzers)
 
 $(fuzzers): fuzz-%: build/fuzz/test/fuzz/%_fuzzer.o $(call objects,fuzz,$(fuzzed_sources))
-	$(FUZZ_CXX) $(fuzz_flags) -o build/fuzz/$* $^
+	$(FUZZ_CXX) $(fuzz_flags) -o build/fuzz/$* $^ $(fuzz_libs)
 	@mkdir -p build/fuzz/$*-corpus
 	build/fuzz/$* -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/fuzz/$*- \
 	    $(addprefix -dict=,$(wildcard test/fuzz/$*.dict)) build/fuzz/$*-corpus \

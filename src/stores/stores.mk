@@ -2,8 +2,8 @@
 # as with_zookeeper=yes or with_zookeeper=no decides.
 stores = etcd zookeeper postgres
 
-etcd_needs = libcurl 7.66 or later, and nlohmann/json
-etcd_libs = -lcurl
+etcd_needs = libcurl 7.66 or later, OpenSSL and nlohmann/json
+etcd_libs = -lcurl -lcrypto
 zookeeper_needs = the C client of ZooKeeper 3.6 or later
 zookeeper_libs = -lzookeeper_mt
 postgres_needs = libpq

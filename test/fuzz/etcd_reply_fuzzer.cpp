@@ -1,14 +1,14 @@
 // Whatever answers at etcd's address, its reply is either understood or refused. An error about a
 // login quotes nothing but etcd's own messages.
 #include "fuzz/require.hpp"
-#include "stores/etcd/base64.hpp"
 #include "stores/etcd/reply.hpp"
 
 using namespace snowflake::etcd;
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const std::string text(reinterpret_cast<const char *>(data), size);
-    require(from_base64(to_base64(text)) == text);
+    const nlohmann::json entry = {{"key", to_base64(text)}};
+    require(entries_in({{"kvs", nlohmann::json::array({entry})}}).at(0).key == text);
 
     for (const std::string &raw : {text, R"({"header":{},"kvs":[)" + text + "]}"}) {
         const std::string error = interpret(400, raw, /*is_login=*/true).error;

@@ -125,14 +125,18 @@ class Etcd:
             all_flags += ["--heartbeat-interval=40", "--election-timeout=200"]
         peers = ",".join(f"{member.name}={member.peer_url}" for member in self.members)
         for member in self.members:
-            member.command = [
-                "etcd",
-                *(f"--name={member.name}", f"--data-dir={member.directory / 'data'}"),
-                *(f"--listen-client-urls={member.url}", f"--advertise-client-urls={member.url}"),
-                f"--listen-peer-urls={member.peer_url}",
-                f"--initial-advertise-peer-urls={member.peer_url}",
-                *(f"--initial-cluster={peers}", "--bcrypt-cost=4", *all_flags),
-            ]
+            member.command = self._command(member, f"--initial-cluster={peers}", *all_flags)
+
+    @staticmethod
+    def _command(member: Member, *flags: str) -> list[Argument]:
+        return [
+            "etcd",
+            *(f"--name={member.name}", f"--data-dir={member.directory / 'data'}"),
+            *(f"--listen-client-urls={member.url}", f"--advertise-client-urls={member.url}"),
+            f"--listen-peer-urls={member.peer_url}",
+            f"--initial-advertise-peer-urls={member.peer_url}",
+            *("--bcrypt-cost=4", *flags),
+        ]
 
     def __enter__(self) -> "Etcd":
         return self.start()
@@ -164,6 +168,17 @@ class Etcd:
     def kill(self) -> None:
         for member in self.members:
             member.kill()
+
+    def add_learner(self) -> Member:
+        """Start a member that has no vote, without waiting for it. It is not among `endpoints`."""
+        learner = Member("learner", "http")
+        self.members.append(learner)
+        self.ctl("member", "add", learner.name, "--learner", f"--peer-urls={learner.peer_url}")
+        peers = ",".join(f"{member.name}={member.peer_url}" for member in self.members)
+        joining = (f"--initial-cluster={peers}", "--initial-cluster-state=existing")
+        learner.command = self._command(learner, *joining, "--unsafe-no-fsync")
+        learner.start()
+        return learner
 
     def ctl(self, *arguments: Argument, **options: Any) -> subprocess.CompletedProcess[str]:
         """Run etcdctl, as etcd's root once there is one."""

@@ -4,6 +4,7 @@ import html
 import json
 import os
 import shutil
+import socket
 
 import pytest
 from harness import (
@@ -57,6 +58,7 @@ def test_losing_the_leader_and_then_the_quorum(join):
 
 
 def test_replies_that_are_not_etcds(etcd, join):
+    deep = b"[" * 200_000 + b"]" * 200_000  # to copy this would overflow the stack
     with Proxy(etcd) as proxy:
         db = join(etcd, etcd_endpoints=proxy.url)
         for reply, cause in [
@@ -66,6 +68,9 @@ def test_replies_that_are_not_etcds(etcd, join):
             ((200, b"[" * 1_000_000), "unexpected reply"),
             ((200, b'{"header": {}, "kvs": [{"key": "!"}]}'), "could not understand"),
             ((200, b'{"header": {}, "kvs": 1}'), "could not understand"),
+            ((200, b'{"header": {}, "kvs": %s}' % deep), "could not understand"),
+            ((200, b'{"header": {}, "kvs": [{"key": %s}]}' % deep), "could not understand"),
+            ((200, b'{"result": {"error": {"message": %s}}}' % deep), "unexpected reply"),
             ((200, b" " * 17_000_000), "larger than 16 MB"),
         ]:
             proxy.spoil = lambda *_, reply=reply: reply
@@ -111,6 +116,41 @@ def test_the_next_endpoint_is_tried_and_no_proxy_is(etcd, join):
         db.server.configure({"snowflake.etcd_endpoints": f"{dead_url}, {etcd.endpoints}/"})
         assert next_worker(db) == 0
         assert proxy.paths == []
+
+
+def test_a_learner_is_passed_over(etcd, join):
+    learner = etcd.add_learner()
+    etcd.require_password("shop", PASSWORD)
+    db = join(etcd, etcd_endpoints=learner.url)
+    wait_until(lambda: "not supported for learner" in cause_in_view(db))
+    db.server.configure({"snowflake.etcd_endpoints": f"{learner.url},{etcd.endpoints}"})
+    assert next_worker(db) == 0
+
+
+def test_a_learners_failed_precondition_does_not_mean_that_no_token_is_needed(etcd, join):
+    """Since 3.6 a learner refuses with that code, as does an etcd without authentication."""
+    refusal = b'{"code": 9, "message": "etcdserver: rpc not supported for learner"}'
+    etcd.require_password("shop", PASSWORD)
+    with Proxy(etcd) as learner:
+        learner.spoil = lambda *_: (400, refusal)
+        db = join(etcd, etcd_endpoints=f"{learner.url},{etcd.endpoints}")
+        assert next_worker(db) == 0
+        assert set(learner.paths) == {"/v3/auth/authenticate"}
+
+
+@pytest.mark.parametrize("greeting", [bytes.fromhex("000006040000000000000500004000"), b""])
+def test_a_port_that_serves_only_grpc(etcd, join, in_background, greeting):
+    """Such a server sends HTTP/2's settings, or nothing, and hangs up on a request in HTTP/1.1."""
+
+    def serve_one_client(listener):
+        with listener.accept()[0] as client:
+            client.recv(65536)
+            client.sendall(greeting)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        in_background(serve_one_client, listener)
+        db = join(etcd, etcd_endpoints=etcd.endpoints_at(listener.getsockname()[1]))
+        assert "--listen-client-http-urls" in cause_in_view(db)
 
 
 def test_a_record_that_is_not_ours_is_left_alone(etcd, join):

@@ -20,7 +20,7 @@ struct StoreNames {
 };
 
 inline constexpr std::array<StoreNames, 3> store_names{{
-    {"etcd", "etcd", "endpoints", "libcurl and nlohmann/json"},
+    {"etcd", "etcd", "endpoints", "libcurl, OpenSSL and nlohmann/json"},
     {"zookeeper", "ZooKeeper", "hosts", "ZooKeeper's C client"},
     {"postgres", "PostgreSQL", "conninfo", "libpq"},
 }};

@@ -2,7 +2,6 @@
 // leaves out every field that is zero, false or empty.
 #include "stores/etcd/client.hpp"
 
-#include "stores/etcd/base64.hpp"
 #include "stores/etcd/gateway.hpp"
 
 #include <stdexcept>

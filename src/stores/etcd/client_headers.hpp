@@ -3,6 +3,7 @@
 
 #include <curl/curl.h>
 #include <nlohmann/json_fwd.hpp>
+#include <openssl/evp.h>
 
 #if LIBCURL_VERSION_NUM < 0x074200
 #error "libcurl must be 7.66 or later, for curl_multi_poll()"

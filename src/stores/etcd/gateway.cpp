@@ -3,16 +3,14 @@
 
 #include "core/registry/record.hpp"
 #include "stores/common/files.hpp"
-#include "stores/common/request.hpp"
 
 namespace snowflake::etcd {
 namespace {
 
 using nlohmann::json;
-using std::chrono::milliseconds;
-using std::chrono::steady_clock;
+using stores::Deadline;
 
-constexpr size_t max_error_length = 200;
+constexpr size_t max_error_length = 250;
 constexpr std::string_view login_method = "auth/authenticate";
 
 // Any member would say the same, so there is no point in asking another.
@@ -38,15 +36,12 @@ GatewayReply Gateway::call(std::string_view method, const json &request) {
     if (count == 0)
         return failure(endpoints_.error != nullptr ? endpoints_.error : "no etcd endpoint is set");
 
-    // A member that hangs must leave time for another.
-    const milliseconds timeout{options_.timeout_ms};
-    const milliseconds share = count == 1 ? timeout : timeout / 2;
-    const Deadline deadline = steady_clock::now() + timeout;
-
+    const Deadline deadline(options_);
     std::string errors;
-    for (size_t tried = 0; tried < count && steady_clock::now() < deadline; tried++) {
+    for (size_t tried = 0; tried == 0 || (tried < count && !deadline.has_passed()); tried++) {
+        // A member that hangs must leave time for another.
         GatewayReply reply =
-            call_member(method, request, std::min(deadline, steady_clock::now() + share));
+            call_member(method, request, tried + 1 == count ? deadline : deadline.halved());
         if (reply.code != GrpcCode::ok)
             reply.error = endpoints_.urls[current_] + ": " +
                           core::printable(without_token(reply.error), max_error_length);
@@ -58,7 +53,8 @@ GatewayReply Gateway::call(std::string_view method, const json &request) {
     return failure(errors);
 }
 
-GatewayReply Gateway::call_member(std::string_view method, const json &request, Deadline deadline) {
+GatewayReply Gateway::call_member(std::string_view method, const json &request,
+                                  const Deadline &deadline) {
     if (options_.user.empty())
         return post(method, request, deadline);
 
@@ -67,12 +63,12 @@ GatewayReply Gateway::call_member(std::string_view method, const json &request, 
         if (!wants_new_token(reply))
             return reply;
     }
-    const GatewayReply login = log_in(deadline);
-    return logged_in_ ? post(method, request, deadline) : login;
+    GatewayReply login = log_in(deadline);
+    return logged_in_ ? post(method, request, deadline) : std::move(login);
 }
 
 // The file is read each time, so that a new password needs no reload.
-GatewayReply Gateway::log_in(Deadline deadline) {
+GatewayReply Gateway::log_in(const Deadline &deadline) {
     logged_in_ = false;
     token_.clear();
     std::string password;
@@ -92,31 +88,32 @@ GatewayReply Gateway::log_in(Deadline deadline) {
             return failure("the reply to logging in holds no token");
         token_ = token;
     }
-    // A failed precondition means that authentication is off. Going on without a token lets a
-    // fleet be given its password before etcd demands one.
-    logged_in_ = reply.code == GrpcCode::ok || reply.code == GrpcCode::failed_precondition;
+    // Going on without a token lets a fleet be given its password before etcd demands one. Only the
+    // message tells this case, since a learner of etcd 3.6 refuses us with the same code.
+    logged_in_ =
+        reply.code == GrpcCode::ok || reply.error == "etcdserver: authentication is not enabled";
     return reply;
 }
 
-GatewayReply Gateway::post(std::string_view method, const json &request, Deadline deadline) {
-    const auto left = std::chrono::ceil<milliseconds>(deadline - steady_clock::now());
+GatewayReply Gateway::post(std::string_view method, const json &request, const Deadline &deadline) {
     HttpRequest http_request{
         .url = endpoints_.urls[current_] + "/v3/" + std::string{method},
         // The second makes a member with no leader say so at once, rather than time out.
         .headers = {"Content-Type: application/json", "Grpc-Metadata-hasleader: true"},
         // A JSON exception would quote a byte of a password that is not UTF-8.
         .body = request.dump(-1, ' ', false, json::error_handler_t::replace),
-        .timeout_ms = std::max<int64_t>(left.count(), 1), // to libcurl, 0 is no limit
     };
     if (!token_.empty())
         http_request.headers.push_back("Authorization: " + token_);
-    const HttpReply reply = http_.post(http_request);
-    if (reply.error.empty())
+    try {
+        const HttpReply reply = http_.post(http_request, deadline);
         return interpret(reply.status, reply.body, method == login_method);
-    // A token names a place in etcd's log, and a member waits until it has got that far. One that
-    // was restored from a snapshot may never get there, so we do not try such a token twice.
-    logged_in_ = false;
-    return failure(reply.error);
+    } catch (const stores::RequestFailed &error) {
+        // A token names a place in etcd's log, and a member waits until it has got that far. One
+        // that was restored from a snapshot may never get there, so we try no such token twice.
+        logged_in_ = false;
+        return failure(error.what());
+    }
 }
 
 // Whatever answers at the endpoint may quote our headers in its error.

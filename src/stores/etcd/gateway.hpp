@@ -4,8 +4,6 @@
 #include "stores/etcd/http.hpp"
 #include "stores/etcd/reply.hpp"
 
-#include <chrono>
-
 namespace snowflake::etcd {
 
 class Gateway {
@@ -16,12 +14,11 @@ public:
     GatewayReply call(std::string_view method, const nlohmann::json &request);
 
 private:
-    using Deadline = std::chrono::steady_clock::time_point;
-
     GatewayReply call_member(std::string_view method, const nlohmann::json &request,
-                             Deadline deadline);
-    GatewayReply log_in(Deadline deadline);
-    GatewayReply post(std::string_view method, const nlohmann::json &request, Deadline deadline);
+                             const stores::Deadline &deadline);
+    GatewayReply log_in(const stores::Deadline &deadline);
+    GatewayReply post(std::string_view method, const nlohmann::json &request,
+                      const stores::Deadline &deadline);
     std::string without_token(std::string text) const;
 
     core::StoreOptions options_;

@@ -3,7 +3,6 @@
 
 #include "core/support/signals_blocked.hpp"
 #include "stores/common/files.hpp"
-#include "stores/common/request.hpp"
 
 #include <array>
 #include <utility>
@@ -13,7 +12,6 @@ namespace {
 
 // Room for some 30,000 worker ids.
 constexpr size_t max_reply_mb = 16;
-constexpr int cancel_poll_ms = 50;
 
 using Transfer = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
 using Headers = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
@@ -62,19 +60,21 @@ size_t collect(char *data, size_t /*always 1*/, size_t size, void *destination) 
 std::string describe(CURLcode result, const char *detail, bool is_tls) {
     if (result == CURLE_WRITE_ERROR)
         return "the reply is larger than " + std::to_string(max_reply_mb) + " MB";
-    if (result == CURLE_ABORTED_BY_CALLBACK)
-        return "the request was cancelled";
-    // The details of these two only repeat the address, with timings that differ on every try.
+    // The detail only repeats the address, with a timing that differs on every try.
     if (result == CURLE_COULDNT_CONNECT)
         return "could not connect";
-    if (result == CURLE_OPERATION_TIMEDOUT)
-        return "timed out";
+    // A port that serves only gRPC greets us in HTTP/2, or just closes the connection.
+    if (result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY)
+        return "this port does not serve HTTP/1.1; if etcd has --listen-client-http-urls, give "
+               "that URL";
 
-    std::string text = *detail != '\0' ? detail : curl_easy_strerror(result);
+    const std::string text = *detail != '\0' ? detail : curl_easy_strerror(result);
+    if (result != CURLE_SEND_ERROR && result != CURLE_RECV_ERROR && result != CURLE_GOT_NOTHING)
+        return text;
     // In TLS 1.3 our handshake ends before the server judges us, and its alert is often lost.
-    if (is_tls && (result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR))
-        return "connection closed, perhaps for want of a valid client certificate: " + text;
-    return text;
+    return std::string{"connection closed, perhaps "} +
+           (is_tls ? "for want of a valid client certificate, or " : "") +
+           "because etcd's --listen-client-http-urls names another port: " + text;
 }
 
 } // namespace
@@ -82,23 +82,18 @@ std::string describe(CURLcode result, const char *detail, bool is_tls) {
 Http::Http(core::StoreOptions options)
     : options_(std::move(options)), connections_(open_connections(), curl_multi_cleanup) {}
 
-HttpReply Http::post(const HttpRequest &request) {
+HttpReply Http::post(const HttpRequest &request, const stores::Deadline &deadline) {
     const bool is_tls = request.url.starts_with("https:");
-    try {
-        if (is_tls)
-            for (const std::string &path :
-                 {options_.ca_file, options_.cert_file, options_.key_file})
-                stores::require_regular_file(path);
-    } catch (const stores::RequestFailed &failure) {
-        return {.error = failure.what()};
-    }
+    if (is_tls)
+        for (const std::string &path : {options_.ca_file, options_.cert_file, options_.key_file})
+            stores::require_regular_file(path);
 
     HttpReply reply;
     std::array<char, CURL_ERROR_SIZE> detail{};
     const Headers headers = make_headers(request.headers);
     const Transfer transfer{curl_easy_init(), curl_easy_cleanup};
     if (!connections_ || !headers || !transfer)
-        return {.error = "could not start libcurl"};
+        throw stores::RequestFailed("could not start libcurl");
 
     Setter set{transfer.get(), prepare(transfer.get(), request)};
     set(CURLOPT_HTTPHEADER, headers.get());
@@ -106,9 +101,9 @@ HttpReply Http::post(const HttpRequest &request) {
     set(CURLOPT_WRITEFUNCTION, collect);
     set(CURLOPT_WRITEDATA, &reply.body);
 
-    const CURLcode result = set.result == CURLE_OK ? perform(transfer.get()) : set.result;
+    const CURLcode result = set.result == CURLE_OK ? perform(transfer.get(), deadline) : set.result;
     if (result != CURLE_OK)
-        return {.error = describe(result, detail.data(), is_tls)};
+        throw stores::RequestFailed(describe(result, detail.data(), is_tls));
     curl_easy_getinfo(transfer.get(), CURLINFO_RESPONSE_CODE, &reply.status);
     return reply;
 }
@@ -117,7 +112,6 @@ CURLcode Http::prepare(CURL *transfer, const HttpRequest &request) const {
     Setter set{transfer};
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_POSTFIELDS, request.body.c_str());
-    set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout_ms));
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_PROXY, ""); // or http_proxy in the environment would be sent the password
     set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
@@ -140,29 +134,26 @@ CURLcode Http::prepare(CURL *transfer, const HttpRequest &request) const {
     return set.result;
 }
 
-CURLcode Http::perform(CURL *transfer) {
+CURLcode Http::perform(CURL *transfer, const stores::Deadline &deadline) {
     CURLM *connections = connections_.get();
-    CURLcode result = CURLE_FAILED_INIT;
+    const auto remove = [&](CURL *added) { curl_multi_remove_handle(connections, added); };
+    const std::unique_ptr<CURL, decltype(remove)> removal{transfer, remove};
+
     int running = 1;
     CURLMcode status = curl_multi_add_handle(connections, transfer);
     while (status == CURLM_OK && running != 0) {
-        if (options_.cancelled != nullptr && options_.cancelled()) {
-            result = CURLE_ABORTED_BY_CALLBACK;
-            break;
-        }
+        const auto wait_ms = static_cast<int>(deadline.next_wait().count());
         {
             const core::SignalsBlocked blocked; // libcurl looks up host names in a thread
             status = curl_multi_perform(connections, &running);
         }
         if (status == CURLM_OK && running != 0)
-            status = curl_multi_poll(connections, nullptr, 0, cancel_poll_ms, nullptr);
+            status = curl_multi_poll(connections, nullptr, 0, wait_ms, nullptr);
     }
 
     int queued = 0;
-    if (const CURLMsg *done = curl_multi_info_read(connections, &queued))
-        result = done->data.result;
-    curl_multi_remove_handle(connections, transfer);
-    return result;
+    const CURLMsg *done = curl_multi_info_read(connections, &queued);
+    return done != nullptr ? done->data.result : CURLE_FAILED_INIT;
 }
 
 } // namespace snowflake::etcd

@@ -1,7 +1,9 @@
 // The gateway's JSON, with limits on what a reply may cost and reveal.
 #include "stores/etcd/reply.hpp"
 
-#include "stores/etcd/base64.hpp"
+#include <algorithm>
+#include <openssl/evp.h>
+#include <stdexcept>
 
 namespace snowflake::etcd {
 namespace {
@@ -9,29 +11,12 @@ namespace {
 using core::StoreEntry;
 using nlohmann::json;
 
-// Limits a reply's depth and its number of values, because copying a JSON value recurses, and a
-// parsed one is many times the size of its text. The parser's own callback could check this, but it
-// makes parsing a list take quadratic time.
-bool is_safe_to_parse(std::string_view text) {
-    constexpr int max_depth = 16;
-    constexpr int max_values = 1'000'000;
-    int depth = 0;
-    int values = 0;
-    bool in_string = false;
-    for (size_t at = 0; at < text.size() && depth <= max_depth; at++) {
-        const char letter = text[at];
-        if (letter == '"') {
-            in_string = !in_string;
-        } else if (in_string) {
-            at += letter == '\\' ? 1 : 0;
-        } else {
-            const bool opens = letter == '[' || letter == '{';
-            values += opens || letter == ',' ? 1 : 0;
-            depth += opens ? 1 : 0;
-            depth -= letter == ']' || letter == '}' ? 1 : 0;
-        }
-    }
-    return depth <= max_depth && values <= max_values;
+// A parsed value is many times the size of its text. Each follows a bracket or a comma.
+bool has_too_many_values(std::string_view text) {
+    const auto begins_value = [](char letter) {
+        return letter == '[' || letter == '{' || letter == ',';
+    };
+    return std::ranges::count_if(text, begins_value) > 1'000'000;
 }
 
 // Calls that gRPC streams, such as a keep-alive, wrap their answer in "result" or "error".
@@ -52,14 +37,23 @@ bool is_fixed_message(std::string_view text) {
 }
 
 std::string bytes_in(const json &object, const char *field) {
-    return from_base64(object.value(field, "")).value();
+    const std::string text = object.value(field, "");
+    std::string bytes(text.size(), '\0');
+    const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char *>(bytes.data()),
+                                     reinterpret_cast<const unsigned char *>(text.data()),
+                                     static_cast<int>(text.size()));
+    // OpenSSL counts the padding as bytes.
+    const auto padding = std::ranges::count(text, '=');
+    if (size < padding)
+        throw std::invalid_argument("not base64");
+    return bytes.erase(static_cast<size_t>(size - padding));
 }
 
 } // namespace
 
 GatewayReply interpret(long http_status, const std::string &raw, bool is_login) {
     json body;
-    if (is_safe_to_parse(raw))
+    if (!has_too_many_values(raw))
         body = json::parse(raw, nullptr, /*allow_exceptions=*/false);
     unwrap(body);
     // The gateway leaves out empty fields, so without this test "{}" would pass for an answer.
@@ -80,10 +74,19 @@ GatewayReply interpret(long http_status, const std::string &raw, bool is_login) 
     return failure(is_grpc ? text : "unexpected reply " + status + ": " + text, code);
 }
 
+std::string to_base64(std::string_view bytes) {
+    std::string text((bytes.size() + 2) / 3 * 4, '\0');
+    EVP_EncodeBlock(reinterpret_cast<unsigned char *>(text.data()),
+                    reinterpret_cast<const unsigned char *>(bytes.data()),
+                    static_cast<int>(bytes.size()));
+    return text;
+}
+
 std::vector<StoreEntry> entries_in(const json &range) {
     std::vector<StoreEntry> entries;
-    for (const json &entry : range.value("kvs", json::array()))
-        entries.push_back({bytes_in(entry, "key"), bytes_in(entry, "value")});
+    if (range.get_ref<const json::object_t &>().contains("kvs"))
+        for (const json &entry : range["kvs"])
+            entries.push_back({bytes_in(entry, "key"), bytes_in(entry, "value")});
     return entries;
 }
 

@@ -14,10 +14,10 @@ enum class GrpcCode {
     invalid_argument = 3,
     not_found = 5,
     permission_denied = 7,
-    failed_precondition = 9,
     unauthenticated = 16,
 };
 
+// Never copy the body, or a part of it: that recurses, and a reply may be nested to any depth.
 struct GatewayReply {
     GrpcCode code = GrpcCode::ok;
     nlohmann::json body{}; // an object with etcd's "header", if the code is ok
@@ -30,6 +30,9 @@ inline GatewayReply failure(std::string error, GrpcCode code = GrpcCode::unknown
 
 // Tells etcd's answers from its errors, and both from what etcd would never say.
 GatewayReply interpret(long http_status, const std::string &raw, bool is_login);
+
+// The gateway carries keys and values in base64.
+std::string to_base64(std::string_view bytes);
 
 // The keys and values in the answer to a read. Throws if it has the wrong shape.
 std::vector<core::StoreEntry> entries_in(const nlohmann::json &range);
