@@ -28,14 +28,14 @@ thread_local const std::atomic<bool> *thread_is_stopping = nullptr;
 
 core::IdRequest request_of(const Registry &registry, const Options &options) {
     const auto count = static_cast<int32_t>(options.worker_count);
-    if (registry.worker_id)
-        return core::IdRequest::exactly(checked_worker_ids(*registry.worker_id, options).front(),
-                                        count);
     const int64_t max_worker_id = LayoutAccess::unwrap(options.layout).max_worker_id();
-    const auto range = core::parse_worker_range(registry.worker_range);
-    const auto usable = range ? core::clip(*range, max_worker_id) : std::nullopt;
-    if (usable && usable->last - usable->first >= count - 1)
-        return {*usable, false, count};
+    std::optional<int32_t> fixed;
+    if (registry.worker_id)
+        fixed = checked_worker_ids(*registry.worker_id, options).front();
+    const auto pool = core::parse_worker_range(fixed ? "" : registry.worker_range);
+    if (const auto request =
+            pool ? core::IdRequest::fitting(fixed, *pool, count, max_worker_id) : std::nullopt)
+        return *request;
     throw Error(Cause::bad_argument, "invalid worker_range " +
                                          to_text(core::quoted(registry.worker_range)) +
                                          ". It must be a range such as \"32-63\", with " +

@@ -31,6 +31,16 @@ struct IdRequest {
     static constexpr IdRequest exactly(int32_t first, int32_t count = 1) {
         return {{first, first + (count - 1)}, true, count};
     }
+
+    // For `count` ids up to max_id: those that begin at `fixed`, or else any of the pool. Nothing
+    // if too few fit.
+    static std::optional<IdRequest> fitting(std::optional<int32_t> fixed, WorkerRange pool,
+                                            int32_t count, int64_t max_id) {
+        const auto range = clip(fixed ? WorkerRange{.first = *fixed} : pool, max_id);
+        if (!range || range->last - range->first < count - 1)
+            return std::nullopt;
+        return fixed ? exactly(*fixed, count) : IdRequest{*range, false, count};
+    }
 };
 
 // The shortest lease, and the shortest grace. etcd grants no shorter lease.

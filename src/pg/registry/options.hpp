@@ -55,14 +55,9 @@ inline const char *hint_at_store() {
 // What this process's settings ask of the registry. Nothing if too few of the ids fit the layout.
 inline std::optional<core::IdRequest> request_for(const core::Layout &layout,
                                                   core::WorkerRange pool = worker_range()) {
-    const int count = settings.worker_count;
-    const bool fixed = settings.worker_id != unset_worker_id;
-    const auto range = core::clip(fixed ? core::WorkerRange{.first = settings.worker_id} : pool,
-                                  layout.max_worker_id());
-    if (!range || range->last - range->first < count - 1)
-        return std::nullopt;
-    return fixed ? core::IdRequest::exactly(range->first, count)
-                 : core::IdRequest{*range, false, count};
+    const auto fixed =
+        settings.worker_id != unset_worker_id ? std::optional{settings.worker_id} : std::nullopt;
+    return core::IdRequest::fitting(fixed, pool, settings.worker_count, layout.max_worker_id());
 }
 
 inline std::array<char, 256> host_name() {
