@@ -1,30 +1,50 @@
-"""The release's etcd records and saved grants hold, and old and new servers share a fleet."""
+"""A release's records and saved grants hold, and old and new servers share a fleet."""
 
 import psycopg
 import pytest
 from harness.fleet import cause_of_refusal, next_id, next_worker, workers
 from harness.ledger import worker_of
+from harness.release import RELEASES
+from harness.stores import STORES
 from steps import HOUR
 from upgrading import restart_with, update
 
-pytestmark = pytest.mark.slow
+# 0.1.0 knew only etcd.
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.parametrize(
+        "release, store",
+        [
+            pytest.param(release, name, id=f"{release.version}-{name}")
+            for release in RELEASES
+            for name in (["etcd"] if release.version == "0.1.0" else STORES)
+        ],
+        indirect=["store"],
+    ),
+]
 
 
 @pytest.fixture
-def join_as(release, new_server, etcd, installation):
-    """Starts an "old" or a "new" server that uses the test's etcd."""
+def store(request):
+    with STORES[request.param]() as started:
+        yield started
+
+
+@pytest.fixture
+def join_as(release, new_server, store, installation):
+    """Starts an "old" or a "new" server that uses the test's store."""
     installations = {"old": release.installation(), "new": installation}
 
     def create(age, **settings):
         named = {f"snowflake.{name}": value for name, value in settings.items()}
-        server = new_server({**etcd.settings, **named}, installation=installations[age])
+        server = new_server({**store.settings, **named}, installation=installations[age])
         return server.create_database(worker_id=None)
 
     return create
 
 
 @pytest.mark.parametrize("ages", [("old", "new"), ("new", "old")], ids=" then ".join)
-def test_old_and_new_servers_share_one_etcd(join_as, ages):
+def test_old_and_new_servers_share_one_store(join_as, ages):
     first, second = (join_as(age, cool_down=0, lease_ttl="1min") for age in ages)
     assert (next_worker(first), next_worker(second)) == (0, 1)
 
@@ -55,10 +75,10 @@ def test_a_record_of_the_release_is_a_floor(join_as):
     assert next_id(new) > last
 
 
-def test_a_grant_that_the_release_saved_resumes_without_etcd(join_as, etcd, installation):
+def test_a_grant_that_the_release_saved_resumes_without_the_store(join_as, store, installation):
     shop = join_as("old", worker_range="5-9", registry_grace="1h")
     last = next_id(shop)
-    etcd.kill()
+    store.kill()
     restart_with(installation, shop.server, "immediate")
     resumed = next_id(shop)
     assert worker_of(resumed) == 5 and resumed > last
