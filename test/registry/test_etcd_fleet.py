@@ -3,9 +3,8 @@
 import base64
 import os
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timedelta, timezone
+from datetime import timedelta
 
 import pytest
 from harness import raises_sqlstate, run, wait_until
@@ -89,7 +88,11 @@ def test_an_id_that_one_database_tried_long_ago_is_not_snatched(etcd, join):
     assert "is held by" in cause_of_refusal(latecomer)
     wait_until(lambda: status(latecomer).detail.startswith("The next call claims"))
     holder.server.restart()
-    time.sleep(1)
+
+    # The worker takes all its requests in turn, so one that still stood would now get its id.
+    for other in (8, 9):
+        assert next_worker(latecomer.server.create_database(worker_id=other)) == other
+    assert workers(holder)[7].last_released
     assert next_worker(holder) == 7
 
 
@@ -179,10 +182,12 @@ def test_an_idle_server_keeps_its_lease_and_its_grant(etcd, join):
     db = join(etcd, registry_grace="2s")
     next_worker(db)
     first = workers(db)[0]
-    time.sleep(3)
-    wait_until(lambda: status(db).registry_until > datetime.now(timezone.utc))
+    # Only renewals take the grant this far, by when the first lease and grant would be over.
+    wait_until(
+        lambda: (row := workers(db)[0]).alive and row.last_ts > first.last_ts + timedelta(seconds=3)
+    )
+    assert status(db).registry_until > first.last_ts
     assert workers(db)[0].last_assigned == first.last_assigned
-    wait_until(lambda: workers(db)[0].alive)
 
 
 def test_a_reload_moves_the_server_to_a_new_range_and_off_the_registry(etcd, join):

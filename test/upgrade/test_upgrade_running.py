@@ -1,9 +1,8 @@
 """A package upgrade replaces the library under a running server. No ID may come twice."""
 
-import contextlib
-
 import psycopg
 import pytest
+from harness import raises_sqlstate
 from harness.fleet import next_id, workers
 from harness.ledger import INSERT, Client
 from harness.load import Load
@@ -54,18 +53,20 @@ def test_old_connections_go_on_and_new_ones_ask_for_a_restart(old_shop, package,
     assert_a_restart_completes_the_upgrade(shop, ledger)
 
 
-def test_an_old_connection_that_issues_last_starts_no_second_generator(old_shop, package, ledger):
+def test_an_old_connection_that_issues_last_starts_no_second_generator(
+    release, old_shop, package, ledger
+):
     shop = old_shop()
+    shop.server.restart()  # so that the release has no shared memory yet
     with Client(shop, ledger) as old:
         old.execute("SELECT snowflake_timestamp(1)")  # which loads the library, and no more
         package.upgrade()
         with Load(ledger, shop) as load:
             load.run()
-            for _ in range(20):
-                # The release's code is past changing, so its error cannot be a helpful one.
-                with contextlib.suppress(psycopg.errors.InternalError_):
-                    old.take()
-                load.run(duration_ms=10)
+            # The code of 0.1.0 is past changing, so its error cannot be a helpful one.
+            with raises_sqlstate("XX000" if release.version == "0.1.0" else "55000"):
+                old.take()
+            load.run()
     assert_a_restart_completes_the_upgrade(shop, ledger)
 
 
@@ -97,15 +98,22 @@ def test_a_preloaded_release_serves_until_the_restart(release, old_shop, package
     assert_a_restart_completes_the_upgrade(shop, ledger)
 
 
-def test_an_old_connection_survives_the_registrys_new_client(old_shop, package, ledger, etcd):
+def test_an_old_connection_survives_the_registrys_new_client(
+    release, old_shop, package, ledger, etcd
+):
     """That client is a second library, which a connection loads when it first reads the view."""
     shop = old_shop({**etcd.settings, "snowflake.lease_ttl": "1min"})
     next_id(shop)
     with Client(shop, ledger) as old:
         old.take()
         package.upgrade()
-        with contextlib.suppress(psycopg.DatabaseError):
-            assert old.execute("SELECT worker_id FROM snowflake_workers").fetchall() == [(42,)]
+        view = "SELECT worker_id FROM snowflake_workers"
+        if release.version == "0.1.0":
+            with raises_sqlstate("58000") as error:
+                old.execute(view)
+            assert "snowflake_etcd_open_1" in error.detail
+        else:
+            assert old.execute(view).fetchall() == [(42,)]
         old.take()
     shop.server.restart()
     assert next_id(shop) > max(ledger.ids) and list(workers(shop)) == [42]
