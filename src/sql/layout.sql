@@ -82,3 +82,6 @@ COMMENT ON OPERATOR = (snowflake_layout, snowflake_layout) IS 'equal';
 COMMENT ON OPERATOR <> (snowflake_layout, snowflake_layout) IS 'not equal';
 COMMENT ON OPERATOR CLASS snowflake_layout_ops USING hash IS 'equality of layouts';
 COMMENT ON OPERATOR FAMILY snowflake_layout_ops USING hash IS 'equality of layouts';
+
+CREATE FUNCTION snowflake_internal.preset_names() RETURNS text[]
+    AS 'MODULE_PATHNAME', 'snowflake_preset_names' LANGUAGE c IMMUTABLE PARALLEL SAFE;

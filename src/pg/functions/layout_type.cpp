@@ -2,12 +2,16 @@
 #include "pg/base/postgres.hpp"
 
 #include "core/layout/layout_check.hpp"
+#include "core/layout/layout_presets.hpp"
 #include "pg/base/compat.hpp"
 #include "pg/base/layouts.hpp"
 
 extern "C" {
+#include "catalog/pg_type_d.h"
 #include "common/hashfn.h"
 #include "libpq/pqformat.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
 }
 
 namespace snowflake::pg {
@@ -113,6 +117,17 @@ SQL_FUNCTION(snowflake_layout_hash) {
 SQL_FUNCTION(snowflake_layout_hash_extended) {
     return hash_any_extended(reinterpret_cast<const unsigned char *>(PG_GETARG_POINTER(0)),
                              sizeof(core::Layout), PG_GETARG_INT64(1));
+}
+
+SQL_FUNCTION(snowflake_preset_names) {
+    ArrayBuildState *names = nullptr;
+    for (const core::Preset &preset : core::presets) {
+        text *name =
+            cstring_to_text_with_len(preset.name.data(), static_cast<int>(preset.name.size()));
+        names =
+            accumArrayResult(names, PointerGetDatum(name), false, TEXTOID, CurrentMemoryContext);
+    }
+    return makeArrayResult(names, CurrentMemoryContext);
 }
 
 } // namespace snowflake::pg

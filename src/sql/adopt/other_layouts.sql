@@ -27,9 +27,7 @@ LANGUAGE sql AS $$
                      current_setting('snowflake.layout')::layout)
         UNION ALL
         SELECT place, name, false, name::layout
-        FROM unnest(ARRAY['discord', 'twitter', 'instagram', 'mastodon', 'sonyflake', 'pgedge',
-                          'snowid', 'cockroachdb', 'clickhouse', 'bluesky', 'js53', 'default'])
-            WITH ORDINALITY preset (name, place)
+        FROM unnest(preset_names()) WITH ORDINALITY preset (name, place)
     ), reading AS MATERIALIZED (
         SELECT c.place, c.name, c.own, n.id, ts,
             to_char(ts AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day,
