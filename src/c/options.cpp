@@ -102,8 +102,10 @@ public:
 
     void read_duration(const char *name, Milliseconds &duration) {
         int64_t ms = duration.count();
-        read_number(name, ms, {{"", 1}, {"ms", 1}, {"s", 1000}, {"min", 60'000}, {"h", 3'600'000}},
-                    "a whole number of ms, s, min or h");
+        read_number(
+            name, ms,
+            {{"", 1}, {"ms", 1}, {"s", 1000}, {"min", 60'000}, {"h", 3'600'000}, {"d", 86'400'000}},
+            "a whole number of ms, s, min, h or d");
         duration = Milliseconds{ms};
     }
 

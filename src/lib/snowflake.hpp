@@ -141,9 +141,9 @@ int64_t from_base32(std::string_view text);
 
 struct Options {
     Layout layout{};
-    Milliseconds clock_tolerance{1000};      // the longest step back that is waited out
-    Milliseconds safety_margin{1000};        // how far ahead last_ts is written
-    Milliseconds max_clock_leap{0};          // 0 accepts any leap forward
+    Milliseconds clock_tolerance{1000}; // the longest step back that is waited out
+    Milliseconds safety_margin{1000};   // how far ahead last_ts is written
+    Milliseconds max_clock_leap{std::chrono::hours{30 * 24}}; // 0 accepts any leap forward
     bool continue_on_clock_rollback = false; // count on from the last ID, instead of refusing
     bool switch_on_clock_rollback = false;   // or go on with another of our worker ids
     int64_t worker_count = 1;    // the worker id and those after it, or as many from the registry

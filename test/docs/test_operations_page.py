@@ -31,6 +31,7 @@ def shop(new_shop, ledger):
 
 
 def leap_and_return(shop, ledger):
+    shop.server.configure({"snowflake.max_clock_leap": 0})
     shop.server.clock.set(YEAR)
     ledger.take(shop, INSERT)
     shop.server.clock.set(0)

@@ -12,6 +12,7 @@ def test_the_job_makes_and_drops_partitions(new_server):
             "shared_preload_libraries": "pg_cron",
             "cron.use_background_workers": "on",
             "snowflake.worker_id": 1,
+            "snowflake.max_clock_leap": "500d",  # the server is off for that long
         },
         start=False,
     )

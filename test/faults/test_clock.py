@@ -205,6 +205,16 @@ def test_an_idle_spell_is_no_leap(new_shop, ledger):
     assert status(shop).clock_leaps == 0
 
 
+def test_by_default_a_leap_of_over_30_days_is_refused(shop, ledger):
+    ledger.take(shop)
+    shop.server.clock.step(29 * 24 * HOUR)
+    ledger.take(shop)
+    shop.server.clock.step(31 * 24 * HOUR)
+    assert "ALTER SYSTEM SET snowflake.max_clock_leap" in refusal(shop, "SF002").hint
+    shop.server.configure({"snowflake.max_clock_leap": "40d"})
+    ledger.take(shop)
+
+
 def test_a_leap_past_the_limit_is_refused_before_anything_is_stored(new_shop, ledger):
     shop = new_shop({"snowflake.max_clock_leap": "1min"})
     other = add_database(shop.server, worker_id=7)
@@ -239,7 +249,8 @@ def test_correcting_a_large_step_back_is_no_leap(new_shop, ledger, response):
 
 
 @pytest.mark.parametrize("way_out", ["continue", "unused_worker_id"])
-def test_a_corrected_leap_of_a_year_needs_no_restart(shop, ledger, way_out):
+def test_a_corrected_leap_of_a_year_needs_no_restart(new_shop, ledger, way_out):
+    shop = new_shop({"snowflake.max_clock_leap": 0})
     server = shop.server
     with Load(ledger, shop, allow={"SF001"}) as load:
         load.run(0)

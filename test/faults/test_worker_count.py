@@ -12,7 +12,11 @@ from harness.load import Load
 from steps import HOUR, YEAR, add_database, log_lines, refusal, state_file, state_rows, store_floor
 
 FOUR = {"snowflake.worker_count": 4}
-SWITCH = {"snowflake.worker_count": 2, "snowflake.on_clock_rollback": "switch"}
+SWITCH = {
+    "snowflake.worker_count": 2,
+    "snowflake.on_clock_rollback": "switch",
+    "snowflake.max_clock_leap": 0,
+}
 SWITCH_LINE = "snowflake switched to worker"
 RESERVE = "SELECT generate_series(lower(r), upper(r) - 1) FROM snowflake_reserve({}) r"
 
@@ -186,7 +190,7 @@ def test_the_manuals_recipes_work_as_pasted(shop):
         shop.psql(recipe)
     wait_until(lambda: shop.value("SHOW snowflake.on_clock_rollback") == "switch")
     assert status(shop).worker_ids == list(range(40, 48))
-    shop.server.clock.set(YEAR)
+    shop.server.clock.set(7 * 24 * HOUR)
     assert next_worker(shop) == 40
     shop.server.clock.set(0)
     assert next_worker(shop) == 41
@@ -195,7 +199,7 @@ def test_the_manuals_recipes_work_as_pasted(shop):
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", ["fast", "immediate"])
 def test_a_switch_works_with_the_registry_and_outlasts_a_restart(join, etcd, ending):
-    db = join(etcd, worker_count=2, on_clock_rollback="switch", lease_ttl="1min")
+    db = join(etcd, worker_count=2, on_clock_rollback="switch", lease_ttl="1min", max_clock_leap=0)
     first = next_worker(db)
     wait_until(lambda: len(status(db).worker_ids) == 2)
     db.server.clock.set(YEAR)

@@ -231,6 +231,16 @@ def test_a_restart_with_the_clock_set_back(start, clock, end):
     assert ids == sorted(set(ids))
 
 
+def test_by_default_a_leap_of_over_30_days_is_refused(start, clock):
+    application = start(worker_id=7)
+    for _ in range(2):
+        application.id()
+        clock.step(29 * 24 * HOUR)
+    clock.step(2 * 24 * HOUR)
+    with pytest.raises(Refused, match="leapt forward"):
+        application.id()
+
+
 def test_a_refusal_ends_when_the_clock_is_corrected(start, clock):
     application = start(worker_id=7, max_clock_leap=60_000)
     before = application.id()

@@ -12,7 +12,8 @@ EVENTS = code_block(PAGE, "An example").split(";")[0]
 
 @pytest.fixture(scope="module")
 def calendar_server(installation):
-    with Server({"snowflake.worker_id": 1}, installation=installation).init().start() as server:
+    settings = {"snowflake.worker_id": 1, "snowflake.max_clock_leap": 0}
+    with Server(settings, installation=installation).init().start() as server:
         server.sql("CREATE EXTENSION snowflake; CREATE ROLE alice LOGIN; CREATE ROLE bob LOGIN")
         yield server
 
@@ -137,8 +138,34 @@ def test_a_wrong_layout_drops_nothing(shop):
     assert len(shop.partitions()) == 4
 
 
+def test_a_call_cannot_contradict_the_default(bare):
+    bare.sql("CREATE TABLE events (id bigint DEFAULT snowflake_id('js53')) PARTITION BY RANGE (id)")
+    with raises_sqlstate("SF004"):
+        bare.maintain("'1 month', layout => 'default'")
+    assert len(bare.maintain("'1 month', layout => 'JS53'")) == 4
+
+
+@pytest.mark.parametrize("start", ["0", "MINVALUE"])
+def test_old_keys_never_expire(shop, start):
+    """0.2.0 began a layout's first partition at 0."""
+    shop.sql(
+        f"""CREATE TABLE events_2020 PARTITION OF events
+                FOR VALUES FROM ({start}) TO (snowflake_min_id('2021-01-01Z'));
+            COMMENT ON TABLE events_2020 IS
+                'Made by snowflake_maintain_partitions for layout default';
+            INSERT INTO events (id) VALUES (7), (snowflake_min_id('2020-06-01Z'))"""
+    )
+    assert shop.maintain("'1 year', 0, since => '2010-01-01'")[0] == "create 2021"
+    assert shop.maintain("'1 year', 0, '8 years'") == ["drop 2021"]
+    assert shop.maintain("'1 year', 0, '8 years', dry_run => true") == []
+    shop.sql("DELETE FROM events WHERE id = 7")
+    assert shop.maintain("'1 year', 0, '8 years'") == ["drop 2020"]
+
+
 def test_the_ends_of_a_layouts_life(shop):
     assert shop.maintain("'1 year', 0, since => '2010-01-01'")[0] == "create 2020"
+    with raises_sqlstate("23514"):
+        shop.sql("INSERT INTO events (id) VALUES (7)")
     shop.set_clock("2088-06-01")
     assert shop.maintain("'1 year'") == ["create 2088", "create 2089"]
     assert shop.insert("infinity") == "2089"
@@ -197,6 +224,7 @@ def test_rows_in_the_default_partition_are_refused_and_can_be_moved(shop):
         "(id bigint DEFAULT snowflake_id(), n int) PARTITION BY RANGE (id, n)",
         "(id bigint DEFAULT snowflake_id(), ts timestamptz) PARTITION BY RANGE (ts)",
         "(id bigint DEFAULT snowflake_id('js53') / 2) PARTITION BY RANGE (id)",
+        "(id bigint DEFAULT snowflake_id('js53' || user)) PARTITION BY RANGE (id)",
         "(id bigserial) PARTITION BY RANGE (id)",
     ],
 )
@@ -250,6 +278,51 @@ def test_a_partition_is_like_its_table_whatever_the_name(bare):
         ).fetchone() == ("alice", "f", True, 1)
 
 
+@pytest.mark.every_version
+def test_a_partition_has_the_tables_replica_identity(shop):
+    shop.sql(
+        """CREATE UNIQUE INDEX "it's" ON events (id);
+           ALTER TABLE events REPLICA IDENTITY USING INDEX "it's", DROP CONSTRAINT events_pkey;
+           CREATE PUBLICATION changes FOR TABLE events"""
+    )
+    shop.maintain()
+    shop.insert("2030-02-02")
+    assert shop.value("UPDATE events SET payload = '1' RETURNING payload") == 1
+    assert shop.value("SELECT relreplident FROM pg_class WHERE relname = 'events_2030_02'") == "i"
+
+
+@pytest.mark.every_version
+@pytest.mark.parametrize("subdivided", [False, True])
+def test_a_partition_is_like_the_newest(shop, subdivided):
+    shop.maintain("'1 month', 0")
+    bounds = (
+        "FOR VALUES FROM (snowflake_min_id('2030-02-01Z')) TO (snowflake_min_id('2030-03-01Z'))"
+    )
+    if subdivided:
+        shop.sql(f"CREATE TABLE february PARTITION OF events {bounds} PARTITION BY HASH (id)")
+        shop.sql(
+            "CREATE TABLE model PARTITION OF february FOR VALUES WITH (MODULUS 1, REMAINDER 0)"
+        )
+    else:
+        shop.sql(f"CREATE TABLE model PARTITION OF events {bounds}")
+    shop.sql(
+        """ALTER TABLE model SET (fillfactor = 70, toast.autovacuum_enabled = off),
+               ALTER payload SET STATISTICS 7, ALTER payload SET (n_distinct = -1),
+               ALTER payload SET STORAGE MAIN, ALTER payload SET COMPRESSION pglz,
+               ENABLE ROW LEVEL SECURITY, CLUSTER ON model_pkey,
+               REPLICA IDENTITY USING INDEX model_pkey"""
+    )
+    properties = """
+        SELECT c.reloptions, toast.reloptions, c.relrowsecurity, c.relreplident, indisclustered,
+            attstattarget, 'n_distinct=-1' = ANY (attoptions), attstorage, attcompression
+        FROM pg_class c JOIN pg_class toast ON toast.oid = c.reltoastrelid
+        JOIN pg_index ON indrelid = c.oid JOIN pg_attribute ON attrelid = c.oid
+        WHERE c.oid = %s::regclass AND attname = 'payload'"""
+    assert shop.maintain() == ["create 2030_03", "create 2030_04"]
+    [model], [made] = (shop.sql(properties, [name]) for name in ("model", "events_2030_04"))
+    assert made == model and model[0] == ["fillfactor=70"]
+
+
 def test_it_is_for_the_owner_and_spares_event_triggers(shop):
     shop.sql(
         """ALTER TABLE events OWNER TO alice;
@@ -267,18 +340,40 @@ def test_it_is_for_the_owner_and_spares_event_triggers(shop):
     assert shop.value("SELECT count(*) FROM ddl_log") == 4
 
 
-def test_a_referenced_row_is_not_dropped(shop):
-    shop.maintain("'1 month', 1")
-    shop.insert("2030-01-02")
+@pytest.mark.parametrize("month", ["01", "03"])
+def test_a_referenced_row_keeps_only_its_own_partition(shop, month):
+    shop.maintain()
+    shop.insert(f"2030-{month}-02")
     shop.sql(
         "CREATE TABLE notes (event bigint REFERENCES events);"
         "INSERT INTO notes SELECT id FROM events"
     )
-    shop.set_clock("2030-02-20")
+    shop.set_clock("2030-04-20")
+    assert len(shop.maintain("'1 month', 0, '1 day'")) == 2
+    assert shop.partitions() == [f"2030_{month}", "2030_04"]
     with raises_sqlstate("23503"):
         shop.maintain("'1 month', 0, '1 day'")
     shop.sql("DELETE FROM notes")
-    assert shop.maintain("'1 month', 0, '1 day'") == ["drop 2030_01"]
+    assert shop.maintain("'1 month', 0, '1 day'") == [f"drop 2030_{month}"]
+
+
+@pytest.mark.every_version
+def test_a_detached_table_keeps_nothing_from_expiring(shop):
+    shop.sql(
+        """CREATE TABLE notes (id bigint PRIMARY KEY DEFAULT snowflake_id(),
+               event bigint REFERENCES events, reply_to bigint REFERENCES notes)
+           PARTITION BY RANGE (id)"""
+    )
+    notes = "SELECT count(*) FROM snowflake_maintain_partitions('notes', '1 month', {})"
+    shop.maintain("'1 month', 2")
+    shop.sql(notes.format(2))
+    shop.insert("2030-01-02")
+    shop.sql("INSERT INTO notes SELECT id, id FROM events")
+    shop.sql("INSERT INTO notes SELECT snowflake_min_id('2030-02-02'), id, id FROM events")
+    shop.set_clock("2030-03-20")
+    assert shop.value(notes.format("0, '1 day', detach => true")) == 2
+    assert shop.maintain("'1 month', 0, '1 day'") == ["drop 2030_01", "drop 2030_02"]
+    assert shop.value("SELECT count(event) FROM notes_2030_01") == 1
 
 
 def test_an_open_transaction_holds_up_only_the_removal(shop):

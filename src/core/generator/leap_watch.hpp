@@ -9,6 +9,9 @@
 
 namespace snowflake::core {
 
+// The most that max_clock_leap can be set to: 10,000 days.
+inline constexpr int64_t longest_leap_limit_ms = int64_t{10'000} * 24 * 3600 * 1000;
+
 // All worker ids of a server or a process share one watch. It can lie in shared memory.
 class LeapWatch {
 public:
@@ -16,6 +19,8 @@ public:
         int64_t leap_ms = 0; // since the reading that was last accepted; negative for a step back
         int64_t previous_offset_ms = 0;
         int64_t offset_ms = 0;
+
+        bool is_first() const { return previous_offset_ms == unset; }
 
         // Each of the two offsets may be out by a millisecond, since the clocks are rounded down.
         bool exceeds(int64_t limit_ms) const { return leap_ms - 2 > limit_ms; }

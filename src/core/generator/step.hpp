@@ -12,7 +12,7 @@ namespace snowflake::core {
 struct Policy {
     int64_t tolerance_ms = 1000; // the longest rollback that is waited out
     int64_t margin_ms = 1000;    // how far ahead horizons are written: 1 to max_lead_ms
-    int64_t max_leap_ms = 0;     // 0 accepts any leap
+    int64_t max_leap_ms = ms_per_hour * 24 * 30; // 0 accepts any leap
     // At most one of these two is set. With neither, a longer rollback is refused.
     bool continue_on_rollback = false;
     bool switch_on_rollback = false;

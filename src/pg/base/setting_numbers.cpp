@@ -76,6 +76,13 @@ const char *find_text(const char *name, GucSource source) {
     return altered != nullptr ? altered : text_in_files(name);
 }
 
+bool spells(const char *text, double milliseconds) {
+    int whole = 0;
+    double real = 0;
+    return (parse_int(text, &whole, GUC_UNIT_MS, nullptr) && whole == milliseconds) ||
+           (parse_real(text, &real, GUC_UNIT_MS, nullptr) && real == milliseconds);
+}
+
 } // namespace
 
 bool check_integer_text(const char *name, const char *text, int least, int most) {
@@ -94,14 +101,12 @@ bool check_integer_text(const char *name, const char *text, int least, int most)
     return true;
 }
 
-bool check_milliseconds(const char *name, int value, GucSource source) {
+bool check_milliseconds(const char *name, double value, GucSource source) {
     // A parallel worker takes over values that its leader has checked.
     if (source == PGC_S_DEFAULT || InitializingParallelWorker)
         return true;
     const char *text = find_text(name, source);
-    int number = 0;
-    if (text == nullptr || !parse_int(text, &number, GUC_UNIT_MS, nullptr) || number != value ||
-        check_spelling(text, GUC_UNIT_MS))
+    if (text == nullptr || !spells(text, value) || check_spelling(text, GUC_UNIT_MS))
         return true;
     GUC_check_errmsg("invalid value for parameter \"%s\": \"%s\"", name, text);
     return false;

@@ -15,7 +15,7 @@ bool check_integer_text(const char *name, const char *text, int least, int most)
 
 // For the check hook of an integer setting in milliseconds. Such a hook gets only the number, so
 // this looks for the text that the number came from.
-bool check_milliseconds(const char *name, int value, GucSource source);
+bool check_milliseconds(const char *name, double value, GucSource source);
 
 // Call this with a setting's name just before defining it, and with null just after, so that
 // check_milliseconds can find the text of its placeholder.

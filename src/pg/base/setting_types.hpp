@@ -11,6 +11,7 @@
 #include "pg/base/settings.hpp"
 
 #include <climits>
+#include <utility>
 
 extern "C" {
 #include "utils/guc.h"
@@ -89,18 +90,23 @@ void define_integer(const Setting &setting, int initial, int least, int most = I
         []() -> const char * { return psprintf("%d", settings.*Member); });
 }
 
-template <int Settings::*Member>
-void define_milliseconds(const Setting &setting, int64 initial, int least, int most = INT_MAX) {
+// The member is an int, or a double for a duration that can be longer than an int's 24 days.
+template <auto Member>
+void define_milliseconds(const Setting &setting, int64 initial, int least, int64 most = INT_MAX) {
+    using Number = std::remove_reference_t<decltype(settings.*Member)>;
+    const auto define = std::get<std::is_same_v<Number, double>>(
+        std::pair{&DefineCustomIntVariable, &DefineCustomRealVariable});
     static const char *const name = setting.name;
     const Placeholder before = find_placeholder(name);
     note_placeholder_text(name);
-    DefineCustomIntVariable(
-        name, setting.summary, setting.explanation, &(settings.*Member), static_cast<int>(initial),
-        least, most, setting.context, setting.flags | GUC_UNIT_MS,
-        [](int *value, void ** /*extra*/, GucSource source) {
+    define(
+        name, setting.summary, setting.explanation, &(settings.*Member),
+        static_cast<Number>(initial), least, static_cast<Number>(most), setting.context,
+        setting.flags | GUC_UNIT_MS,
+        [](Number *value, void ** /*extra*/, GucSource source) {
             return check_milliseconds(name, *value, source);
         },
-        announce_assignment<int>, nullptr);
+        announce_assignment<Number>, nullptr);
     note_placeholder_text(nullptr);
     note_if_lost(before);
 }

@@ -154,7 +154,7 @@ void define_clock_settings() {
     define_milliseconds<&Settings::max_clock_leap_ms>(
         {"snowflake.max_clock_leap", "Sets the longest leap forward of the clock that is accepted.",
          "0 accepts any leap."},
-        defaults.max_leap_ms, 0);
+        defaults.max_leap_ms, 0, core::longest_leap_limit_ms);
 }
 
 // Only a superuser or a member of pg_read_all_settings may read how a registry is reached.

@@ -28,7 +28,7 @@ struct Settings {
     int clock_tolerance_ms;
     int safety_margin_ms;
     int background_renewal_ms;
-    int max_clock_leap_ms;
+    double max_clock_leap_ms; // an int ends at 24 days
     RollbackResponse on_clock_rollback;
 
     int lease_ttl_ms;
@@ -57,6 +57,10 @@ extern Settings settings;
 void define_settings();
 
 const char *worker_source_name();
+
+inline int64 max_clock_leap_ms() {
+    return static_cast<int64>(settings.max_clock_leap_ms);
+}
 
 inline bool uses_registry() {
     return settings.worker_source >= WorkerSource::etcd;

@@ -44,7 +44,7 @@ void log_leap(const core::Step &step) {
                    static_cast<double>(step.leap_ms) / 1000),
             errdetail("It now reads %s. If that is wrong, correcting it will look like a rollback.",
                       unix_ms_to_cstring(step.now_ms)),
-            errhint("snowflake.max_clock_leap refuses such leaps."), errhidestmt(true),
+            errhint("A lower snowflake.max_clock_leap would refuse such leaps."), errhidestmt(true),
             errhidecontext(true));
 }
 

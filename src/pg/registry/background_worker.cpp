@@ -120,7 +120,7 @@ private:
         store_ = open_store(settings_.store, is_cancelled);
         in_own_server_ = false;
 
-        clock_.set_max_leap_ms(settings.max_clock_leap_ms);
+        clock_.set_max_leap_ms(max_clock_leap_ms());
         settings_.timing = registry_timing();
         for (std::optional<LoggedClaimant> &claimant : claimants_)
             if (claimant)

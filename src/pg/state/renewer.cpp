@@ -64,7 +64,7 @@ public:
     // Returns how long to sleep, or nothing if the worker is no longer of use.
     std::optional<int64> renew_all() {
         const core::Policy policy{.margin_ms = margin_for_disk(),
-                                  .max_leap_ms = settings.max_clock_leap_ms,
+                                  .max_leap_ms = max_clock_leap_ms(),
                                   .needs_grant = uses_registry()};
         std::optional<int64> sleep_ms;
         for (int index = 0; index < slots_in_use(); index++) {

@@ -1,7 +1,7 @@
 -- snowflake_check: what endangers the keys that are adopted already.
 --
 -- requires: adopt/check_state.sql adopt/columns.sql adopt/other_layouts.sql adopt/routines.sql
--- requires: adopt/suspects.sql partitions.sql
+-- requires: adopt/suspects.sql
 
 -- The layout in which a default issues.
 -- A default is read as text and never evaluated. NULL if it computes its layout.
