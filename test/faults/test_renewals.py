@@ -3,8 +3,10 @@
 import contextlib
 import errno
 import os
+import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from harness import wait_until
@@ -165,6 +167,21 @@ def start_renewer(shop, client, pause_seconds):
     return pid
 
 
+def let_it_look(renewer):
+    """Wait until the worker has been through its loop, which ends in a sleep, at least once."""
+
+    def sleeps():
+        process = Path(f"/proc/{renewer}/status").read_text()
+        return int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", process)[1])
+
+    before = sleeps()
+    wait_until(lambda: sleeps() >= before + 3)
+
+
+def wait_until_it_stops(shop):
+    wait_until(lambda: not pids(shop.server, "snowflake renewer"), 30)
+
+
 @pytest.fixture
 def renewed(new_shop):
     return new_shop({"snowflake.background_renewal": "1min"})
@@ -181,29 +198,30 @@ def test_the_worker_renews_through_a_pause_and_then_rests(renewed, ledger):
             return status(renewed).persisted_until.timestamp() * 1000 > ledger.last_ms + 200
 
         wait_until(bridges_a_pause)
-        assert pids(renewed.server, "snowflake renewer")
+        [renewer] = pids(renewed.server, "snowflake renewer")
 
         def rests():
             before = status(renewed).persists
-            time.sleep(0.3)
+            outlive_horizon(renewed)
+            let_it_look(renewer)
             return status(renewed).persists == before
 
         wait_until(rests)
         renewed.server.configure({"snowflake.background_renewal": 0})
-        wait_until(lambda: not pids(renewed.server, "snowflake renewer"))
+        wait_until_it_stops(renewed)
         client.take()
 
 
 @pytest.mark.slow
 def test_the_worker_stores_no_leap(renewed, ledger):
     with Client(renewed, ledger) as client:
-        start_renewer(renewed, client, 0.5)
+        renewer = start_renewer(renewed, client, 0.5)
         # The leap is short enough to pass for a pause.
         renewed.server.configure({"snowflake.max_clock_leap": "10ms"})
         client.take()
         renewed.server.clock.step(0.6)
         leapt_ms = renewed.server.clock.now_ms()
-        time.sleep(0.5)
+        let_it_look(renewer)
         assert status(renewed).persisted_until.timestamp() * 1000 < leapt_ms
         refusal(renewed, "SF002")
 
@@ -213,7 +231,7 @@ def test_a_corrected_leap_in_a_pause_leaves_no_trace(renewed, ledger):
     with Client(renewed, ledger) as client:
         start_renewer(renewed, client, 0.3)
         renewed.server.clock.set(YEAR)
-        time.sleep(0.3)
+        wait_until_it_stops(renewed)  # it takes the leap for a long pause
         renewed.server.clock.set(0)
         renewed.server.restart("immediate")
     Lag.RIGHT.resume(ledger, renewed)
@@ -226,7 +244,8 @@ def test_calls_report_the_fault_that_stops_the_worker(renewed, ledger):
     with Client(renewed, ledger) as client:
         start_renewer(renewed, client, 0.3)
         with disk.failing(Operation.SYNC_FILE, errno.EIO):
-            time.sleep(0.3)
+            wait_until_it_stops(renewed)
+            outlive_horizon(renewed)
             before = stores(renewed)[0]
             refusal(renewed, "58030")
             assert stores(renewed)[0] == before
