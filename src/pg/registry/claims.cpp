@@ -1,10 +1,10 @@
 // The claims on the registry, in shared memory.
 #include "pg/registry/claims.hpp"
 
+#include "pg/state/background.hpp"
 #include "pg/state/shared_memory.hpp"
 
 extern "C" {
-#include "postmaster/bgworker.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
 }
@@ -75,20 +75,6 @@ Claim *look_up_or_add(Claims &claims, const core::IdRequest &request) {
     return nullptr;
 }
 
-// The worker connects to no database, so it blocks no DROP DATABASE. If it exits, the next call
-// that needs it starts another.
-bool launch_worker() {
-    BackgroundWorker worker{};
-    worker.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
-    worker.bgw_start_time = BgWorkerStart_RecoveryFinished;
-    worker.bgw_restart_time = BGW_NEVER_RESTART;
-    strlcpy(worker.bgw_name, "snowflake registry", sizeof worker.bgw_name);
-    strlcpy(worker.bgw_type, "snowflake registry", sizeof worker.bgw_type);
-    strlcpy(worker.bgw_library_name, "snowflake", sizeof worker.bgw_library_name);
-    strlcpy(worker.bgw_function_name, "snowflake_registry_main", sizeof worker.bgw_function_name);
-    return RegisterDynamicBackgroundWorker(&worker, nullptr);
-}
-
 void note_failed_launch(Claims &claims) {
     for (Claim &claim : claims.entries)
         claim.no_process = claim.in_use && claims.worker_latch == nullptr;
@@ -129,7 +115,9 @@ void ask_for(const core::IdRequest &request) {
 
     if (worker_latch != nullptr)
         SetLatch(worker_latch);
-    if (launch && !launch_worker())
+    // The worker connects to no database, so it blocks no DROP DATABASE. If it exits, the next call
+    // that needs it starts another.
+    if (launch && !start_background_worker("snowflake registry", "snowflake_registry_main"))
         shared.with_lock(LW_EXCLUSIVE, note_failed_launch);
 }
 
