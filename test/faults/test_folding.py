@@ -1,18 +1,18 @@
 """A state table that restores or snowflake_advance() have filled comes back to a few rows."""
 
-import time
-
 import pytest
 from harness import wait_until
 from harness.ledger import INSERT, Client, Ledger
 from harness.load import Load
-from steps import refusal, resume_on_table_alone, state_rows
+from steps import add_database, refusal, resume_on_table_alone, state_rows
 
 FLOORS = (
     "SELECT worker_id, max(last_ts) FROM snowflake_state WHERE worker_id IN (-1, 900) GROUP BY 1"
 )
 BLOCKS = "SELECT pg_relation_size('snowflake_state') / 8192"
 NEXT = "SELECT snowflake_nextval()"
+FOLDING = "SELECT FROM pg_stat_activity WHERE backend_type = 'snowflake folding'"
+FEEDBACK = {"hot_standby_feedback": "on", "wal_receiver_status_interval": "1s"}
 
 
 def fill(database, rows):
@@ -29,6 +29,11 @@ def fill(database, rows):
 def wait_until_folded(database):
     """A new connection's first call reads the table."""
     wait_until(lambda: database.sql(NEXT) and database.value(BLOCKS) == 1)
+
+
+def workers_started(database):
+    """The server must log at debug1."""
+    return database.server.log().count('registering background worker "snowflake folding"')
 
 
 @pytest.mark.every_version
@@ -83,7 +88,7 @@ def test_advance_still_records_the_layout_after_a_change_in_its_transaction(db, 
 @pytest.mark.slow
 def test_a_fold_under_load_survives_a_crash_and_reaches_a_standby(new_shop, ledger, lag):
     shop = new_shop({"wal_consistency_checking": "all"})
-    standby = shop.server.standby()
+    standby = shop.server.standby(FEEDBACK)
     with Load(ledger, shop) as load:
         load.run(0)
         fill(shop, 2000)
@@ -109,12 +114,11 @@ def test_a_table_that_calls_never_stop_reading_is_folded(shop, ledger):
 def test_a_dump_puts_off_the_fold_and_holds_up_no_call(shop, ledger):
     fill(shop, 1000)
     queued = "SELECT FROM pg_locks WHERE NOT granted"
-    folding = "SELECT FROM pg_stat_activity WHERE backend_type = 'snowflake folding'"
     with shop.connect(autocommit=False) as dump, Client(shop, ledger) as client:
         dump.execute("LOCK snowflake_state IN ACCESS SHARE MODE")
         client.take()
-        wait_until(lambda: shop.sql(folding))
-        while shop.sql(folding):
+        wait_until(lambda: shop.sql(FOLDING))
+        while shop.sql(FOLDING):
             assert not shop.sql(queued)
         assert shop.value(BLOCKS) > 1
     wait_until_folded(shop)
@@ -123,14 +127,13 @@ def test_a_dump_puts_off_the_fold_and_holds_up_no_call(shop, ledger):
 @pytest.mark.slow
 def test_so_does_a_dump_that_begins_while_the_fold_waits_for_another(shop, ledger):
     fill(shop, 1000)
-    folding = "SELECT FROM pg_stat_activity WHERE backend_type = 'snowflake folding'"
     with shop.connect(autocommit=False) as first, shop.connect(autocommit=False) as second:
         first.execute("LOCK snowflake_state IN ACCESS SHARE MODE")
         ledger.take(shop)
-        wait_until(lambda: shop.sql(f"{folding} AND wait_event_type = 'Extension'"))
+        wait_until(lambda: shop.sql(f"{FOLDING} AND wait_event_type = 'Extension'"))
         second.execute("LOCK snowflake_state IN ACCESS SHARE MODE")
         first.rollback()
-        while shop.sql(folding):
+        while shop.sql(FOLDING):
             assert not shop.sql("SELECT FROM pg_locks WHERE NOT granted")
     wait_until_folded(shop)
 
@@ -140,8 +143,45 @@ def test_a_table_of_many_workers_is_left_alone(shop, ledger):
     shop.sql("INSERT INTO snowflake_state SELECT n, 1 FROM generate_series(0, 1023) n")
     shop.server.configure({"log_min_messages": "debug1"})
     ledger.take(shop)
-    time.sleep(0.5)
-    assert "snowflake folding" not in shop.server.log()
+    # The postmaster hears of a new worker before the call ends, and so before it hears of a reload.
+    shop.server.reload()
+    assert workers_started(shop) == 0
+
+    fill(shop, 5000)
+    wait_until(lambda: shop.sql(NEXT) and workers_started(shop) > 0)
+
+
+@pytest.mark.every_version
+def test_a_plain_owner_can_drop_the_database_under_the_worker(shop):
+    shop.sql("CREATE ROLE keeper LOGIN")
+    doomed = add_database(shop.server, owner="keeper")
+    fill(doomed, 1000)
+    with doomed.connect("keeper", autocommit=False) as dump:
+        dump.execute(f"LOCK snowflake_state IN ACCESS SHARE MODE; {NEXT}")
+        wait_until(lambda: shop.sql(f"{FOLDING} AND wait_event_type = 'Extension'"))
+        shop.sql(f"DROP DATABASE {doomed.name} WITH (FORCE)", user="keeper")
+        assert 'worker "snowflake folding" due to administrator command' in shop.server.log()
+        dump.close()
+
+
+@pytest.mark.slow
+@pytest.mark.every_version
+@pytest.mark.parametrize("feedback", [FEEDBACK, {}], ids=["with_feedback", "without"])
+def test_a_dump_on_a_standby_puts_off_the_fold(new_shop, feedback):
+    shop = new_shop({"log_min_messages": "debug1", "autovacuum": "off"})
+    standby = shop.server.standby({**feedback, "max_standby_streaming_delay": 0})
+    with shop.on(standby).connect() as dump:
+        dump.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM snowflake_state")
+        fill(shop, 1000)
+        # A second worker starts only when the first has given up.
+        wait_until(
+            lambda: shop.sql(NEXT) and (workers_started(shop) > 1 or shop.value(BLOCKS) == 1)
+        )
+        standby.catch_up(shop.server)
+        dump.execute("SELECT FROM snowflake_state; COMMIT")
+    if not feedback:
+        fill(shop, 10_000)
+    wait_until_folded(shop)
 
 
 @pytest.mark.slow

@@ -5,7 +5,8 @@
 // FULL. Its rows are frozen, so that a dump whose snapshot is older sees them too.
 //
 // That takes an exclusive lock and a commit. A caller's transaction may be long, read-only or
-// rolled back, so the work is left to a background worker, which lives for a moment.
+// rolled back, so the work is left to a background worker, which lives for a moment. It waits until
+// no one holds the table, here or on a standby.
 #include "pg/state/folding.hpp"
 
 #include "core/generator/table_folding.hpp"
@@ -18,11 +19,14 @@
 extern "C" {
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/pg_database.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "storage/proc.h"
 #include "tcop/tcopprot.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 PGDLLEXPORT void snowflake_folding_main(Datum argument);
 }
@@ -32,6 +36,7 @@ namespace {
 
 constexpr size_t rows_per_block = BLCKSZ / 84; // with its header and its line pointer
 constexpr BlockNumber spare_blocks = 3;
+constexpr BlockNumber urgent_blocks = 10'000 / rows_per_block; // to read so many slows the calls
 
 constexpr int64 look_interval_us = int64{1000} * 1000;
 constexpr int64 retry_interval_us = 3 * look_interval_us;
@@ -51,6 +56,8 @@ SharedPart<Folding> shared("snowflake folding");
 struct Target {
     Oid database;
     Oid table;
+    BlockNumber blocks;
+    Oid owner; // of the database
 };
 
 struct Folded {
@@ -88,8 +95,9 @@ bool is_bloated(BlockNumber blocks, size_t rows_needed) {
 
 // Returns false if the table is in use, or is not yet committed.
 bool fold(const Target &target) {
-    Relation table =
-        holders_let_go(target.table) ? try_table_open(target.table, AccessExclusiveLock) : nullptr;
+    const bool is_free =
+        standbys_let_go(target.blocks >= urgent_blocks) && holders_let_go(target.table);
+    Relation table = is_free ? try_table_open(target.table, AccessExclusiveLock) : nullptr;
     if (table == nullptr)
         return false;
     check_state_table(table);
@@ -107,13 +115,27 @@ bool fold(const Target &target) {
     return true;
 }
 
+Oid database_owner() {
+    HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(MyDatabaseId));
+    if (tuple == nullptr)
+        elog(ERROR, "cache lookup failed for database %u", MyDatabaseId);
+    const Oid owner = reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple))->datdba;
+    ReleaseSysCache(tuple);
+    return owner;
+}
+
 void run_worker(const Target &target) {
+    // DROP DATABASE with FORCE fails unless its user may end every process in the database. This
+    // says who may end ours, and gives us no rights. The owner may be unable to log in.
+    MyProc->roleId = target.owner;
     BackgroundWorkerInitializeConnectionByOid(target.database, InvalidOid,
                                               BGWORKER_BYPASS_ALLOWCONN);
     // Calls wait for our commit, so it must not wait for a standby. One that misses it has the old
     // rows.
     SetConfigOption("synchronous_commit", "local", PGC_SUSET, PGC_S_OVERRIDE);
     SetConfigOption("default_transaction_isolation", "read committed", PGC_SUSET, PGC_S_OVERRIDE);
+    SetConfigOption("search_path", "pg_catalog", PGC_SUSET, PGC_S_OVERRIDE);
+    SetConfigOption("role", "none", PGC_SUSET, PGC_S_OVERRIDE);
     SetConfigOption("lock_timeout", "500ms", PGC_SUSET, PGC_S_OVERRIDE);
 
     // In case that time runs out, which ends this process.
@@ -149,7 +171,7 @@ void fold_if_bloated(Relation table) {
     if (!is_bloated(blocks, needed.size())) {
         next_look_us = now_us + look_interval_us;
     } else if (next_start_us.compare_exchange_strong(start_us, now_us + retry_interval_us)) {
-        const Target target{MyDatabaseId, RelationGetRelid(table)};
+        const Target target{MyDatabaseId, RelationGetRelid(table), blocks, database_owner()};
         (void)start_background_worker("snowflake folding", "snowflake_folding_main",
                                       std::as_bytes(std::span(&target, 1)));
     }

@@ -1,11 +1,12 @@
 // Tells when it is harmless to ask for an exclusive lock on the state table.
 #include "pg/state/table_holders.hpp"
 
-#include <algorithm>
-#include <optional>
-#include <span>
+#include "core/support/clock.hpp"
+#include "pg/state/shared_memory.hpp"
 
 extern "C" {
+#include "access/xact.h"
+#include "executor/spi.h"
 #include "pgstat.h"
 #include "storage/latch.h"
 #include "storage/lock.h"
@@ -15,6 +16,17 @@ namespace snowflake::pg {
 namespace {
 
 constexpr int poll_ms = 20;
+
+// A standby reports every 10 s by default.
+constexpr int64 mark_life_us = int64{15} * 1000 * 1000;
+
+// A transaction that has lately ended. A snapshot that sees it is younger.
+struct Mark {
+    std::atomic<TransactionId> transaction = InvalidTransactionId;
+    std::atomic<int64> expires_us = 0;
+};
+
+SharedPart<Mark> shared("snowflake standby mark");
 
 using Holders = std::span<VirtualTransactionId>; // palloc'd
 
@@ -59,6 +71,26 @@ std::optional<VirtualTransactionId> find_lasting_holder(Oid table, int polls) {
 
 bool holders_let_go(Oid table) {
     return !find_lasting_holder(table, 2000 / poll_ms);
+}
+
+bool standbys_let_go(bool is_urgent) {
+    Mark &mark = shared.unlocked();
+    const int64 now_us = core::SystemClock().boot_us();
+    if (now_us >= mark.expires_us) {
+        mark.transaction = GetTopTransactionId();
+        mark.expires_us = now_us + mark_life_us;
+    }
+    const char *busy_standbys =
+        psprintf("SELECT FROM pg_stat_replication r"
+                 " LEFT JOIN pg_replication_slots s ON s.active_pid = r.pid"
+                 " WHERE r.replay_lsn IS NOT NULL AND s.slot_type IS DISTINCT FROM 'logical'"
+                 " AND coalesce(age(coalesce(r.backend_xmin, s.xmin)) >= age('%u'::xid), %s)",
+                 mark.transaction.load(), is_urgent ? "false" : "true");
+    SPI_connect();
+    const bool are_idle =
+        SPI_execute(busy_standbys, true, 1) == SPI_OK_SELECT && SPI_processed == 0;
+    SPI_finish();
+    return are_idle;
 }
 
 void wait_until_holders_let_go(Oid table) {
