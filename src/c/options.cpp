@@ -145,14 +145,10 @@ void read_generator_options(Reader &in, Options &options) {
     in.read_duration("max_clock_leap", options.max_clock_leap);
     in.read_word("carry_sequence", options.carry_sequence,
                  {{"on", true}, {"off", false}, {"true", true}, {"false", false}});
-
-    enum class Response { refuse, count_on, switch_id } response = Response::refuse;
-    in.read_word("on_clock_rollback", response,
-                 {{"refuse", Response::refuse},
-                  {"continue", Response::count_on},
-                  {"switch", Response::switch_id}});
-    options.continue_on_clock_rollback = response == Response::count_on;
-    options.switch_on_clock_rollback = response == Response::switch_id;
+    in.read_word("on_clock_rollback", options.on_clock_rollback,
+                 {{"refuse", OnClockRollback::refuse},
+                  {"continue", OnClockRollback::count_on},
+                  {"switch", OnClockRollback::switch_worker}});
 }
 
 void read_registry_options(Reader &in, Registry &registry) {

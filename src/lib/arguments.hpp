@@ -51,9 +51,6 @@ inline const Options &checked(const Options &options) {
     in_range("safety_margin", options.safety_margin, 1, core::max_lead_ms);
     in_range("max_clock_leap", options.max_clock_leap, 0, core::longest_leap_limit_ms);
     in_range("worker_count", options.worker_count, 1, core::max_worker_count);
-    if (options.continue_on_clock_rollback && options.switch_on_clock_rollback)
-        throw Error(Cause::bad_argument, "continue_on_clock_rollback and switch_on_clock_rollback "
-                                         "are both set. Choose one of them.");
     return options;
 }
 

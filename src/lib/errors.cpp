@@ -28,7 +28,7 @@ Error clock_behind(const core::Step &step, int32_t worker_id, const Options &opt
                 ". clock_tolerance is " + span(options.clock_tolerance.count()) +
                 ", so this ends by itself at " + when(step.until_ms) +
                 ". Correct the clock, or wait. If the clock is right, set "
-                "continue_on_clock_rollback, or switch to a worker id that has not been used."};
+                "on_clock_rollback to count on, or switch to a worker id that has not been used."};
 }
 
 Error clock_stalled(const core::Step &step) {

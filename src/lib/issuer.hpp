@@ -98,8 +98,7 @@ private:
         return {.tolerance_ms = options.clock_tolerance.count(),
                 .margin_ms = options.safety_margin.count(),
                 .max_leap_ms = options.max_clock_leap.count(),
-                .continue_on_rollback = options.continue_on_clock_rollback,
-                .switch_on_rollback = options.switch_on_clock_rollback,
+                .on_rollback = static_cast<core::OnRollback>(options.on_clock_rollback),
                 .carry_sequence = options.carry_sequence};
     }
 

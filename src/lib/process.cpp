@@ -1,6 +1,7 @@
 // Lock files, and what happens at a fork.
 #include "lib/process.hpp"
 
+#include "core/support/disk.hpp"
 #include "lib/cancellation_deferred.hpp"
 #include "lib/errors.hpp"
 #include "lib/issuer.hpp"
@@ -77,10 +78,8 @@ std::string open_folder(const std::string &path) {
 }
 
 std::string identity_of(const std::string &path) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0)
-        return {};
-    return std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino);
+    const core::FolderIdentity identity = core::identify_folder(path.c_str());
+    return std::to_string(identity.device) + ":" + std::to_string(identity.inode);
 }
 
 FileLock::FileLock(std::string path) : path_(std::move(path)) {

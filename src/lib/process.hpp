@@ -19,7 +19,7 @@ inline constexpr mode_t folder_mode = 0770;
 
 // Makes the folder if need be, and returns its absolute path, free of symbolic links.
 std::string open_folder(const std::string &path);
-// The same for every path that leads to the file, through a bind mount too. Empty if there is none.
+// The same for every path that leads to the folder, through a bind mount too.
 std::string identity_of(const std::string &path);
 
 // An exclusive flock(). A forked child neither holds nor releases it.

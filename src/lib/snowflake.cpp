@@ -59,10 +59,6 @@ Fields Layout::decode(int64_t id) const {
     return fields;
 }
 
-int64_t Layout::make(Time time, int64_t worker_id, int64_t sequence) const {
-    return make(Instant{time}, worker_id, sequence);
-}
-
 int64_t Layout::make(Instant time, int64_t worker_id, int64_t sequence) const {
     const core::Layout layout = LayoutAccess::unwrap(*this);
     const core::Timestamp timestamp = to_timestamp(time.whole, time.rest);
@@ -73,16 +69,8 @@ int64_t Layout::make(Instant time, int64_t worker_id, int64_t sequence) const {
                        static_cast<int32_t>(sequence));
 }
 
-int64_t Layout::min_id(Time time) const {
-    return min_id(Instant{time});
-}
-
 int64_t Layout::min_id(Instant time) const {
     return core::min_id(LayoutAccess::unwrap(*this), to_timestamp(time.whole, time.rest));
-}
-
-int64_t Layout::max_id(Time time) const {
-    return max_id(Instant{time});
 }
 
 int64_t Layout::max_id(Instant time) const {

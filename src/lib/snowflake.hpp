@@ -64,8 +64,6 @@ struct Fields {
     std::optional<int32_t> worker_in_dc{};
     // What `time` leaves out, where the layout's tick is in microseconds.
     Microseconds fraction{0};
-
-    TimeIn<Microseconds> exact_time() const { return time + fraction; }
 };
 
 // How an ID divides into time, worker and sequence.
@@ -79,18 +77,15 @@ public:
     std::string to_string() const;
 
     Fields decode(int64_t id) const;
-    // The inverse of decode(), for backfills. Nothing keeps its results from repeating.
-    int64_t make(Time time, int64_t worker_id, int64_t sequence) const;
 
-    // The lowest ID at or after a time, and the highest at or before it. Both clamp.
-    int64_t min_id(Time time) const;
-    int64_t max_id(Time time) const;
-
-    // The same three for times in any other unit, such as system_clock::now(). They are exact.
+    // The inverse of decode(), for backfills. Nothing keeps its results from repeating. Here and
+    // below, a time may have any unit, as system_clock::now() does, and the result is exact.
     template <typename Unit>
     int64_t make(TimeIn<Unit> time, int64_t worker_id, int64_t sequence) const {
         return make(to_instant(time, Round::down), worker_id, sequence);
     }
+
+    // The lowest ID at or after a time, and the highest at or before it. Both clamp.
     template <typename Unit>
     int64_t min_id(TimeIn<Unit> time) const {
         return min_id(to_instant(time, Round::up));
@@ -139,13 +134,19 @@ int64_t from_base62(std::string_view text);
 std::string to_base32(int64_t id);
 int64_t from_base32(std::string_view text);
 
+// What to do while the clock is further behind than the tolerance.
+enum class OnClockRollback {
+    refuse,
+    count_on,      // from the last ID, as the server's setting "continue" does
+    switch_worker, // go on with another of our worker ids
+};
+
 struct Options {
     Layout layout{};
     Milliseconds clock_tolerance{1000}; // the longest step back that is waited out
     Milliseconds safety_margin{1000};   // how far ahead last_ts is written
     Milliseconds max_clock_leap{std::chrono::hours{30 * 24}}; // 0 accepts any leap forward
-    bool continue_on_clock_rollback = false; // count on from the last ID, instead of refusing
-    bool switch_on_clock_rollback = false;   // or go on with another of our worker ids
+    OnClockRollback on_clock_rollback = OnClockRollback::refuse;
     int64_t worker_count = 1;    // the worker id and those after it, or as many from the registry
     bool carry_sequence = false; // spread a quiet program's IDs evenly over id % n
 };

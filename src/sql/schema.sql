@@ -44,7 +44,8 @@ $$;
 REVOKE ALL ON SCHEMA snowflake_internal FROM PUBLIC;
 GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;
 
--- Connections that still run an older library could not call what the script is about to make.
-CREATE FUNCTION snowflake_internal.require_current_library() RETURNS void
-    AS 'MODULE_PATHNAME', 'snowflake_require_current_library' LANGUAGE c;
-SELECT snowflake_internal.require_current_library();
+-- Connections that still run an older library could not call what the script is about to make, so
+-- this asks for a restart. It also notes the worker ids in the data directory.
+CREATE FUNCTION snowflake_internal.begin_script() RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_begin_script' LANGUAGE c;
+SELECT snowflake_internal.begin_script();

@@ -1,6 +1,7 @@
 """Runs each recipe of docs/operations.md, as printed, on a server that has the trouble."""
 
 import re
+import shutil
 from pathlib import Path
 
 import psycopg
@@ -180,7 +181,7 @@ def test_finding_each_worker_id_of_a_clone(shop):
 
 
 def test_accepting_a_clone(shop, ledger):
-    clone = shop.on(shop.server.clone({"snowflake.on_copy": "refuse"}).start())
+    clone = shop.on(shop.server.clone().start())
     refusal(clone, "SF003")
     clone.psql(*recipes("Clones"))
     ledger.take(clone)
@@ -324,6 +325,8 @@ def test_upgrading(shop, new_server, ledger):
 
     # The copied files protect a database that has no row.
     new = new_server({**shop.server.settings, "snowflake.worker_id": 42}, start=False)
+    shutil.rmtree(new.data_directory)
+    new.init("--no-instructions")  # with a system identifier of its own
     folders = {"PGDATAOLD": str(shop.server.data_directory), "PGDATANEW": str(new.data_directory)}
     run("sh", "-ec", *recipes("Upgrades", "sh"), env=folders)
     Lag.HOUR.resume(ledger, add_database(new.start()))

@@ -17,13 +17,16 @@ INSERT = "INSERT INTO orders SELECT FROM generate_series(1, 5000) RETURNING id"
 
 
 class Member:
-    def __init__(self, name, etcd, installation):
+    def __init__(self, name, etcd, installation, worker_id):
         self.name = name
+        self.worker_id = worker_id
         self.directory = scratch_directory()
         self.configuration = self.directory / "patroni.yml"
         self._running = contextlib.ExitStack()
 
         shared = yaml.safe_load(code_block("docs/failover.md", "Patroni", "yaml"))
+        if worker_id is not None:
+            shared["postgresql"]["parameters"] = {"snowflake.worker_id": worker_id}
         shared["postgresql"]["parameters"] |= {
             "snowflake.etcd_endpoints": etcd.endpoints,
             "unix_socket_directories": "",
@@ -81,20 +84,28 @@ class Member:
 
         wait_until(holds, timeout_seconds=180)
 
+    def control(self, *arguments, expected):
+        command = ("patronictl", "-c", self.configuration, *arguments, "--force")
+        wait_until(lambda: expected in run(*command, check=False).stdout)
+
+    def take_over(self):
+        self.control("switchover", f"--candidate={self.name}", expected="Successfully")
+        return self.first_id_once_promoted()
+
     def first_id_once_promoted(self):
         self.wait_for("NOT pg_is_in_recovery()")
         return self.sql("SELECT snowflake_nextval()", options="-c statement_timeout=2s")
 
 
-@pytest.fixture
-def members(etcd, installation):
-    pair = [Member(name, etcd, installation) for name in ("first", "second")]
+@pytest.fixture(params=[None, 42], ids=["registry", "one_worker_id"])
+def members(request, etcd, installation):
+    pair = [Member(name, etcd, installation, request.param) for name in ("first", "second")]
     yield pair
     for member in pair:
         member.crash()
 
 
-def test_a_crash_failover_and_a_switch_back_after_a_rewind(members):
+def test_a_crash_failover_a_rewind_and_a_rebuilt_member(members):
     first, second = members
     first.start()
     first.wait_for("NOT pg_is_in_recovery()")
@@ -114,16 +125,20 @@ def test_a_crash_failover_and_a_switch_back_after_a_rewind(members):
 
     during = second.first_id_once_promoted() + second.sql(INSERT)
     assert second.sql("SELECT count(*) FROM orders") == [10_000]
-    assert {*map(worker_of, before)}.isdisjoint(map(worker_of, during))
+    assert {*map(worker_of, before)}.isdisjoint(map(worker_of, during)) == (not first.worker_id)
 
     second.sql("CHECKPOINT")
     first.start()
     first.wait_for(f"pg_is_in_recovery() AND max(id) = {max(during)} FROM orders")
     assert (first.directory / "data/backup_label.old").read_text().count("pg_rewind") == 1
 
-    switch = ("patronictl", "-c", first.configuration, "switchover", "--force", "--candidate=first")
-    wait_until(lambda: "Successfully" in run(*switch, check=False).stdout)
-    after = first.first_id_once_promoted() + first.sql(INSERT)
+    after = first.take_over() + first.sql(INSERT)
 
-    every_id = before + during + after
+    first_built = (second.directory / "data/backup_label.old").stat().st_mtime_ns
+    first.control("reinit", "shop", "second", "--wait", expected="completed")
+    second.wait_for(f"pg_is_in_recovery() AND max(id) = {max(after)} FROM orders")
+    assert (second.directory / "data/backup_label.old").stat().st_mtime_ns > first_built
+    rebuilt = second.take_over() + second.sql(INSERT)
+
+    every_id = before + during + after + rebuilt
     assert len(set(every_id)) == len(every_id)

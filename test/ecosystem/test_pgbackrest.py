@@ -50,10 +50,11 @@ def original(new_server, pgbackrest):
 def restore(new_server, pgbackrest, original):
     """Restores the backup on another host, which has this worker id, and waits for promotion."""
 
-    def on_host_with(worker_id):
+    def on_host_with(worker_id, *options):
         copy = new_server(start=False)
         data = f"--pg1-path={copy.data_directory}"
-        copy.run(*pgbackrest, data, "--delta", "--archive-mode=off", "restore", **server_user())
+        options = (data, "--delta", "--archive-mode=off", *options)
+        copy.run(*pgbackrest, *options, "restore", **server_user())
         give_worker_id(copy, worker_id)
         copy.start()
         wait_until(lambda: not copy.value("SELECT pg_is_in_recovery()"))
@@ -81,3 +82,15 @@ def test_a_copy_with_its_originals_id_refuses_until_it_is_accepted(original, res
     original.stop()
     copy.sql("SELECT snowflake_accept_copy()")
     assert min(copy.sql(INSERT))[0] > highest
+
+
+def test_by_default_only_a_restore_to_a_target_is_refused(original, restore):
+    at_target = restore(42, "--type=immediate", "--target-action=promote")
+    in_full = restore(42)
+    for copy in (at_target, in_full):
+        copy.sql("ALTER SYSTEM SET snowflake.on_copy = auto")
+        copy.reload()
+    with raises_sqlstate("SF003"):
+        at_target.sql(INSERT)
+    original.stop()
+    assert in_full.sql(INSERT)

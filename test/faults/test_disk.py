@@ -108,11 +108,18 @@ def test_a_failing_disk(shop, disk, ledger, lag, failure):
     check_fault(shop, ledger, lag, fault, sqlstate, message, hides_the_floor=False)
 
 
-@pytest.mark.parametrize("failure", FAILURES)
-def test_a_disk_that_fails_as_the_file_is_first_made(shop, disk, ledger, failure):
+# The sync of the folder that makes the state file durable does the same for the note.
+@pytest.mark.parametrize(
+    "file, failure",
+    [("42", failure) for failure in FAILURES]
+    + [("owners", failure) for failure in FAILURES if failure != "failed_folder_sync"],
+)
+def test_a_disk_that_fails_as_a_file_is_first_made(shop, disk, ledger, failure, file):
     operation, error_number, sqlstate, verb = FAILURES[failure]
+    if file != "owners":
+        add_database(shop.server)  # which notes the worker id
     with disk.failing(operation, error_number):
-        message = f'could not {verb} file "snowflake/42": {os.strerror(error_number)}'
+        message = f'could not {verb} file "snowflake/{file}": {os.strerror(error_number)}'
         assert_refuses(shop, sqlstate, message)
         shop.server.restart("immediate")
     ledger.take(shop)

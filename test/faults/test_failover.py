@@ -7,7 +7,7 @@ from harness import raises_sqlstate, scratch_directory, wait_until
 from harness.ledger import INSERT, Client, Ledger
 from harness.load import LOST, Load
 from harness.process import give_to_server_user
-from steps import outlive_horizon, state_file, state_rows, store_floor, wait_until_waiting
+from steps import outlive_horizon, refusal, state_file, state_rows, store_floor, wait_until_waiting
 
 pytestmark = pytest.mark.every_version
 
@@ -17,6 +17,11 @@ CHECKED = {"wal_consistency_checking": "all", "wal_keep_size": "1GB"}
 def make_synchronous(primary):
     primary.configure({"synchronous_standby_names": "standby"})
     wait_until(lambda: primary.sql("SELECT FROM pg_stat_replication WHERE sync_state = 'sync'"))
+
+
+def accept_clone(copy):
+    refusal(copy, "SF003")
+    copy.sql("SELECT snowflake_accept_copy()")
 
 
 def cut_off(standby):
@@ -95,6 +100,7 @@ def test_a_base_backup_taken_under_load(shop, ledger, lag, folder):
         shutil.rmtree(state_file(backup).parent)
     lag.impose(backup.clock, ledger)
     copy = shop.on(backup.start())
+    accept_clone(copy)
     lag.resume(Ledger.of_copy(copy), copy)
 
 
@@ -126,6 +132,7 @@ def test_point_in_time_recovery(new_shop, ledger, lag, chance):
     wait_until(lambda: not copy.value("SELECT pg_is_in_recovery()"))
     recovered = Ledger.of_copy(copy)
     assert 3 < len(recovered.ids) and max(recovered.ids) < max(load.committed)
+    accept_clone(copy)
     lag.resume(recovered, copy)
 
 

@@ -34,9 +34,12 @@ def test_so_is_one_that_stands_before_the_horizon_of_the_last_run(new_shop):
     assert status(shop).state == "waiting"
 
 
+@pytest.mark.parametrize("file", ["owners", "42"])
 def test_the_status_tells_of_a_sync_that_hangs_and_does_not_wait_for_it(
-    shop, disk, ledger, in_background
+    shop, disk, ledger, in_background, file
 ):
+    if file != "owners":
+        add_database(shop.server)  # which notes the worker id
     with Client(shop, ledger) as client:
         with disk.hanging(Operation.SYNC_FILE):
             call = in_background(client.take)

@@ -4,9 +4,9 @@ import errno
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from harness import raises_sqlstate
+from harness import raises_sqlstate, wait_until
 from harness.disk import Operation
-from harness.fleet import status
+from harness.fleet import next_worker, status
 from steps import (
     HOUR,
     YEAR,
@@ -137,8 +137,37 @@ def test_it_answers_on_a_standby(shop):
     found = status(shop.on(standby))
     assert (found.state, found.worker_id) == ("standby", 42)
     assert found.detail.startswith("25006")
+    assert found.detail.endswith('If it were promoted now, its state would be "ready".')
+    standby.configure({"snowflake.worker_id": None})
+    assert 'would be "unconfigured". SF003' in status(shop.on(standby)).detail
+    standby.configure({"snowflake.worker_id": 42})
     standby.promote()
     assert status(shop.on(standby)).state == "ready"
+
+
+def test_a_spare_ids_damaged_file_stops_only_calls_that_need_it(new_shop, ledger):
+    shop = new_shop({"snowflake.worker_count": 2, "snowflake.on_clock_rollback": "switch"})
+    ledger.take(shop)
+    state_file(shop.server, 43).write_text("")
+    found = status(shop)
+    assert found.state == "ready" and "needs worker 43 will get XX001" in found.detail
+    ledger.take(shop)
+
+    shop.server.clock.set(-HOUR)
+    found = status(shop)
+    assert found.state == "refusing"
+    assert found.detail.startswith(f"XX001: {refusal(shop, 'XX001').message}. ")
+
+
+@pytest.mark.slow
+def test_a_switch_does_not_hide_the_registrys_outage(join, etcd):
+    db = join(etcd, worker_count=2, on_clock_rollback="switch")
+    wait_until(lambda: next_worker(db) == 0 and len(status(db).worker_ids) == 2)
+    db.sql("INSERT INTO snowflake_state VALUES (0, %s)", [db.server.clock.now_ms() + HOUR * 1000])
+    assert next_worker(db) == 1
+    etcd.kill()
+    wait_until(lambda: "IDs flow until registry_until" in status(db).detail, 20)
+    assert "so IDs come from worker 1" in status(db).detail
 
 
 def test_an_error_that_it_reports_leaves_the_transaction_whole(shop):

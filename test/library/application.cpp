@@ -35,8 +35,10 @@ snowflake::Generator make_generator(Arguments &given) {
     };
     take_ms("clock_tolerance", options.clock_tolerance);
     take_ms("max_clock_leap", options.max_clock_leap);
-    options.continue_on_clock_rollback = given.count("continue_on_clock_rollback") != 0;
-    options.switch_on_clock_rollback = given.count("switch_on_clock_rollback") != 0;
+    if (given.count("on_clock_rollback") != 0)
+        options.on_clock_rollback = given["on_clock_rollback"] == "switch"
+                                        ? snowflake::OnClockRollback::switch_worker
+                                        : snowflake::OnClockRollback::count_on;
     if (given.count("worker_count") != 0)
         options.worker_count = std::stoi(given["worker_count"]);
     if (given.count("endpoints") == 0)

@@ -123,10 +123,6 @@ TEST_F(Library, RangesThatOverlapShareEachIdsSequence) {
           [&] { Generator(1022, folder, {.worker_count = 3}); });
     fails(Cause::bad_argument, "worker_count 0",
           [&] { Generator(1, folder, {.worker_count = 0}); });
-    fails(Cause::bad_argument, "both set", [&] {
-        Generator(1, folder,
-                  {.continue_on_clock_rollback = true, .switch_on_clock_rollback = true});
-    });
 }
 
 TEST_F(Library, CarryingTheSequenceSpreadsSlowIds) {
@@ -172,9 +168,13 @@ TEST_F(Library, ALayoutDecodesMakesAndBounds) {
 TEST_F(Library, TimesAreExactToTheMicrosecond) {
     constexpr int64_t row = 568469873039769601;
     const Layout cockroach("cockroachdb");
-    const auto time = cockroach.decode(row).exact_time();
+    const auto exact_time = [&](int64_t id) {
+        const auto fields = cockroach.decode(id);
+        return fields.time + fields.fraction;
+    };
+    const auto time = exact_time(row);
     EXPECT_EQ(time.time_since_epoch().count(), 1593553637622000);
-    EXPECT_EQ(cockroach.decode(row + (1 << 15)).exact_time(), time + 10us);
+    EXPECT_EQ(exact_time(row + (1 << 15)), time + 10us);
     EXPECT_EQ(cockroach.make(time + 19999ns, 1, 0), row + (1 << 15));
     EXPECT_EQ(cockroach.min_id(time), row - 1);
     EXPECT_EQ(cockroach.min_id(time + 1ns), row - 1 + (1 << 15));

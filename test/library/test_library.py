@@ -157,7 +157,7 @@ def test_a_second_process_is_refused_until_the_first_is_killed(start):
 
 
 def test_several_worker_ids_are_all_locked_and_a_spare_one_heals_a_leap(start, clock):
-    first = start(worker_id=7, worker_count=2, switch_on_clock_rollback=1)
+    first = start(worker_id=7, worker_count=2, on_clock_rollback="switch")
     clock.set(HOUR)
     assert worker_of(first.id()) == 7
     with pytest.raises(Refused, match="worker id 8 is in use"):
@@ -227,7 +227,7 @@ def test_a_restart_with_the_clock_set_back(start, clock, end):
     clock.step(-HOUR)
     with pytest.raises(Refused, match="the clock moved backwards.* 3[56][0-9]{5} ms behind"):
         run_once()
-    ids += run_once(continue_on_clock_rollback=True)
+    ids += run_once(on_clock_rollback="continue")
     assert ids == sorted(set(ids))
 
 
@@ -256,7 +256,7 @@ def test_it_reads_a_servers_state_file(start, server, tmp_path):
     server.clock.set(HOUR)
     last = server.create_database(worker_id=7).value("SELECT snowflake_nextval()")
     shutil.copytree(server.data_directory / "snowflake", tmp_path / "ids")
-    assert start(worker_id=7, continue_on_clock_rollback=True).id() > last
+    assert start(worker_id=7, on_clock_rollback="continue").id() > last
 
 
 def test_applications_and_a_database_share_the_registry(start, etcd, join):

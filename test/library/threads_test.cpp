@@ -12,7 +12,8 @@ namespace snowflake::lib {
 namespace {
 
 // Renewals are always under way, and no test fails because the machine's clock is set back.
-const Options busy{.safety_margin = Milliseconds{4}, .continue_on_clock_rollback = true};
+const Options busy{.safety_margin = Milliseconds{4},
+                   .on_clock_rollback = OnClockRollback::count_on};
 
 // Each thread calls `next` until that returns 0.
 void expect_rising_and_distinct(const std::function<int64_t(size_t calls)> &next) {

@@ -80,7 +80,7 @@ private:
         const bool is_dated_rightly = judge_time(receipt);
         // A change through SQL binds only the calls that begin after it.
         const bool same_table = database_ == nullptr || database_->version == version;
-        const bool switches = world_.scenario.policy.switch_on_rollback;
+        const bool switches = world_.scenario.policy.on_rollback == core::OnRollback::switch_worker;
         const core::WorkerIds &ids = set_.worker_ids();
         if (ids.size() > 1 && same_table &&
             (!switches || (upsets == server_.upsets && is_dated_rightly)))
@@ -231,7 +231,8 @@ private:
         const BackendClock::Verdict verdict = clock_.judge(receipt.first.unix_ms);
         if (verdict == reused)
             world_.note("reused reading");
-        else if (verdict == ahead && world_.scenario.policy.continue_on_rollback)
+        else if (verdict == ahead &&
+                 world_.scenario.policy.on_rollback == core::OnRollback::count_on)
             world_.note("counted on");
         else if (verdict == ahead || verdict == wrong)
             world_.fail("G4: " + receipt.describe() + " does not bear the clock's reading");
@@ -278,7 +279,7 @@ private:
             // all.
             const bool kept_grant = scenario.request.fixed && world_.disk_has_failed;
             has_cause = (scenario.wrong_clocks || foreign_floor || kept_grant) &&
-                        !scenario.policy.continue_on_rollback;
+                        scenario.policy.on_rollback != core::OnRollback::count_on;
         } else if (step.reason == core::Reason::behind_floor) {
             world_.note("refused floor");
             has_cause = foreign_floor;
@@ -289,8 +290,8 @@ private:
             world_.note("refused standstill");
             has_cause = scenario.wrong_clocks;
         }
-        if (step.is_behind() && scenario.policy.switch_on_rollback && !foreign_floor &&
-            !scenario.policy.needs_grant && has_unused_id())
+        if (step.is_behind() && scenario.policy.on_rollback == core::OnRollback::switch_worker &&
+            !foreign_floor && !scenario.policy.needs_grant && has_unused_id())
             has_cause = false;
         if (!has_cause && world_.schedule.flaw == Flaw::none)
             world_.fail("liveness: a call was refused with no cause, for reason " +

@@ -105,7 +105,7 @@ TEST_F(GeneratorSetTest, ATickBetweenTwoIdsStartsAgainFromTheFirst) {
 }
 
 TEST_F(GeneratorSetTest, ALaterIdThatIsAheadIsNeitherWaitedForNorCountedOn) {
-    policy.continue_on_rollback = true;
+    policy.on_rollback = OnRollback::count_on;
     slots[1].open({start_ms + hour_ms, start_ms + hour_ms});
     next(4);
     EXPECT_EQ(next(), (Fields{start_ms, 2, 0}));
@@ -130,21 +130,21 @@ TEST_F(GeneratorSetTest, ASpareIdIsNotUsedForARollbackUnlessTheOperatorChoseTo) 
     next();
     now_ms -= hour_ms;
     EXPECT_EQ(ask().reason, Reason::behind_last_id);
-    policy.switch_on_rollback = true;
+    policy.on_rollback = OnRollback::switch_worker;
     EXPECT_EQ(next().worker_id, 1);
-    policy.switch_on_rollback = false;
+    policy.on_rollback = OnRollback::refuse;
     EXPECT_EQ(ask().reason, Reason::behind_last_id);
 }
 
 TEST_F(GeneratorSetTest, AShortRollbackIsStillWaitedOut) {
-    policy.switch_on_rollback = true;
+    policy.on_rollback = OnRollback::switch_worker;
     next();
     now_ms -= 1000;
     EXPECT_EQ(next(), (Fields{start_ms, 0, 1}));
 }
 
 TEST_F(GeneratorSetTest, ASwitchIsReportedOnceAndEndsWithNoWait) {
-    policy.switch_on_rollback = true;
+    policy.on_rollback = OnRollback::switch_worker;
     next();
     now_ms -= hour_ms;
     EXPECT_TRUE(ask().set_aside);
@@ -161,7 +161,7 @@ TEST_F(GeneratorSetTest, ASwitchIsReportedOnceAndEndsWithNoWait) {
 }
 
 TEST_F(GeneratorSetTest, DatabasesWithDifferentFloorsDoNotReportASwitchInTurn) {
-    policy.switch_on_rollback = true;
+    policy.on_rollback = OnRollback::switch_worker;
     for (const int64_t hours : {2, 1, 2, 1}) {
         store_floor(0, start_ms + hours * hour_ms);
         next();
@@ -171,7 +171,7 @@ TEST_F(GeneratorSetTest, DatabasesWithDifferentFloorsDoNotReportASwitchInTurn) {
 }
 
 TEST_F(GeneratorSetTest, OneDatabasesFarFloorLeavesAnotherItsTolerance) {
-    policy.switch_on_rollback = true;
+    policy.on_rollback = OnRollback::switch_worker;
     store_floor(0, start_ms + hour_ms);
     next();
     store_floor(0, start_ms + 500);
@@ -195,7 +195,7 @@ TEST_F(GeneratorSetTest, OnASlowDiskTheNextMillisecondIsPreferredToAnotherIdsSyn
 }
 
 TEST_F(GeneratorSetTest, WithNoCleanIdTheRefusalIsForTheOneThatEndsSoonest) {
-    policy.switch_on_rollback = true;
+    policy.on_rollback = OnRollback::switch_worker;
     store_floor(0, start_ms + 3 * hour_ms);
     store_floor(1, start_ms + hour_ms);
     store_floor(2, start_ms + 2 * hour_ms);
@@ -205,7 +205,7 @@ TEST_F(GeneratorSetTest, WithNoCleanIdTheRefusalIsForTheOneThatEndsSoonest) {
 }
 
 TEST_F(GeneratorSetTest, CorrectingTheClockThatCausedASwitchIsNoLeap) {
-    policy = {.max_leap_ms = 60'000, .switch_on_rollback = true};
+    policy = {.max_leap_ms = 60'000, .on_rollback = OnRollback::switch_worker};
     next();
     now_ms -= hour_ms;
     next();
@@ -223,7 +223,7 @@ TEST_F(GeneratorSetTest, ARefusedLeapDoesNotWaitForAGrant) {
 }
 
 TEST_F(GeneratorSetTest, CountingOnPassesATablesFloorOnlyInTheWordsMillisecondAndAfterAWait) {
-    policy.continue_on_rollback = true;
+    policy.on_rollback = OnRollback::count_on;
     next();
     now_ms -= hour_ms;
     store_floor(0, start_ms + 1);

@@ -183,7 +183,7 @@ TEST_F(GeneratorTest, ADescheduledCallerSeesNoRollback) {
 }
 
 TEST_F(GeneratorTest, ContinuingCountsOnAndWaitsOnceForEachSpentMillisecond) {
-    policy.continue_on_rollback = true;
+    policy.on_rollback = OnRollback::count_on;
     file = {start_ms + hour_ms, start_ms + hour_ms - 1000};
     EXPECT_EQ(next(), (Fields{start_ms + hour_ms + 1, worker_id, 0}));
     EXPECT_EQ(file.last_ms, start_ms + hour_ms + 1001);
@@ -195,7 +195,7 @@ TEST_F(GeneratorTest, ContinuingCountsOnAndWaitsOnceForEachSpentMillisecond) {
 }
 
 TEST_F(GeneratorTest, ATablesFloorStaysOutOfTheWordAndMayBeRemoved) {
-    policy.continue_on_rollback = true;
+    policy.on_rollback = OnRollback::count_on;
     table.floor = {start_ms + hour_ms, start_ms + hour_ms};
     expect_step(Action::refuse, Reason::behind_floor, start_ms + hour_ms - 1000);
     EXPECT_EQ(slot.last_ms(), no_time);
@@ -226,7 +226,7 @@ TEST_F(GeneratorTest, ALeapIsCountedOnceOrRefusedBeforeAnythingIsStored) {
 }
 
 TEST_F(GeneratorTest, CorrectingAClockThatWasCountedPastIsNoLeap) {
-    policy = {.max_leap_ms = 60'000, .continue_on_rollback = true};
+    policy = {.max_leap_ms = 60'000, .on_rollback = OnRollback::count_on};
     next();
     clock.now_ms -= hour_ms;
     for (int i = 0; i < 600; i++) { // far enough for a renewal
@@ -345,7 +345,7 @@ RC_GTEST_PROP(GeneratorProperty, IdsRiseUnderTheHorizonsWhateverTheClockDoes, ()
     backend.layout.sequence_bits = static_cast<uint8_t>(between(0, 12));
     backend.policy = {.tolerance_ms = between(0, 8),
                       .margin_ms = between(1, 8),
-                      .continue_on_rollback = between(0, 1) == 1};
+                      .on_rollback = static_cast<OnRollback>(between(0, 1))};
     int64_t next_id = 0;
     int64_t issued = 0;
     for (int call = 0; call < 20; call++) {
@@ -367,7 +367,7 @@ RC_GTEST_PROP(GeneratorProperty, IdsRiseUnderTheHorizonsWhateverTheClockDoes, ()
 TEST(GeneratorThreads, ShareASlotAndRepeatNothing) {
     constexpr size_t threads = 4;
     constexpr size_t ids_each = 5000;
-    const Policy policy{.margin_ms = 2, .continue_on_rollback = true, .needs_grant = true};
+    const Policy policy{.margin_ms = 2, .on_rollback = OnRollback::count_on, .needs_grant = true};
     Slot slot;
     LeapWatch leaps;
     std::mutex renewal;

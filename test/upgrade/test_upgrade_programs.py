@@ -89,17 +89,34 @@ def test_its_examples_build_unchanged(release, libraries, etcd, tmp_path, headin
     assert worker_of(id) == worker
 
 
+def with_upgrade_steps(source):
+    """The changelog's, for a C++ program."""
+    for flag, value in (("continue", "count_on"), ("switch", "switch_worker")):
+        step = rf"if (\1) options.on_clock_rollback = snowflake::OnClockRollback::{value};"
+        source = re.sub(rf"options\.{flag}_on_clock_rollback = (.*);", step, source)
+    return source
+
+
 @pytest.fixture(scope="module")
 def applications(release, libraries):
     """The release's test application, which uses every option, as built with each library."""
-    source = release.source / "test/lib/application.cpp"
+    source = (release.source / "test/lib/application.cpp").read_text()
     programs = {}
     for age, prefix in libraries.items():
         folder = scratch_directory()
         (folder / "lib").symlink_to(prefix / "include")  # it includes "lib/snowflake.hpp"
         flags = run("pkg-config", "--libs", "snowflake-etcd", env=pkg_config_env(prefix)).stdout
         programs[age] = folder / "application"
-        run("g++", "-std=c++17", f"-I{folder}", "-o", programs[age], source, *shlex.split(flags))
+        (folder / "main.cpp").write_text(source if age == "old" else with_upgrade_steps(source))
+        run(
+            "g++",
+            "-std=c++17",
+            f"-I{folder}",
+            "-o",
+            programs[age],
+            folder / "main.cpp",
+            *shlex.split(flags),
+        )
     return programs
 
 

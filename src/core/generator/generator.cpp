@@ -135,7 +135,7 @@ Step Generator::check_floors(Position from, const Grant &grant, int64_t now_ms,
 
     // To count on from a table's floor would let one database push all the others ahead. So we pass
     // it only if it lies in the word's own millisecond. Later worker ids never count on.
-    const bool counts_on = policy.continue_on_rollback && place_ == 0;
+    const bool counts_on = policy.on_rollback == OnRollback::count_on && place_ == 0;
     const bool table_alone =
         table_counts && (now_ms > next_ms || floor.last_ms > (counts_on ? next_ms : file.last_ms));
     const Reason reason = table_alone ? Reason::behind_floor : Reason::behind_last_id;

@@ -83,7 +83,7 @@ Decision GeneratorSet::forecast(const Layout &layout, const Policy &policy, Cloc
 
 GeneratorSet::Choice GeneratorSet::choose(const Attempt &attempt, const Policy &policy,
                                           Clock &clock) {
-    SNOWFLAKE_ASSERT(!ids_.empty() && !(policy.continue_on_rollback && policy.switch_on_rollback));
+    SNOWFLAKE_ASSERT(!ids_.empty());
     Choice choice;
     if (attempt.layout.issuable() && !fits(attempt.layout)) {
         choice.chosen.generator = &generators().back();
@@ -122,7 +122,7 @@ bool GeneratorSet::try_to_choose(Choice &choice, const Attempt &attempt, const P
         } else if (spent && (step.action == Action::await_grant ||
                              is_too_slow_to_begin(next, *spent, attempt, policy))) {
             break; // this id could still issue within the millisecond, so no later one may
-        } else if (step.is_behind() && policy.switch_on_rollback &&
+        } else if (step.is_behind() && policy.on_rollback == OnRollback::switch_worker &&
                    (step.action == Action::refuse || was_set_aside(*generator.slot_, passed))) {
             if (!nearest || step.horizon.clock_ms < nearest->step.horizon.clock_ms)
                 nearest = next;

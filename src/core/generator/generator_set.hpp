@@ -65,7 +65,7 @@ public:
             Position from = generator->slot_->position();
             while (Generator::is_spent(from, now_ms, shape) ||
                    (generator->is_still_ahead(from, now_ms) &&
-                    (policy.switch_on_rollback || generator->place_ > 0)))
+                    (policy.on_rollback == OnRollback::switch_worker || generator->place_ > 0)))
                 [[unlikely]] {
                     if (++generator == generators_.data() + ids_.size())
                         return {};

@@ -9,13 +9,14 @@
 
 namespace snowflake::core {
 
+// The response to a clock that is further behind than the tolerance.
+enum class OnRollback : int { refuse, count_on, switch_worker };
+
 struct Policy {
     int64_t tolerance_ms = 1000; // the longest rollback that is waited out
     int64_t margin_ms = 1000;    // how far ahead horizons are written: 1 to max_lead_ms
     int64_t max_leap_ms = ms_per_hour * 24 * 30; // 0 accepts any leap
-    // At most one of these two is set. With neither, a longer rollback is refused.
-    bool continue_on_rollback = false;
-    bool switch_on_rollback = false;
+    OnRollback on_rollback = OnRollback::refuse;
     bool carry_sequence = false;
     bool needs_grant = false; // the worker ids come from the registry
 };

@@ -1,8 +1,6 @@
 // The saved grant's file: lines of text, replaced whole.
 #include "core/registry/saved_grant.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <utility>
 
 namespace snowflake::core {
@@ -19,18 +17,6 @@ std::string read_text(Disk &disk, const char *name, size_t limit) {
     return {bytes.data(), bytes.data() + size};
 }
 
-// A folder that is removed and restored often gets its old inode back, but never its time of birth.
-std::string birth_of([[maybe_unused]] const char *folder) {
-#ifdef STATX_BTIME
-    struct statx status {};
-    if (statx(AT_FDCWD, folder, 0, STATX_BTIME, &status) == 0 &&
-        (status.stx_mask & STATX_BTIME) != 0)
-        return std::to_string(status.stx_btime.tv_sec) + "+" +
-               std::to_string(status.stx_btime.tv_nsec);
-#endif
-    return "unknown";
-}
-
 } // namespace
 
 std::string place_of(const char *folder) {
@@ -38,11 +24,16 @@ std::string place_of(const char *folder) {
     PosixDisk kernel("/proc/sys/kernel/random", 0, 0);
     const std::string boot_id = read_text(kernel, "boot_id", uuid_length);
 
-    struct stat status {};
-    if (boot_id.empty() || stat(folder, &status) != 0)
+    const FolderIdentity identity = identify_folder(folder);
+    if (boot_id.empty() || identity.inode == 0)
         return {};
-    return "boot=" + boot_id + " device=" + std::to_string(status.st_dev) +
-           " inode=" + std::to_string(status.st_ino) + " born=" + birth_of(folder);
+
+    constexpr uint64_t second_ns = 1'000'000'000;
+    const std::string birth = std::to_string(identity.birth_ns / second_ns) + "+" +
+                              std::to_string(identity.birth_ns % second_ns);
+    return "boot=" + boot_id + " device=" + std::to_string(identity.device) +
+           " inode=" + std::to_string(identity.inode) +
+           " born=" + (identity.birth_ns != 0 ? birth : "unknown");
 }
 
 GrantFile::GrantFile(Disk &disk, std::string name, std::string_view place, std::string_view prefix)

@@ -139,4 +139,19 @@ DiskError PosixDisk::replace(const char *name, std::span<const uint8_t> bytes) {
     return error.error_number == EACCES ? DiskError{} : error;
 }
 
+FolderIdentity identify_folder(const char *path) {
+    struct stat status {};
+    if (stat(path, &status) != 0)
+        return {};
+    FolderIdentity identity{static_cast<uint64_t>(status.st_dev), status.st_ino};
+#ifdef STATX_BTIME
+    struct statx extended {};
+    if (statx(AT_FDCWD, path, 0, STATX_BTIME, &extended) == 0 &&
+        (extended.stx_mask & STATX_BTIME) != 0)
+        identity.birth_ns = static_cast<uint64_t>(extended.stx_btime.tv_sec) * 1'000'000'000 +
+                            extended.stx_btime.tv_nsec;
+#endif
+    return identity;
+}
+
 } // namespace snowflake::core

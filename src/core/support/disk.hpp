@@ -50,4 +50,15 @@ private:
     mode_t folder_mode_;
 };
 
+// What a copy of a folder does not share with it. A move within the file system changes none of it.
+struct FolderIdentity {
+    uint64_t device = 0; // it can change at a reboot
+    uint64_t inode = 0;
+    // An inode is often reused, but not with its time of birth. 0 if the system does not tell.
+    uint64_t birth_ns = 0;
+};
+
+// All zero if there is no such folder.
+FolderIdentity identify_folder(const char *path);
+
 } // namespace snowflake::core

@@ -5,6 +5,7 @@
 #include "pg/base/postgres.hpp"
 
 extern "C" {
+#include "access/xlog.h"
 #include "parser/parse_func.h"
 #include "storage/ipc.h"
 #include "storage/lock.h"
@@ -15,6 +16,9 @@ extern "C" {
 #include "utils/rangetypes.h"
 #include "utils/rel.h"
 #include "utils/wait_event.h"
+#if PG_VERSION_NUM >= 150000
+#include "access/xlogrecovery.h"
+#endif
 #if PG_VERSION_NUM >= 170000
 #include "storage/dsm_registry.h"
 #endif
@@ -108,6 +112,20 @@ inline bool holds_lock(const LOCKTAG &tag, LOCKMODE mode) {
 #endif
 }
 
+// The one that a primary writes, or a standby replays.
+inline TimeLineID current_timeline() {
+    TimeLineID replayed = 0;
+    if (RecoveryInProgress()) {
+        (void)GetXLogReplayRecPtr(&replayed);
+        return replayed;
+    }
+#if PG_VERSION_NUM >= 150000
+    return GetWALInsertionTimeLine();
+#else
+    return ThisTimeLineID;
+#endif
+}
+
 // Empties a table as TRUNCATE does: its old file stays until the commit.
 inline void give_new_file(Relation table) {
 #if PG_VERSION_NUM >= 160000
@@ -117,16 +135,55 @@ inline void give_new_file(Relation table) {
 #endif
 }
 
+// The order of settings' names, in which the server keeps its table of them before 16.
+inline bool precedes(const char *one, const char *other) {
+    for (; *one != '\0' && pg_ascii_tolower(*one) == pg_ascii_tolower(*other); one++)
+        other++;
+    return static_cast<char>(pg_ascii_tolower(*one)) < static_cast<char>(pg_ascii_tolower(*other));
+}
+
 // A setting or a placeholder, or null.
 inline const config_generic *find_setting(const char *name) {
 #if PG_VERSION_NUM >= 160000
     return find_option(name, false, true, ERROR);
 #else
-    for (const config_generic *setting : std::span(get_guc_variables(), GetNumConfigOptions()))
-        if (pg_strcasecmp(setting->name, name) == 0)
-            return setting;
-    return nullptr;
+    const std::span table(get_guc_variables(), GetNumConfigOptions());
+    const auto found = std::ranges::lower_bound(table, name, precedes, &config_generic::name);
+    return found != table.end() && !precedes(name, (*found)->name) ? *found : nullptr;
 #endif
+}
+
+// Calls define(), which defines the setting of this name and looks at no other.
+//
+// Before 16, the server sorts all its settings by name again after adding each one, which would be
+// most of the cost of a connection's first ID. It takes no time over a table of equal names. So we
+// show it such a table, and then put the real one back, with the new setting in its place.
+template <typename Define>
+void add_setting([[maybe_unused]] const char *name, const Define &define) {
+#if PG_VERSION_NUM < 160000
+    if (find_setting(name) == nullptr) { // a placeholder is replaced where it is
+        static config_generic nameless{};
+        nameless.name = "";
+        const int count = GetNumConfigOptions();
+        auto **real = static_cast<config_generic **>(palloc(count * sizeof(config_generic *)));
+        std::copy_n(get_guc_variables(), count, real);
+        std::fill_n(get_guc_variables(), count, &nameless);
+        PG_TRY();
+        { define(); }
+        PG_FINALLY();
+        {
+            const std::span table(get_guc_variables(), GetNumConfigOptions());
+            std::copy_n(real, count, table.begin());
+            const auto added = table.begin() + count;
+            std::rotate(std::ranges::lower_bound(table.begin(), added, name, precedes,
+                                                 &config_generic::name),
+                        added, table.end());
+        }
+        PG_END_TRY();
+        return pfree(static_cast<void *>(real));
+    }
+#endif
+    define();
 }
 
 // What a text setting or a placeholder began the connection with.

@@ -6,6 +6,7 @@
 
 #include "core/layout/layout_error.hpp"
 #include "pg/base/changes.hpp"
+#include "pg/base/compat.hpp"
 #include "pg/base/placeholders.hpp"
 #include "pg/base/setting_numbers.hpp"
 #include "pg/base/settings.hpp"
@@ -32,12 +33,19 @@ void announce_assignment(Value /*value*/, void * /*extra*/) {
     announce_change();
 }
 
-inline void define_boolean(const Setting &setting, bool &variable, bool initial) {
+template <typename Define>
+void define_guarded(const Setting &setting, const Define &define) {
     const Placeholder before = find_placeholder(setting.name);
-    DefineCustomBoolVariable(setting.name, setting.summary, setting.explanation, &variable, initial,
-                             setting.context, setting.flags, nullptr, announce_assignment<bool>,
-                             nullptr);
+    compat::add_setting(setting.name, define);
     note_if_lost(before);
+}
+
+inline void define_boolean(const Setting &setting, bool &variable, bool initial) {
+    define_guarded(setting, [&] {
+        DefineCustomBoolVariable(setting.name, setting.summary, setting.explanation, &variable,
+                                 initial, setting.context, setting.flags, nullptr,
+                                 announce_assignment<bool>, nullptr);
+    });
 }
 
 template <typename Enum>
@@ -49,22 +57,22 @@ constexpr config_enum_entry choice(const char *name, Enum value) {
 template <typename Enum>
 void define_choice(const Setting &setting, Enum &variable, const config_enum_entry *choices) {
     static_assert(std::is_same_v<std::underlying_type_t<Enum>, int>);
-    const Placeholder before = find_placeholder(setting.name);
-    DefineCustomEnumVariable(setting.name, setting.summary, setting.explanation,
-                             reinterpret_cast<int *>(&variable), choices->val, choices,
-                             setting.context, setting.flags, nullptr, announce_assignment<int>,
-                             nullptr);
-    note_if_lost(before);
+    define_guarded(setting, [&] {
+        DefineCustomEnumVariable(setting.name, setting.summary, setting.explanation,
+                                 reinterpret_cast<int *>(&variable), choices->val, choices,
+                                 setting.context, setting.flags, nullptr, announce_assignment<int>,
+                                 nullptr);
+    });
 }
 
 inline void define_text(const Setting &setting, char *&variable, const char *initial = "",
                         GucStringCheckHook check = nullptr,
                         GucStringAssignHook assign = announce_assignment<const char *>,
                         GucShowHook show = nullptr) {
-    const Placeholder before = find_placeholder(setting.name);
-    DefineCustomStringVariable(setting.name, setting.summary, setting.explanation, &variable,
-                               initial, setting.context, setting.flags, check, assign, show);
-    note_if_lost(before);
+    define_guarded(setting, [&] {
+        DefineCustomStringVariable(setting.name, setting.summary, setting.explanation, &variable,
+                                   initial, setting.context, setting.flags, check, assign, show);
+    });
 }
 
 // The server does not tell a hook which setting it is for, so the next two take theirs as a
@@ -97,18 +105,18 @@ void define_milliseconds(const Setting &setting, int64 initial, int least, int64
     const auto define = std::get<std::is_same_v<Number, double>>(
         std::pair{&DefineCustomIntVariable, &DefineCustomRealVariable});
     static const char *const name = setting.name;
-    const Placeholder before = find_placeholder(name);
     note_placeholder_text(name);
-    define(
-        name, setting.summary, setting.explanation, &(settings.*Member),
-        static_cast<Number>(initial), least, static_cast<Number>(most), setting.context,
-        setting.flags | GUC_UNIT_MS,
-        [](Number *value, void ** /*extra*/, GucSource source) {
-            return check_milliseconds(name, *value, source);
-        },
-        announce_assignment<Number>, nullptr);
+    define_guarded(setting, [&] {
+        define(
+            name, setting.summary, setting.explanation, &(settings.*Member),
+            static_cast<Number>(initial), least, static_cast<Number>(most), setting.context,
+            setting.flags | GUC_UNIT_MS,
+            [](Number *value, void ** /*extra*/, GucSource source) {
+                return check_milliseconds(name, *value, source);
+            },
+            announce_assignment<Number>, nullptr);
+    });
     note_placeholder_text(nullptr);
-    note_if_lost(before);
 }
 
 } // namespace snowflake::pg

@@ -20,10 +20,11 @@ constexpr std::array worker_sources{
     choice("postgres", WorkerSource::postgres), config_enum_entry{}};
 
 constexpr std::array rollback_responses{
-    choice("refuse", RollbackResponse::refuse), choice("continue", RollbackResponse::count_on),
-    choice("switch", RollbackResponse::switch_worker), config_enum_entry{}};
+    choice("refuse", core::OnRollback::refuse), choice("continue", core::OnRollback::count_on),
+    choice("switch", core::OnRollback::switch_worker), config_enum_entry{}};
 
-constexpr std::array copy_responses{choice("warn", CopyResponse::warn),
+constexpr std::array copy_responses{choice("auto", CopyResponse::automatic),
+                                    choice("warn", CopyResponse::warn),
                                     choice("refuse", CopyResponse::refuse), config_enum_entry{}};
 
 char *layout_text = nullptr;
@@ -126,7 +127,8 @@ void define_id_settings() {
     define_choice(
         {"snowflake.on_copy",
          "Sets what a copied data directory does with a worker id that its original used.",
-         "snowflake_accept_copy() makes those ids its own."},
+         "\"auto\" refuses in a clone, and goes on after a failover or a move. "
+         "snowflake_accept_copy() makes the ids its own."},
         settings.on_copy, copy_responses.data());
 }
 
@@ -216,10 +218,13 @@ void define_registry_settings() {
 
 // It has no bearing on issuing, so it needs neither the guard nor the announcement of the others.
 void define_planner_setting() {
-    DefineCustomBoolVariable("snowflake.rewrite_time_queries",
-                             "Lets the planner answer queries about an ID's time from the ID.",
-                             nullptr, &settings.rewrite_time_queries, true, PGC_USERSET,
-                             GUC_EXPLAIN, nullptr, nullptr, nullptr);
+    constexpr const char *name = "snowflake.rewrite_time_queries";
+    compat::add_setting(name, [] {
+        DefineCustomBoolVariable(name,
+                                 "Lets the planner answer queries about an ID's time from the ID.",
+                                 nullptr, &settings.rewrite_time_queries, true, PGC_USERSET,
+                                 GUC_EXPLAIN, nullptr, nullptr, nullptr);
+    });
 }
 
 } // namespace

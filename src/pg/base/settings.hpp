@@ -3,7 +3,7 @@
 
 #include "pg/base/postgres.hpp"
 
-#include "core/layout/layout.hpp"
+#include "core/generator/step.hpp"
 
 namespace snowflake::pg {
 
@@ -11,8 +11,7 @@ inline constexpr int unset_worker_id = -1;
 
 // The registry's stores come last, in the order of core::StoreKind.
 enum class WorkerSource : int { setting, hostname, etcd, zookeeper, postgres };
-enum class RollbackResponse : int { refuse, count_on, switch_worker };
-enum class CopyResponse : int { warn, refuse };
+enum class CopyResponse : int { automatic, warn, refuse };
 
 struct Settings {
     core::Layout layout;
@@ -29,7 +28,7 @@ struct Settings {
     int safety_margin_ms;
     int background_renewal_ms;
     double max_clock_leap_ms; // an int ends at 24 days
-    RollbackResponse on_clock_rollback;
+    core::OnRollback on_clock_rollback;
 
     int lease_ttl_ms;
     int cool_down_ms;

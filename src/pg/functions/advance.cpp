@@ -68,7 +68,7 @@ void forget_other_layouts(Oid function, const char *layout) {
 bool will_be_refused(int64 floor_ms, int64 now_ms, const core::Layout &layout) {
     if (floor_ms - now_ms <= settings.clock_tolerance_ms)
         return false;
-    if (settings.on_clock_rollback != RollbackResponse::count_on)
+    if (settings.on_clock_rollback != core::OnRollback::count_on)
         return true;
     const core::Slot *slot = find_slot(choose_worker_ids(layout).first);
     return slot == nullptr || floor_ms > slot->last_ms() + 1;

@@ -10,48 +10,16 @@
 #include <new>
 
 extern "C" {
-#include "access/xact.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/resowner.h"
 #include "utils/syscache.h"
 }
 
 namespace snowflake::pg {
 namespace {
-
-// An error that we did not foresee, such as an altered table, would stop a call too.
-void inspect_catching_errors(Status &status, const Caller &caller) {
-    MemoryContext context = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
-
-    BeginInternalSubTransaction(nullptr);
-    MemoryContextSwitchTo(context);
-    PG_TRY();
-    {
-        inspect(status, caller);
-        ReleaseCurrentSubTransaction();
-    }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(context);
-        ErrorData *error = CopyErrorData();
-        FlushErrorState();
-        RollbackAndReleaseCurrentSubTransaction();
-        MemoryContextSwitchTo(context);
-        CurrentResourceOwner = owner;
-        if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
-            ReThrowError(error);
-        status.set("refusing", Refusal{error->sqlerrcode, error->message,
-                                       error->detail != nullptr ? error->detail : "", nullptr});
-    }
-    PG_END_TRY();
-    MemoryContextSwitchTo(context);
-    CurrentResourceOwner = owner;
-}
 
 NullableDatum value(Datum datum) {
     return {datum, false};
@@ -153,9 +121,8 @@ SQL_FUNCTION(snowflake_read_status) {
         GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("snowflake_nextval"),
                         PointerGetDatum(buildoidvector(nullptr, 0)), ObjectIdGetDatum(schema));
     const core::Layout layout = settings.layout;
-    // Not on the stack, where a longjmp could undo what the inspection has found.
     auto *status = new (palloc(sizeof(Status))) Status;
-    inspect_catching_errors(*status, {layout, false, nextval});
+    inspect(*status, {layout, false, nextval});
     return form_row(fcinfo, *status, layout);
 }
 

@@ -9,8 +9,6 @@
 #include "pg/state/state_file.hpp"
 #include "pg/state/state_table.hpp"
 
-#include <cerrno>
-
 extern "C" {
 #include "commands/dbcommands.h"
 #include "utils/builtins.h"
@@ -67,7 +65,7 @@ const char *hint_at_unused_worker_id(const core::Layout &layout) {
 
 const char *describe_rollback(const core::Step &step, const char *subject) {
     const char *no_spare =
-        current_policy().switch_on_rollback
+        current_policy().on_rollback == core::OnRollback::switch_worker
             ? " There is no worker id to switch to, since all that snowflake.worker_count "
               "gives this server are ahead of the clock."
             : "";
@@ -138,29 +136,6 @@ Refusal outside_life(const core::Step &step, const Caller &caller) {
                      unix_ms_to_cstring(std::min(layout.last_ms(), core::end_of_time_ms))),
             "Correct the clock, or use a layout that covers the present.",
             caller.names_layout ? Scope::caller : Scope::database};
-}
-
-// As errcode_for_file_access(), which works only inside an ereport().
-int sqlstate_for_errno(int error_number) {
-    switch (error_number) {
-    case EPERM:
-    case EACCES:
-    case EROFS:
-        return ERRCODE_INSUFFICIENT_PRIVILEGE;
-    case ENOENT:
-        return ERRCODE_UNDEFINED_FILE;
-    case ENOTDIR:
-    case EISDIR:
-        return ERRCODE_WRONG_OBJECT_TYPE;
-    case ENOSPC:
-    case EDQUOT:
-        return ERRCODE_DISK_FULL;
-    case ENFILE:
-    case EMFILE:
-        return ERRCODE_INSUFFICIENT_RESOURCES;
-    default:
-        return ERRCODE_IO_ERROR;
-    }
 }
 
 } // namespace

@@ -88,7 +88,7 @@ private:
             refuse_call(choice.first, *choice.refusal);
         if (choice.ids.empty())
             return nullptr;
-        if (const Refusal *refusal = check_copy(choice.ids, caller_.function))
+        if (const Refusal *refusal = admit_worker_ids(choice.ids, caller_.function))
             refuse_call(choice.first, *refusal);
 
         core::GeneratorSet &set = hot_path.sets[caller_.names_layout];
@@ -182,8 +182,6 @@ void close_hot_path() {
 }
 
 const Refusal *check_backend(const core::Layout &layout) {
-    if (RecoveryInProgress())
-        return explain_standby();
     if (const Refusal *refusal = check_placeholders())
         return refusal;
     return layout.issuable() ? nullptr : explain_not_issuable(layout);
@@ -197,6 +195,8 @@ void prepare_to_issue(const core::Layout &layout) {
 
 core::Block issue_slowly(const Caller &caller, int64 count) {
     PreventCommandIfParallelMode("snowflake_nextval()");
+    if (RecoveryInProgress())
+        raise_refusal(*explain_standby());
     if (const Refusal *refusal = check_backend(caller.layout))
         raise_refusal(*refusal);
 
@@ -206,7 +206,6 @@ core::Block issue_slowly(const Caller &caller, int64 count) {
     const auto [generator, issued] =
         core::issue(call, {caller.layout, count}, hot_path.policy, clock, leap_watch());
     generator->end_hot_path_at(secure_horizon(generator->worker_id(), issued.id_ms));
-    note_worker_ids(hot_path.sets[caller.names_layout].worker_ids(), caller.function);
     if (issued.set_aside)
         log_switch(*issued.set_aside, generator->worker_id());
     note_issuing(generator->worker_id());

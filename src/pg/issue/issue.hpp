@@ -25,7 +25,7 @@ extern HotPath hot_path;
 // Makes the next call read the settings and the state table again.
 void close_hot_path();
 
-// What stops this backend from issuing, before it has looked at a worker id. Null if nothing does.
+// What stops a primary's backend before it has looked at a worker id. Null if nothing does.
 const Refusal *check_backend(const core::Layout &layout);
 
 // To be called in each statement, before its first ID.

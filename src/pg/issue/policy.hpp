@@ -13,8 +13,7 @@ inline core::Policy current_policy() {
     return {.tolerance_ms = settings.clock_tolerance_ms,
             .margin_ms = margin_for_disk(),
             .max_leap_ms = max_clock_leap_ms(),
-            .continue_on_rollback = settings.on_clock_rollback == RollbackResponse::count_on,
-            .switch_on_rollback = settings.on_clock_rollback == RollbackResponse::switch_worker,
+            .on_rollback = settings.on_clock_rollback,
             .carry_sequence = settings.carry_sequence,
             .needs_grant = uses_registry()};
 }

@@ -15,7 +15,9 @@
 #include "pg/state/wal_flush.hpp"
 
 extern "C" {
+#include "access/xact.h"
 #include "access/xlog.h"
+#include "utils/resowner.h"
 }
 
 namespace snowflake::pg {
@@ -63,10 +65,15 @@ void describe_grant(Status &status, const core::Layout &layout) {
     status.registry_until_ms = until_ms.value_or(core::no_time);
 
     const RegistryState registry = registry_state(layout);
-    if (registry.failure != nullptr && status.detail == nullptr)
-        status.detail = psprintf("IDs flow until registry_until. %s", registry.failure->detail);
-    if (status.detail == nullptr)
-        status.detail = registry.warning;
+    // Where the grant has run out, the failure is the reason for refusing, and has been told.
+    if (registry.failure != nullptr &&
+        (status.detail == nullptr || strstr(status.detail, registry.failure->detail) == nullptr))
+        status.add_detail(psprintf("%s %s",
+                                   strcmp(status.state, "ready") == 0
+                                       ? "IDs flow until registry_until."
+                                       : "The grant ends at registry_until.",
+                                   registry.failure->detail));
+    status.add_detail(registry.warning);
 }
 
 void describe_forecast(Status &status, core::Step step, int32 worker_id, const Caller &caller) {
@@ -101,36 +108,49 @@ void describe_forecast(Status &status, core::Step step, int32 worker_id, const C
         status.set("ready", describe_switch(*step.set_aside, worker_id));
 }
 
-// Each of these stands in for a slot that the next call would open.
-using StandIns = std::array<core::Slot, core::max_worker_count>;
+// Stands in for a slot that the next call would open.
+struct StandIn {
+    core::Slot slot;
+    core::FileError error;
+};
 
-// Returns false, and says why, if one of the files cannot be read.
-bool open_stand_ins(Status &status, StandIns &stand_ins, const core::Layout &layout) {
+void open_stand_ins(Status &status, std::span<StandIn> stand_ins) {
     for (int place = 0; place < status.worker_ids.size(); place++) {
-        const int32 worker_id = status.worker_ids[place];
-        const core::FileContents file = read_state_file(worker_id);
+        const core::FileContents file = read_state_file(status.worker_ids[place]);
         status.persisted_until_ms =
             std::max<int64>(status.persisted_until_ms, file.horizon.last_ms);
-        if (file.error) {
-            status.set("refusing", *explain_file_error(file.error, worker_id, layout));
-            return false;
-        }
-        stand_ins[place].open(file.horizon);
+        auto &[slot, error] = stand_ins[place];
+        error = file.error;
+        slot.open(file.horizon);
         if (const core::Slot *live = status.slots[place])
-            stand_ins[place].grant(live->granted().after_ms, live->granted().until_ms);
+            slot.grant(live->granted().after_ms, live->granted().until_ms);
     }
-    return true;
+}
+
+// A call reads the files in the order of their ids, and stops at the id that can issue.
+void describe_files(Status &status, std::span<const StandIn> stand_ins, core::GeneratorSet &set,
+                    int chosen, const core::Layout &layout) {
+    for (const core::Generator &generator : set.generators()) {
+        const int place = generator.place();
+        const auto &[slot, error] = stand_ins[place];
+        if (!error)
+            continue;
+        const Refusal &refusal = *explain_file_error(error, generator.worker_id(), layout);
+        if (place == chosen || (place < chosen && generator.slot() == &slot))
+            return status.set("refusing", refusal);
+        status.add_detail(psprintf("A call that needs worker %d will get %s", generator.worker_id(),
+                                   Status::in_words(refusal)));
+    }
 }
 
 void inspect_workers(Status &status, const Caller &caller) {
-    StandIns stand_ins;
-    if (!open_stand_ins(status, stand_ins, caller.layout))
-        return;
+    std::array<StandIn, core::max_worker_count> stand_ins;
+    open_stand_ins(status, stand_ins);
 
     core::GeneratorSet set;
     set.attach(status.worker_ids, [&](int place) -> core::Slot & {
         core::Slot *live = status.slots[place];
-        return live == nullptr || live->position().is_sealed() ? stand_ins[place] : *live;
+        return live == nullptr || live->position().is_sealed() ? stand_ins[place].slot : *live;
     });
     for (core::Generator &generator : set.generators()) {
         const TableReading table = read_state_table(generator, caller, false);
@@ -146,11 +166,10 @@ void inspect_workers(Status &status, const Caller &caller) {
     const core::Decision forecast =
         set.forecast(caller.layout, current_policy(), clock, leap_watch());
     describe_forecast(status, forecast.step, forecast.generator->worker_id(), caller);
+    describe_files(status, stand_ins, set, forecast.generator->place(), caller.layout);
 }
 
-} // namespace
-
-void inspect(Status &status, const Caller &caller) {
+void inspect_primary(Status &status, const Caller &caller) {
     const WorkerChoice choice = choose_worker_ids(caller.layout);
     status.worker_id = choice.first;
     status.worker_ids = choice.ids;
@@ -159,21 +178,70 @@ void inspect(Status &status, const Caller &caller) {
         status.slots[place] = find_slot(choice.ids[place]);
 
     if (const Refusal *refusal = check_backend(caller.layout))
-        return status.set(RecoveryInProgress() ? "standby" : "refusing", *refusal);
+        return status.set("refusing", *refusal);
     if (choice.refusal != nullptr)
         return status.set(choice.first == unset_worker_id ? "unconfigured" : "refusing",
                           *choice.refusal);
     if (choice.ids.empty())
         return describe_wait_for_registry(status, caller.layout);
-    if (const Refusal *refusal = check_copy(choice.ids, caller.function))
-        return status.set("refusing", *refusal);
+    const CopyForecast copy = forecast_copy(choice.ids, caller.function);
+    if (copy.refusal != nullptr)
+        return status.set("refusing", *copy.refusal);
+    if (copy.needs_file && renewal_hangs(core::Action::write_file, unset_worker_id))
+        return status.set("waiting", "Calls wait for another process, which is noting its worker "
+                                     "ids. The disk is slow, or hangs.");
     if (const Refusal *refusal = check_room_for_slots(choice.ids))
         return status.set("refusing", *refusal);
     inspect_workers(status, caller);
     if (uses_registry())
         describe_grant(status, caller.layout);
-    if (const char *copy = describe_copy(choice.ids))
-        status.detail = status.detail == nullptr ? copy : psprintf("%s %s", status.detail, copy);
+    status.add_detail(copy.warning);
+}
+
+// An error that we did not foresee, such as an altered table, would stop a call too.
+void inspect_catching_errors(Status &status, const Caller &caller) {
+    MemoryContext context = CurrentMemoryContext;
+    ResourceOwner owner = CurrentResourceOwner;
+
+    BeginInternalSubTransaction(nullptr);
+    MemoryContextSwitchTo(context);
+    PG_TRY();
+    {
+        inspect_primary(status, caller);
+        ReleaseCurrentSubTransaction();
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(context);
+        ErrorData *error = CopyErrorData();
+        FlushErrorState();
+        RollbackAndReleaseCurrentSubTransaction();
+        MemoryContextSwitchTo(context);
+        CurrentResourceOwner = owner;
+        if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+            ReThrowError(error);
+        status.set("refusing", Refusal{error->sqlerrcode, error->message,
+                                       error->detail != nullptr ? error->detail : "", nullptr});
+    }
+    PG_END_TRY();
+    MemoryContextSwitchTo(context);
+    CurrentResourceOwner = owner;
+}
+
+} // namespace
+
+void inspect(Status &status, const Caller &caller) {
+    inspect_catching_errors(status, caller);
+    if (!RecoveryInProgress())
+        return;
+    const char *if_promoted = status.detail;
+    const char *state = status.state;
+    status.set("standby", *explain_standby());
+    status.add_detail(psprintf("If it were promoted now, its state would be \"%s\".", state));
+    status.add_detail(if_promoted);
+    // Its primary's floor is always a little ahead, which is no fault of the clock.
+    status.clock_behind_ms = 0;
+    status.persisted_until_ms = core::no_time;
 }
 
 } // namespace snowflake::pg

@@ -27,13 +27,20 @@ struct Status {
         detail = new_detail;
     }
 
-    void set(const char *new_state, const Refusal &refusal) {
-        set(new_state, psprintf("%s: %s. %s", unpack_sql_state(refusal.sqlstate), refusal.message,
-                                refusal.detail));
+    void set(const char *new_state, const Refusal &refusal) { set(new_state, in_words(refusal)); }
+
+    void add_detail(const char *more) {
+        if (more != nullptr)
+            detail = detail == nullptr ? more : psprintf("%s %s", detail, more);
+    }
+
+    static const char *in_words(const Refusal &refusal) {
+        return psprintf("%s: %s. %s", unpack_sql_state(refusal.sqlstate), refusal.message,
+                        refusal.detail);
     }
 };
 
-// It waits for no lock. If it raises an error, so would a call, and `status` has what it had found.
+// It waits for no lock. `status` must not lie on the stack, where a longjmp could undo changes.
 void inspect(Status &status, const Caller &caller);
 
 } // namespace snowflake::pg

@@ -3,6 +3,7 @@
 
 #include "pg/issue/explain.hpp"
 #include "pg/registry/options.hpp"
+#include "pg/state/lineage.hpp"
 #include "pg/state/slots.hpp"
 
 namespace snowflake::pg {

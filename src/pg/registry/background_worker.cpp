@@ -10,6 +10,7 @@
 #include "pg/registry/logged_claimant.hpp"
 #include "pg/registry/options.hpp"
 #include "pg/registry/store_library.hpp"
+#include "pg/state/lineage.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
 

@@ -7,8 +7,6 @@
 #include "core/registry/store_options.hpp"
 #include "pg/base/settings.hpp"
 
-#include <unistd.h>
-
 namespace snowflake::pg {
 
 inline core::WorkerRange worker_range() {
@@ -58,13 +56,6 @@ inline std::optional<core::IdRequest> request_for(const core::Layout &layout,
     const auto fixed =
         settings.worker_id != unset_worker_id ? std::optional{settings.worker_id} : std::nullopt;
     return core::IdRequest::fitting(fixed, pool, settings.worker_count, layout.max_worker_id());
-}
-
-inline std::array<char, 256> host_name() {
-    std::array<char, 256> name{};
-    if (gethostname(name.data(), name.size() - 1) != 0)
-        ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR), errmsg("could not get the host name: %m"));
-    return name;
 }
 
 } // namespace snowflake::pg

@@ -1,4 +1,4 @@
-// Notices that this data directory is a copy of one that used the same worker ids.
+// Keeps a copy of a data directory from using the worker ids of an original that may still run.
 #pragma once
 
 #include "pg/base/postgres.hpp"
@@ -8,16 +8,22 @@
 
 namespace snowflake::pg {
 
-// These three ignore ids that a registry has granted. `function` is any of the extension's.
+// These ignore ids that a registry has granted. `function` is any of the extension's.
 
-// Null unless snowflake.on_copy refuses these ids. It changes nothing.
-const Refusal *check_copy(const core::WorkerIds &ids, Oid function);
+// To be called before the ids issue. It notes them in the data directory, for its copies to find.
+// Null unless that fails, or snowflake.on_copy refuses them.
+const Refusal *admit_worker_ids(const core::WorkerIds &ids, Oid function);
 
-// For the status. Null unless this is a copy that shares one of the ids with its original.
-const char *describe_copy(const core::WorkerIds &ids);
+struct CopyForecast {
+    const Refusal *refusal = nullptr;
+    const char *warning = nullptr;
+    bool needs_file = false; // under the lock of the file of unset_worker_id
+};
 
-// To be called before an ID from the slow path is handed out. The first time, it notes the ids as
-// this directory's, and logs a line if it is such a copy.
-void note_worker_ids(const core::WorkerIds &ids, Oid function);
+// What that call would answer, on a standby after a promotion. It changes nothing.
+CopyForecast forecast_copy(const core::WorkerIds &ids, Oid function);
+
+// Notes the ids ahead of their use. A failure is left for the first call to report.
+void note_worker_ids(const core::WorkerIds &ids);
 
 } // namespace snowflake::pg

@@ -38,6 +38,28 @@ const char *state_file_path(int32 worker_id) {
     return psprintf("%s/%d", state_folder_name, worker_id);
 }
 
+int sqlstate_for_errno(int error_number) {
+    switch (error_number) {
+    case EPERM:
+    case EACCES:
+    case EROFS:
+        return ERRCODE_INSUFFICIENT_PRIVILEGE;
+    case ENOENT:
+        return ERRCODE_UNDEFINED_FILE;
+    case ENOTDIR:
+    case EISDIR:
+        return ERRCODE_WRONG_OBJECT_TYPE;
+    case ENOSPC:
+    case EDQUOT:
+        return ERRCODE_DISK_FULL;
+    case ENFILE:
+    case EMFILE:
+        return ERRCODE_INSUFFICIENT_RESOURCES;
+    default:
+        return ERRCODE_IO_ERROR;
+    }
+}
+
 core::FileContents read_state_file(int32 worker_id) {
     core::PosixDisk disk = state_folder();
     return core::HorizonFile(disk, worker_id).read();

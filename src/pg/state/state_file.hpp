@@ -18,6 +18,9 @@ core::PosixDisk state_folder();
 // For messages: palloc'd, and relative to the data directory.
 const char *state_file_path(int32 worker_id);
 
+// As errcode_for_file_access(), which works only inside an ereport().
+int sqlstate_for_errno(int error_number);
+
 core::FileContents read_state_file(int32 worker_id);
 
 // A worker id up to `highest` that this server has no record of. People paste it from a hint, so it

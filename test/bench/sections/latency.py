@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..backends import time_query
 from ..keys import Key
 from ..lab import Lab
-from ..report import Result, Table
+from ..report import Result, Table, at_most
 from ..rounds import in_turn, medians_of
 
 
@@ -47,4 +47,6 @@ def measure_first_id(lab: Lab) -> Result:
     figures = [
         [key.name, f"{first[key] * 1000:.2f}"] for key in (preloaded, lab.snowflake, lab.nextval)
     ]
-    return Result([Table(["First ID", "ms"], figures)], details=[Table(header, rows)])
+    ratio = first[lab.snowflake] / first[lab.nextval]
+    target = at_most("A connection's first ID with no preloading, to `nextval`'s", ratio, 2.5)
+    return Result([Table(["First ID", "ms"], figures)], [target], details=[Table(header, rows)])
