@@ -197,7 +197,7 @@ private:
         } catch (const SqlError &error) {
             if (error.is(query_canceled)) {
                 run(cancel_abandoned_commits, deadline);
-                throw SqlError("the statement timed out; is snowflake_registry locked?",
+                throw SqlError("the statement timed out, perhaps waiting for a lock",
                                query_canceled);
             }
             if (!error.is(undefined_table))
