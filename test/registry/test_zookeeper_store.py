@@ -52,39 +52,42 @@ def test_with_a_password_nobody_else_can_write(zookeeper, join):
 
 
 @pytest.mark.slow
-def test_changing_the_password_as_the_manual_says(zookeeper, join):
-    def accept(*passwords):
+def test_changing_the_password_as_the_manual_says(zookeeper, join, tmp_path):
+    (tmp_path / "old").write_text("old horse\r\n")
+    (tmp_path / "new").write_text("new horse")
+
+    def accept(*files):
         script = code_block("docs/fleet.md", "Changing ZooKeeper's password", "sh")
         script = script.replace("zk1:2181", zookeeper.endpoints)
         path = f"{os.environ['PATH']}:/usr/share/zookeeper/bin"
-        run("sh", "-ec", script, "accept", *passwords, env={"PATH": path})
+        run("sh", "-ec", script, "accept", *files, env={"PATH": path}, cwd=tmp_path)
 
     def renews(db):
         granted_until = status(db).registry_until
         db.server.clock.step(1200)
         return wait_until(lambda: status(db).registry_until > granted_until)
 
-    zookeeper.use_password("shop", "old-horse")
+    zookeeper.use_password("shop", "old horse")
     db = join(zookeeper, registry_grace="1h")
     assert next_worker(db) == 0
 
     # A file that is changed too early shows with no reload, and long before the grant runs out.
-    zookeeper.password_file.write_text("new-horse")
+    zookeeper.password_file.write_text("new horse")
     wait_until(lambda: "is denied" in (status(db).detail or ""), timeout_seconds=20)
     assert "is denied" in db.server.log()
 
-    zookeeper.use_password("shop", "old-horse")
+    zookeeper.use_password("shop", "old horse")
     laggard = join(zookeeper, registry_grace="1h")
-    accept("old-horse", "new-horse")
+    accept("old", "new")
     assert renews(db) and next_worker(laggard) == 1  # which makes a node with the old one alone
 
-    zookeeper.password_file.write_text("new-horse")
-    accept("old-horse", "new-horse")
-    accept("new-horse")
+    zookeeper.password_file.write_text("new horse")
+    accept("old", "new")
+    accept("new")
     assert renews(db) and renews(laggard)
     assert (next_worker(db), next_worker(laggard)) == (0, 1)
     with zookeeper.client() as stranger:
-        stranger.add_auth("digest", "shop:old-horse")
+        stranger.add_auth("digest", "shop:old horse")
         for node in ("0", "1"):
             with pytest.raises(NoAuthError):
                 stranger.set(f"{PREFIX}{node}", b"mine")
