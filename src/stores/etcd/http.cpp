@@ -68,7 +68,7 @@ std::string describe(CURLcode result, const char *detail, bool is_tls) {
         return "this port does not serve HTTP/1.1; if etcd has --listen-client-http-urls, give "
                "that URL";
 
-    const std::string text = *detail != '\0' ? detail : curl_easy_strerror(result);
+    std::string text = *detail != '\0' ? detail : curl_easy_strerror(result);
     if (result != CURLE_SEND_ERROR && result != CURLE_RECV_ERROR && result != CURLE_GOT_NOTHING)
         return text;
     // In TLS 1.3 our handshake ends before the server judges us, and its alert is often lost.

@@ -71,7 +71,7 @@ GatewayReply interpret(long http_status, const std::string &raw, bool is_login) 
     const std::string status = "with HTTP status " + std::to_string(http_status);
     if (is_login && !is_fixed_message(text))
         return failure("unexpected reply to logging in, " + status, code);
-    return failure(is_grpc ? text : "unexpected reply " + status + ": " + text, code);
+    return failure(is_grpc || is_login ? text : "unexpected reply " + status + ": " + text, code);
 }
 
 std::string to_base64(std::string_view bytes) {
