@@ -171,7 +171,7 @@ def test_the_libraries_export_only_what_postgresql_calls(db, installation):
         "snowflake_registry_main",
         "snowflake_renewer_main",
     }
-    assert exports("snowflake_etcd.so") == {"snowflake_open_store_2", "snowflake_etcd_open_1"}
+    assert exports("snowflake_etcd.so") == {"snowflake_open_store_2"}
     assert exports("snowflake_postgres.so") == {"snowflake_open_store_2"}
 
 
