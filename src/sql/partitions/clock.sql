@@ -21,12 +21,15 @@ BEGIN
     IF removes AND leap IS NOT NULL THEN
         PERFORM partitions_refuse('SF002',
             format('cannot remove partitions of %s because the clock leapt forward', tbl),
-            format('The clock reads %s after a leap of at least %s. snowflake.max_clock_leap is %s.',
+            format('The clock reads %s after a leap of at least %s. '
+                   'snowflake.max_clock_leap is %s.',
                    now(), justify_hours(make_interval(secs => round(leap))),
                    current_setting('snowflake.max_clock_leap')),
             'Correct the clock. If it is right, a call without "keep" catches up, and a superuser '
             'accepts the leap by setting snowflake.max_clock_leap to 0 for one call.');
-    ELSIF removes AND max_leap > interval '0' AND newest_end <= max_id(now() - max_leap, layout) THEN
+    ELSIF removes AND max_leap > interval '0'
+        AND newest_end <= max_id(now() - max_leap, layout)
+    THEN
         PERFORM partitions_refuse('SF002',
             format('cannot remove partitions of %s because the clock is far ahead of them', tbl),
             format('The clock reads %s, and the newest partition ended at %s. '

@@ -65,7 +65,8 @@ LANGUAGE sql STABLE AS $$
     )
     SELECT concat_ws(E'\n',
         format('CREATE TABLE %s (LIKE %s INCLUDING DEFAULTS INCLUDING CONSTRAINTS'
-               ' INCLUDING GENERATED INCLUDING STORAGE INCLUDING COMPRESSION)%s%s%s;', partition, tbl,
+               ' INCLUDING GENERATED INCLUDING STORAGE INCLUDING COMPRESSION)%s%s%s;',
+               partition, tbl,
                (SELECT format(' USING %I', amname) FROM pg_am
                 WHERE oid = coalesce(nullif(t.relam, 0), m.relam)),
                ' WITH (' || nullif(concat_ws(', ', partitions_options(m.reloptions, ''),
@@ -81,7 +82,8 @@ LANGUAGE sql STABLE AS $$
             -- The whole row stands in for an index that only the model has.
             CASE WHEN identity = 'n' THEN 'REPLICA IDENTITY NOTHING'
                  WHEN identity <> 'd' THEN 'REPLICA IDENTITY FULL' END,
-            (SELECT string_agg(clause, ', ') FROM partitions_column_clauses(tbl, model) AS clause))),
+            (SELECT string_agg(clause, ', ')
+             FROM partitions_column_clauses(tbl, model) AS clause))),
         format('ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%s) TO (%s);', tbl, partition,
                from_id, CASE to_id WHEN 'Infinity' THEN 'MAXVALUE' ELSE to_id::text END),
         (SELECT string_agg(format('DO %L;', format(

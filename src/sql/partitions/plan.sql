@@ -24,7 +24,8 @@ LANGUAGE sql VOLATILE AS $$
             SELECT greatest(from_id, last_non_id(layout) + 1), to_id FROM existing)
     ), overlap AS MATERIALIZED (
         SELECT partitions_refuse('42P17',
-            format('partition %s would overlap partition %s', missing.partition, existing.partition),
+            format('partition %s would overlap partition %s', missing.partition,
+                   existing.partition),
             format('It needs the IDs from %s to %s, for the %s from %s. The other has those from '
                    '%s to %s.', missing.from_id, missing.to_id, unit, starts_at, existing.from_id,
                    existing.to_id),
@@ -46,6 +47,7 @@ LANGUAGE sql VOLATILE AS $$
     UNION ALL
     SELECT 'create', partition, starts_at, ends_at, from_id::bigint,
            nullif(to_id, 'Infinity')::bigint,
-           partitions_create_sql(tbl, (SELECT partitions_model(tbl)), partition, from_id, to_id, layout)
+           partitions_create_sql(tbl, (SELECT partitions_model(tbl)), partition, from_id, to_id,
+                                 layout)
     FROM missing WHERE NOT EXISTS (SELECT FROM overlap);
 $$;

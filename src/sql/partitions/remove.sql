@@ -24,7 +24,8 @@ BEGIN
     END IF;
     RETURN old_key IS NOT NULL;
 EXCEPTION WHEN insufficient_privilege THEN
-    RAISE NOTICE 'keeping partition %, which may hold keys that have no time: %', partition, SQLERRM;
+    RAISE NOTICE 'keeping partition %, which may hold keys that have no time: %',
+        partition, SQLERRM;
     RETURN true;
 END $$;
 
@@ -62,7 +63,8 @@ BEGIN
         untried := untried - 1;
         BEGIN
             -- An old key may have come since the plan was made.
-            EXECUTE format('LOCK TABLE ONLY %s, %s IN ACCESS EXCLUSIVE MODE', tbl, change.partition);
+            EXECUTE format('LOCK TABLE ONLY %s, %s IN ACCESS EXCLUSIVE MODE',
+                           tbl, change.partition);
             CONTINUE WHEN partitions_holds_old_keys(tbl, change.partition, change.from_id, layout);
             PERFORM partitions_execute(change.sql, caller_path);
             achieves_something := true;

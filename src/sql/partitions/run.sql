@@ -55,7 +55,7 @@ BEGIN
     -- Removal comes first so that we wait for its strong lock while holding no other. If it fails,
     -- the new partitions are still made, because inserts depend on them.
     IF NOT dry_run THEN
-        plan := ARRAY(SELECT change FROM partitions_remove(tbl, plan, layout, caller_path) AS change)
+        plan := ARRAY(SELECT done FROM partitions_remove(tbl, plan, layout, caller_path) AS done)
             || ARRAY(SELECT change FROM unnest(plan) AS change WHERE action = 'create');
         PERFORM partitions_execute(new.sql, caller_path) WHERE new.count > 0;
     END IF;
