@@ -153,6 +153,8 @@ def test_a_file_gives_its_ids_and_nothing_else(decode, name):
     [
         (f"author,Post ID\n{OTHER},{A}\n{OTHER},{B}\n", "post id"),
         (f"{OTHER}\t{A}\n{OTHER}\t{B}\n", "2"),
+        (f"Posts by id\nby,id\n{OTHER},{A}\n{OTHER},{B}\n", "id"),
+        (f"Export 2024\n{OTHER},{A},a;5\n{OTHER},{B},b\n", "2"),
         (json.dumps([{"by": {"id": OTHER}, "id": n} for n in (A, B)]), "id"),
     ],
 )
@@ -174,6 +176,13 @@ def test_of_several_columns_none_is_guessed(decode, text, choice):
 )
 def test_an_old_key_or_a_null_keeps_its_row_and_gets_no_time(decode, text):
     assert decode(input=text).stdout == "7\t\t\t\t\n\t\t\t\t\n" + decode(A).stdout
+
+
+def test_a_column_that_starts_with_many_old_keys_must_be_named(decode):
+    text = "n,id\n" + 10_001 * "1,7\n" + f"2,{A}\n"
+    assert "--column" in decode(input=text).stderr
+    for choice in ("id", "2"):
+        assert column(decode("--column", choice, input=text), 0) == 10_001 * ["7"] + [str(A)]
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ Reader::Reader(const DecodeOptions &options)
 std::string Reader::guess_format(std::string_view text) const {
     const bool is_base32 = text.size() == core::base32_length;
     const bool is_base62 = text.size() == core::base62_length;
-    const std::string format = is_base32 ? "base32" : "base62";
+    std::string format = is_base32 ? "base32" : "base62";
     if (is_digits(text)) {
         if (text.starts_with('0') && (is_base32 || is_base62))
             throw Failure("it may be decimal or " + format + ", so give --format");

@@ -17,6 +17,7 @@ struct Reading {
     std::string error;             // with neither a number nor an error, the value is a null
 
     bool is_id() const { return number && layout.is_id(*number); }
+    bool is_old_key() const { return number && !is_id() && !is_label(); }
     bool is_null() const { return !number && error.empty(); }
 
     // Whether the value marks its column as one of IDs. A damaged ID does, so that it is reported.

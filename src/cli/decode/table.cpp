@@ -104,7 +104,7 @@ Table::Cells Table::cells(const Row &row, char separator) const {
 
 // Whether the row has several IDs and nothing else.
 bool Table::is_list(const Row &row, char separator) const {
-    if (wanted_number_ > 0 || !wanted_name_.empty())
+    if (is_chosen_by_user())
         return false;
     Cells all = cells(row, separator);
     std::erase_if(all, std::mem_fn(&Reading::is_null));
@@ -112,40 +112,46 @@ bool Table::is_list(const Row &row, char separator) const {
 }
 
 // The columns that could be meant. A second spelling of the first one's ID does not count.
-std::vector<size_t> Table::candidates(const Cells &cells) const {
+std::vector<size_t> Table::candidates(const Cells &cells, bool old_keys_count) const {
     std::vector<size_t> found;
     for (size_t i = 0; i < cells.size(); i++) {
         const Reading &cell = cells[i];
-        if (!wanted_name_.empty() ? is_same_name(cell.text, wanted_name_)
-            : wanted_number_ > 0
-                ? i + 1 == wanted_number_ && !cell.is_label()
-                : cell.marks_column() && (found.empty() || cell.number != cells[found[0]].number))
+        bool is_candidate = cell.marks_column() || (old_keys_count && cell.is_old_key());
+        if (!wanted_name_.empty())
+            is_candidate = is_same_name(cell.text, wanted_name_);
+        else if (wanted_number_ > 0)
+            is_candidate = is_candidate && i + 1 == wanted_number_;
+        else if (!found.empty() && cell.number && cell.number == cells[found[0]].number)
+            is_candidate = false;
+        if (is_candidate)
             found.push_back(i);
     }
     return found;
 }
 
+// Leaves the shape unknown if the row does not show it. An old key shows a column only where there
+// is no other to choose.
 void Table::examine(const Row &row) {
-    const Reading whole = reader_.read(core::trim(row.text, " "));
+    const Cells whole = {reader_.read(row.text)};
     const bool is_one_value = row.text.find_first_of("\t|;,") == std::string::npos ||
-                              is_grouped_number(row.text) ||
-                              (!whole.number && whole.marks_column());
-    if (is_one_value && (whole.number ? !whole.is_label() : whole.marks_column()) &&
-        wanted_name_.empty() && wanted_number_ <= 1)
-        return start(wanted_number_ == 0 ? Shape::list : Shape::columns, ',', 0, 1);
-    if (is_one_value && !wanted_name_.empty() && is_same_name(row.text, wanted_name_))
-        return start(Shape::columns, ',', 0, 1);
+                              (!whole[0].number && whole[0].marks_column());
+    if (is_one_value && !candidates(whole, true).empty())
+        return start(is_chosen_by_user() ? Shape::columns : Shape::list, ',', 0, 1);
+    examine_columns(row, false);
+    if (shape_ == Shape::unknown && wanted_number_ > 0)
+        examine_columns(row, true);
+}
 
+void Table::examine_columns(const Row &row, bool old_keys_count) {
     for (const char separator : separators()) {
         const Cells all = cells(row, separator);
-        const std::vector<size_t> found = candidates(all);
+        const std::vector<size_t> found = candidates(all, old_keys_count);
         if (all.size() < 2 || found.empty())
             continue;
         if (separator == ' ' && is_list(row, separator))
             return start(Shape::list, ',', 0, 1);
-        // A title may mention an ID, or the name of a column.
-        if (separator == ' ' && wanted_number_ == 0 && all[0].is_label() &&
-            (wanted_name_.empty() || !is_one_value))
+        // A title may mention an ID, a year or the name of a column.
+        if (separator == ' ' && all[0].is_label() && (wanted_number_ == 0 || old_keys_count))
             return;
         if (held_.size() == 1 && is_list(row, separator))
             return;
@@ -213,7 +219,7 @@ void Table::print_column(const Row &row) {
                                   std::to_string(width_));
 
     const Reading reading = reader_.read(fields[column_]);
-    if (wanted_number_ == 0 && wanted_name_.empty()) {
+    if (!is_chosen_by_user()) {
         for (size_t i = 0; i < fields.size(); i++) {
             if (i == column_ || !is_digits(fields[i]))
                 continue;

@@ -30,10 +30,12 @@ private:
     using Cells = std::vector<Reading>;
     enum class Shape { unknown, list, columns };
 
+    bool is_chosen_by_user() const { return wanted_number_ > 0 || !wanted_name_.empty(); }
     Cells cells(const Row &row, char separator) const;
     bool is_list(const Row &row, char separator) const;
-    std::vector<size_t> candidates(const Cells &cells) const;
+    std::vector<size_t> candidates(const Cells &cells, bool old_keys_count) const;
     void examine(const Row &row);
+    void examine_columns(const Row &row, bool old_keys_count);
     void start(Shape shape, char separator, size_t column, size_t width);
     void pass_headings();
     void print(const Row &row);
