@@ -9,6 +9,9 @@ EXTVERSION := $(shell sed -n 's/^   "version": "\(.*\)",$$/\1/p' $(source_dir)ME
 MODULE_big = snowflake
 OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp))
 SHLIB_LINK = -lstdc++ -Wl,--version-script=$(source_dir)src/pg/exports.map
+# Each connection loads the library. The loader need not search the server's libraries for our own
+# symbols, nor for the weak ones that none of them has.
+SHLIB_LINK += -Wl,-Bsymbolic,--gc-sections,-z,nodynamic-undefined-weak
 old_versions = $(notdir $(call sources,src/sql/upgrade/*))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(old_versions:%=$(EXTENSION)--%--$(EXTVERSION).sql)
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))

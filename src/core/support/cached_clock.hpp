@@ -44,7 +44,8 @@ private:
     // We reuse it for only half of what is left. That leaves room for a clock that is being slewed,
     // and costs about ten real readings a millisecond.
     [[gnu::noinline]] int64_t read() {
-        if (!source_.has_counter())
+        // To learn of the counter takes a file, which a caller who needs few readings is spared.
+        if (++real_readings_ < 100 || !source_.has_counter())
             return source_.wall_us() / 1000;
 
         last_cycles_ = source_.cycles();
@@ -82,6 +83,7 @@ private:
     uint64_t reuse_until_ = 0;
     int64_t reading_ms_ = 0;
 
+    uint64_t real_readings_ = 0;
     uint64_t cycles_per_us_ = 0;
     uint64_t last_sample_ = 0;
     uint64_t sample_start_cycles_ = 0;

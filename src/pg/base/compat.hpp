@@ -4,6 +4,8 @@
 
 #include "pg/base/postgres.hpp"
 
+#include "core/support/ascii.hpp"
+
 extern "C" {
 #include "access/xlog.h"
 #include "parser/parse_func.h"
@@ -135,21 +137,32 @@ inline void give_new_file(Relation table) {
 #endif
 }
 
-// The order of settings' names, in which the server keeps its table of them before 16.
-inline bool precedes(const char *one, const char *other) {
-    for (; *one != '\0' && pg_ascii_tolower(*one) == pg_ascii_tolower(*other); one++)
-        other++;
-    return static_cast<char>(pg_ascii_tolower(*one)) < static_cast<char>(pg_ascii_tolower(*other));
+#if PG_VERSION_NUM < 160000
+// The server keeps its settings in a table, by name. This is where the name is, or belongs.
+inline int place_of_setting(const char *name) {
+    const auto precedes = [](const char *one, const char *other) {
+        for (; *one != '\0' && core::ascii_lower(*one) == core::ascii_lower(*other); one++)
+            other++;
+        return core::ascii_lower(*one) < core::ascii_lower(*other);
+    };
+    const std::span table(get_guc_variables(), GetNumConfigOptions());
+    return static_cast<int>(std::ranges::lower_bound(table, name, precedes, &config_generic::name) -
+                            table.begin());
 }
+
+inline bool is_setting_at(int place, const char *name) {
+    return place < GetNumConfigOptions() &&
+           pg_strcasecmp(get_guc_variables()[place]->name, name) == 0;
+}
+#endif
 
 // A setting or a placeholder, or null.
 inline const config_generic *find_setting(const char *name) {
 #if PG_VERSION_NUM >= 160000
     return find_option(name, false, true, ERROR);
 #else
-    const std::span table(get_guc_variables(), GetNumConfigOptions());
-    const auto found = std::ranges::lower_bound(table, name, precedes, &config_generic::name);
-    return found != table.end() && !precedes(name, (*found)->name) ? *found : nullptr;
+    const int place = place_of_setting(name);
+    return is_setting_at(place, name) ? get_guc_variables()[place] : nullptr;
 #endif
 }
 
@@ -161,7 +174,8 @@ inline const config_generic *find_setting(const char *name) {
 template <typename Define>
 void add_setting([[maybe_unused]] const char *name, const Define &define) {
 #if PG_VERSION_NUM < 160000
-    if (find_setting(name) == nullptr) { // a placeholder is replaced where it is
+    const int place = place_of_setting(name);
+    if (!is_setting_at(place, name)) { // a placeholder is replaced where it is
         static config_generic nameless{};
         nameless.name = "";
         const int count = GetNumConfigOptions();
@@ -174,10 +188,7 @@ void add_setting([[maybe_unused]] const char *name, const Define &define) {
         {
             const std::span table(get_guc_variables(), GetNumConfigOptions());
             std::copy_n(real, count, table.begin());
-            const auto added = table.begin() + count;
-            std::rotate(std::ranges::lower_bound(table.begin(), added, name, precedes,
-                                                 &config_generic::name),
-                        added, table.end());
+            std::rotate(table.begin() + place, table.begin() + count, table.end());
         }
         PG_END_TRY();
         return pfree(static_cast<void *>(real));

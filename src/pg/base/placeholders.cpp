@@ -63,6 +63,8 @@ Placeholder find_placeholder(const char *name) {
 }
 
 void note_if_lost(const Placeholder &before) {
+    if (before.current.source == PGC_S_DEFAULT && before.reset.source == PGC_S_DEFAULT)
+        return;
     const config_generic *setting = compat::find_setting(before.name);
     const Origin origin = find_lost_value(before, *setting);
     if (origin.source == PGC_S_DEFAULT)

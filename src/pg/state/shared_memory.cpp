@@ -5,6 +5,10 @@
 
 #include <utility>
 
+extern "C" {
+#include "utils/timestamp.h"
+}
+
 namespace snowflake::pg {
 namespace {
 
@@ -24,11 +28,14 @@ SharedPartBase *first_part = nullptr;
 // Set in the backend that has made the header, until it has made the parts too.
 bool must_make_parts = false;
 
-// Drawn before the header is made, since an error after that would leave it half filled.
-int64 new_run_id = 0;
-
+// An error would leave the header half filled. So without a source of random numbers we make do
+// with the time, as the server does for its own seeds.
 void initialize_header(void *address) {
-    new (address) Header{shared_memory_version, compat::new_lock_tranche(header_name), new_run_id};
+    int64 run_id = 0;
+    if (!pg_strong_random(&run_id, sizeof run_id))
+        run_id = GetCurrentTimestamp() ^ (int64{MyProcPid} << 40);
+    run_id |= 1; // rows that users add have run_id 0
+    new (address) Header{shared_memory_version, compat::new_lock_tranche(header_name), run_id};
     must_make_parts = true;
 }
 
@@ -61,11 +68,6 @@ void *attach_by_name(const char *name, size_t size, void (*initialize)(void *)) 
 void attach_header() {
     if (header != nullptr)
         return;
-    if (!pg_strong_random(&new_run_id, sizeof new_run_id))
-        ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR),
-                errmsg("could not generate a random run id"));
-    new_run_id |= 1; // rows that users add have run_id 0
-
     const auto *found =
         static_cast<const Header *>(attach_by_name(header_name, sizeof(Header), initialize_header));
     if (found->version != shared_memory_version)

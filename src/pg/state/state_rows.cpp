@@ -104,8 +104,8 @@ bool is_unchanged(Relation table, Buffer buffer, const StoredRow &old) {
 } // namespace
 
 void check_state_table(Relation table) {
-    List *indexes = RelationGetIndexList(table);
     const FormData_pg_class *entry = table->rd_rel;
+    List *indexes = entry->relhasindex ? RelationGetIndexList(table) : NIL;
     if (indexes != NIL || entry->relkind != RELKIND_RELATION || entry->relam != HEAP_TABLE_AM_OID ||
         entry->relpersistence != RELPERSISTENCE_PERMANENT ||
         !has_our_columns(RelationGetDescr(table)))
