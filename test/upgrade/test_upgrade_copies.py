@@ -26,10 +26,10 @@ def test_a_server_that_was_once_a_copy_goes_on(old_shop, installation, copy):
         next_id(shop)
 
     restart_with(installation, server)
-    assert status(shop)[:2] == ("ready", None)
     next_id(shop)
     update(shop)
     next_id(shop)
+    assert status(shop)[:2] == ("ready", None)
 
 
 def test_the_update_notes_the_worker_id_for_later_clones(old_shop, installation, new_server):
