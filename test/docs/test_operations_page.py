@@ -1,4 +1,4 @@
-"""Runs each recipe of docs/operations.md, as printed, on a server that has the trouble."""
+"""Runs each recipe for running a server, as printed, on a server that has the trouble."""
 
 import re
 import shutil
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from harness import Database, code_blocks, raises_sqlstate, run, wait_until
+from harness import Database, code_blocks, raises_sqlstate, run, settings_script, wait_until
 from harness.fleet import status
 from harness.lag import Lag
 from harness.ledger import INSERT, Client, Ledger, worker_of
@@ -14,11 +14,11 @@ from steps import HOUR, YEAR, add_database, outlive_horizon, refusal, state_file
 
 pytestmark = pytest.mark.slow
 
-PAGE = "docs/operations.md"
-
-
-def recipes(heading, language="sql"):
-    return code_blocks(PAGE, heading, language)
+FIRST_TABLE = "docs/first-table.md"
+ERRORS = "docs/errors.md"
+OPERATIONS = "docs/operations.md"
+REPLICATION = "docs/replication.md"
+UPDATING = "docs/updating.md"
 
 
 @pytest.fixture
@@ -45,20 +45,32 @@ def wait_for_state(shop, state):
 
 
 def set_worker_id(database):
-    database.psql(recipes("Set the worker id")[0])
+    database.psql(*code_blocks(FIRST_TABLE, "Set the worker id"))
     wait_until(lambda: status(database).worker_id == 43)
 
 
 def test_every_recipe_has_a_test_here():
-    headings = re.findall(r'recipes\("([^"]+)"', Path(__file__).read_text())
-    tested = {block for heading in headings for block in code_blocks(PAGE, heading, None)}
-    _, *others = code_blocks(PAGE) + code_blocks(PAGE, language="sh")
-    assert tested >= set(others)
+    sections = re.findall(r'\(([A-Z_]+), "([^"]+)"', Path(__file__).read_text())
+    tested = {
+        block for page, name in sections for block in code_blocks(globals()[page], name, None)
+    }
+    tested.add(code_blocks(ERRORS)[0])
+    for page in (FIRST_TABLE, ERRORS, OPERATIONS, REPLICATION, UPDATING):
+        assert tested >= set(code_blocks(page, language=None))
+
+
+def test_the_first_table(server):
+    server.sql("CREATE ROLE keeper LOGIN")
+    shop = server.create_database(owner="keeper", worker_id=None, extension=False)
+    shop.psql(*code_blocks(FIRST_TABLE, "Set the worker id"))
+    wait_until(lambda: shop.value("SELECT current_setting('snowflake.worker_id', true)") == "43")
+    printed = shop.psql("".join(code_blocks(FIRST_TABLE, "Create the table")), user="keeper")
+    assert re.search(r"^tea\|.*\|43\n1$", printed, re.MULTILINE)
 
 
 def test_the_first_look(shop):
     shop.server.clock.set(-HOUR)
-    assert shop.psql(code_blocks(PAGE)[0], user="keeper").startswith("refusing|SF001: ")
+    assert shop.psql(code_blocks(ERRORS)[0], user="keeper").startswith("refusing|SF001: ")
 
 
 def test_another_worker_id(shop, ledger):
@@ -69,7 +81,7 @@ def test_another_worker_id(shop, ledger):
 
 def test_continuing(shop, ledger):
     leap_and_return(shop, ledger)
-    shop.psql(*recipes("SF001: the clock moved backwards"))
+    shop.psql(settings_script(ERRORS, "SF001: the clock moved backwards"))
     wait_for_state(shop, "ready")
     ledger.counting_on = True
     ledger.take(shop, INSERT)
@@ -78,7 +90,7 @@ def test_continuing(shop, ledger):
 
 
 def test_finding_and_removing_a_floor(shop, ledger):
-    look, remove = recipes("SF001: a floor is ahead of the clock")
+    look, remove = code_blocks(ERRORS, "SF001: a floor is ahead of the clock")
     store_floor(shop, HOUR)
     floor, horizon, latest = (line.split("|") for line in shop.psql(look, "keeper").splitlines())
     assert (floor[0], horizon[0]) == ("-1", "42") and latest[0] < latest[1] < floor[1]
@@ -88,7 +100,7 @@ def test_finding_and_removing_a_floor(shop, ledger):
 
 
 def test_accepting_a_leap(shop, ledger):
-    [accept] = recipes("SF002: the clock leapt forward")
+    accept = settings_script(ERRORS, "SF002: the clock leapt forward")
 
     def set_limit():
         shop.psql(accept.replace("= 0", "= '1h'"))
@@ -118,20 +130,20 @@ def test_setting_the_worker_id(shop, ledger):
 def test_a_changed_layout(shop, ledger, way, user):
     shop.sql("ALTER DATABASE shop SET snowflake.layout = twitter")
     refusal(shop, "SF004")
-    shop.psql(recipes("SF004: the layout has changed")[way], user)
+    shop.psql(code_blocks(ERRORS, "SF004: the layout has changed")[way], user)
     assert shop.value("SELECT snowflake_nextval()") > max(ledger.ids)
 
 
 def test_removing_a_damaged_file(shop, ledger):
     state_file(shop.server).write_text("")
     refusal(shop, "XX001")
-    [script] = recipes("XX001: a damaged state file", "sh")
+    [script] = code_blocks(ERRORS, "XX001: a damaged state file", "sh")
     run("sh", "-ec", script, env={"PGDATA": str(shop.server.data_directory)})
     ledger.take(shop)
 
 
 def test_draining(shop, ledger):
-    [close] = recipes("Drain a server whose clock is ahead")
+    [close] = code_blocks(OPERATIONS, "Drain a server whose clock is ahead")
     postgres = Database(shop.server, "postgres")
     shop.server.clock.set(HOUR)
     with Client(shop, ledger, user="keeper") as writer:
@@ -151,7 +163,7 @@ def test_draining(shop, ledger):
 @pytest.mark.every_version
 def test_a_standby_with_its_own_worker_id_survives_a_split_brain(shop, ledger):
     copy = shop.on(shop.server.standby())
-    copy.psql(recipes("Set the worker id")[0])
+    copy.psql(*code_blocks(FIRST_TABLE, "Set the worker id"))
     copy.server.catch_up(shop.server)
     copy.server.clock.set(-HOUR)
     copy.server.promote()
@@ -163,7 +175,7 @@ def test_a_standby_with_its_own_worker_id_survives_a_split_brain(shop, ledger):
 def test_a_floor_for_the_dump_of_one_table(shop, new_shop, lag):
     copy = new_shop()
     copy.psql(shop.run("pg_dump", "--data-only", "--table=orders").stdout)
-    copy.psql(*recipes("Rows without their floor"))
+    copy.psql(*code_blocks(OPERATIONS, "Rows without their floor"))
     lag.resume(Ledger.of_copy(copy), copy)
 
 
@@ -172,7 +184,9 @@ def test_finding_each_worker_id_of_a_clone(shop):
     shop.sql("ALTER DATABASE shop SET snowflake.worker_id = 42")
     shop.sql("ALTER ROLE keeper SET snowflake.worker_id = 2")
     shop.sql("ALTER ROLE keeper IN DATABASE shop SET snowflake.worker_id = 3")
-    assert sorted(shop.psql(recipes("Set the worker id")[1]).splitlines()) == [
+    assert sorted(
+        shop.psql(*code_blocks(ERRORS, "SF003: the server needs a worker id")).splitlines()
+    ) == [
         f"{shop.server.data_directory}/test.conf|1",
         "database shop, role keeper|3",
         "database shop|42",
@@ -183,15 +197,16 @@ def test_finding_each_worker_id_of_a_clone(shop):
 def test_accepting_a_clone(shop, ledger):
     clone = shop.on(shop.server.clone().start())
     refusal(clone, "SF003")
-    clone.psql(*recipes("Clones"))
+    clone.psql(*code_blocks(OPERATIONS, "Clones"))
     ledger.take(clone)
 
 
 def test_a_developers_server(new_shop, ledger):
     server = new_shop({"snowflake.worker_id": None}, empty=True).server
     shop = add_database(server, "shop")
-    shop.psql(recipes("Development and tests")[0])
+    shop.psql(settings_script(FIRST_TABLE, "Development and tests"))
     wait_for_state(shop, "ready")
+    ledger.take(shop, INSERT)
     server.clock.set(YEAR)
     ledger.take(shop, INSERT)
     server.clock.set(0)
@@ -212,7 +227,7 @@ def test_a_developer_who_may_set_the_worker_id(shop, ledger):
     with raises_sqlstate("42501"):
         own.sql(set_for_database, user="developer")
 
-    shop.psql(recipes("Development and tests")[1])
+    shop.psql(*code_blocks(FIRST_TABLE, "Development and tests"))
     own.sql(set_for_database, user="developer")
     with Client(own, ledger, user="developer") as client:
         assert worker_of(client.take()[0]) == 7
@@ -254,7 +269,7 @@ def test_a_subscriber_without_the_extension(new_shop, server, ledger, binary):
     shop.sql("SELECT snowflake_advance(1)")
     wait_until(lambda: '"public.snowflake_state" does not exist' in server.log())
 
-    subscriber.psql(recipes("Logical replication")[0])
+    subscriber.psql(code_blocks(REPLICATION, "Logical replication")[0])
     subscriber.sql("ALTER SUBSCRIPTION everything REFRESH PUBLICATION")
     assert_replicates(shop, subscriber, ledger)
 
@@ -275,7 +290,7 @@ def test_a_subscription_that_no_superuser_owns(new_shop, shop, ledger):
     source = publisher.server.conninfo(user="feeder") + " password=secret"
     subscribe(shop, source, user="keeper")
     wait_until(lambda: "cannot SET ROLE" in shop.server.log())
-    fix = recipes("Logical replication")[1]
+    fix = code_blocks(REPLICATION, "Logical replication")[1]
     assert findings(shop)["subscription everything"].endswith(fix.strip())
     shop.psql(fix, user="keeper")
     assert findings(shop) == {}
@@ -302,7 +317,7 @@ def test_importing_a_foreign_schema(shop, ledger):
         hint = findings(shop)["schema public"].partition(": ")[2]
         with importer.transaction(force_rollback=True):
             importer.execute(hint.replace("...", "shop", 1).replace("...", "remote"))
-    local.psql(*recipes("Foreign tables"))
+    local.psql(*code_blocks(REPLICATION, "Foreign tables"))
     assert {id for (id,) in local.sql("TABLE remote.orders")} == ledger.ids
 
 
@@ -320,7 +335,7 @@ def test_what_a_plain_role_is_kept_from(shop):
 
 
 def test_upgrading(shop, new_server, ledger):
-    shop.psql(*recipes("Upgrades"))
+    shop.psql(*code_blocks(UPDATING, "To a new release of the extension"))
     ledger.take(shop)
 
     # The copied files protect a database that has no row.
@@ -328,5 +343,5 @@ def test_upgrading(shop, new_server, ledger):
     shutil.rmtree(new.data_directory)
     new.init("--no-instructions")  # with a system identifier of its own
     folders = {"PGDATAOLD": str(shop.server.data_directory), "PGDATANEW": str(new.data_directory)}
-    run("sh", "-ec", *recipes("Upgrades", "sh"), env=folders)
+    run("sh", "-ec", *code_blocks(UPDATING, "To a new version of PostgreSQL", "sh"), env=folders)
     Lag.HOUR.resume(ledger, add_database(new.start()))

@@ -7,7 +7,7 @@ from .clock import Clock
 from .database import Database
 from .etcd import Etcd
 from .installation import Installation, default_installation
-from .pages import code_block, code_blocks
+from .pages import code_block, code_blocks, settings_script
 from .process import CHECKOUT, CommandFailed, forget_callers_environment, free_port, make, run
 from .scratch import scratch_directory
 from .server import Server
@@ -28,6 +28,7 @@ __all__ = [
     "raises_sqlstate",
     "run",
     "scratch_directory",
+    "settings_script",
     "wait_until",
 ]
 

@@ -37,3 +37,10 @@ def code_block(page: str, heading: str | None = None, language: str | None = "sq
     """The only block under a heading."""
     [block] = code_blocks(page, heading, language)
     return block
+
+
+def settings_script(page: str, heading: str) -> str:
+    """SQL that makes the settings under a heading, in the way that docs/first-table.md gives."""
+    load, _, reload = code_block("docs/first-table.md", "Set the worker id").splitlines()
+    lines = code_block(page, heading, "conf").splitlines()
+    return "\n".join([load, *(f"ALTER SYSTEM SET {line};" for line in lines), reload])
