@@ -34,6 +34,14 @@ ifeq ($(PGXS),)
 $(error PGXS was not found: set PG_CONFIG, or on Debian run "make needs-build")
 endif
 
+# pgEdge's extension of the same name has the same files, and only its control file fixes a schema.
+installed_control = $(DESTDIR)$(shell $(PG_CONFIG) --sharedir)/extension/$(EXTENSION).control
+ifneq ($(filter install uninstall,$(MAKECMDGOALS)),)
+ifneq ($(shell grep -s '^schema *=' '$(installed_control)'),)
+$(error $(installed_control) belongs to pgEdge's extension of the same name: see docs/migrating.md)
+endif
+endif
+
 # PGXS would build bitcode without our flags, and the JIT has nothing to gain from it.
 override with_llvm = no
 include $(PGXS)

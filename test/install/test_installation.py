@@ -4,6 +4,7 @@ import re
 
 import pytest
 from harness import CHECKOUT, raises_sqlstate, run
+from harness.installation import system_pg_config
 from psycopg.sql import SQL, Identifier, Literal
 
 pytestmark = pytest.mark.every_version
@@ -230,3 +231,19 @@ def test_an_update_springs_no_trap_breaks_no_event_trigger_and_waits_for_no_dump
         assert db.sql("SELECT FROM ids.audit WHERE object = 'ids.snowflake_nextval()'")
         db.sql("SET search_path = ids; DROP EVENT TRIGGER at_start, at_end, at_drop")
         assert use_everything(connection, db, "ids")
+
+
+@pytest.mark.parametrize("goal", ["install", "uninstall"])
+def test_make_leaves_the_files_of_pgedges_extension_alone(goal, tmp_path):
+    pg_config = system_pg_config()
+    share = run(pg_config, "--sharedir").stdout.strip()
+    control = tmp_path / share.lstrip("/") / "extension/snowflake.control"
+    control.parent.mkdir(parents=True)
+    where = (f"--file={CHECKOUT / 'Makefile'}", f"PG_CONFIG={pg_config}", f"DESTDIR={tmp_path}")
+    command = ("make", "--dry-run", *where, "CXX=false", goal)
+
+    control.write_text((CHECKOUT / "snowflake.control").read_text())
+    run(*command, cwd=tmp_path)
+    control.write_text("default_version = '2.5'\nschema = snowflake\n")
+    refused = run(*command, cwd=tmp_path, check=False)
+    assert refused.returncode != 0 and "belongs to pgEdge's extension" in refused.stderr
