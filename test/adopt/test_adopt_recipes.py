@@ -117,3 +117,11 @@ def test_the_whole_database_and_back_to_a_sequence(db):
     db.sql("DROP EXTENSION snowflake")
     first, second = db.sql("INSERT INTO orders SELECT FROM generate_series(1, 2) RETURNING id")
     assert 2**53 < deleted < first[0] == second[0] - 1
+
+
+def test_going_back_to_a_sequence_keeps_the_keys_as_small_as_their_layout(db):
+    db.sql("CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval('js53'))")
+    db.sql(f"ALTER DATABASE {db.name} SET snowflake.worker_id = 7")
+    last = db.value("INSERT INTO orders DEFAULT VALUES RETURNING id")
+    db.psql(code_block(MIGRATING, "Back to a sequence"))
+    assert last < db.value("INSERT INTO orders DEFAULT VALUES RETURNING id") < 2**53

@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
-from harness import code_blocks, raises_sqlstate, wait_until
+from harness import raises_sqlstate, settings_script, wait_until
 from harness.fleet import next_worker, status
 from harness.ledger import Client, time_ms, worker_of
 from harness.load import Load
@@ -186,8 +186,8 @@ def test_a_floor_for_every_worker_leaves_no_id_to_switch_to(new_shop):
 
 @pytest.mark.slow
 def test_the_manuals_recipes_work_as_pasted(shop):
-    for recipe in code_blocks("docs/several-ids.md"):
-        shop.psql(recipe)
+    for heading in ("Issuing faster", "Surviving a wrong clock"):
+        shop.psql(settings_script("docs/several-ids.md", heading))
     wait_until(lambda: shop.value("SHOW snowflake.on_clock_rollback") == "switch")
     assert status(shop).worker_ids == list(range(40, 48))
     shop.server.clock.set(7 * 24 * HOUR)

@@ -106,9 +106,12 @@ def test_the_page_for_managed_postgresql(managed, python, db):
     db.sql(functions + "SET timezone = 'America/New_York'")
     assert db.value(
         """SELECT bool_and(id_time(id) = ts AND first_id(ts - lag) = snowflake_min_id(ts - lag))
-           FROM generate_series(1e7::bigint, 9.22e18::bigint, 922337203685477) id,
+           FROM generate_series(2e13::bigint, 9.22e18::bigint, 922337203685477) id,
                snowflake_timestamp(id) ts, unnest('{0, 0.000001, 0.000999}'::interval[]) lag"""
     )
+    # Old serial keys have no time, and no range of time holds them.
+    old_keys = "SELECT id_time(id), id >= first_id('2019-01-01') FROM unnest(%s::bigint[]) id"
+    assert db.sql(old_keys, [[-1, 1, (3_600_000 << 22) - 1]]) == [(None, False)] * 3
 
 
 def test_a_parents_generator_refuses_in_a_child(managed, python):

@@ -5,7 +5,7 @@ import re
 import time
 
 import pytest
-from harness import CHECKOUT, code_block, raises_sqlstate, run, wait_until
+from harness import CHECKOUT, code_block, raises_sqlstate, run, settings_script, wait_until
 from harness.fleet import next_id, next_worker, status
 from harness.ledger import worker_of
 from harness.stores import PostgresStore
@@ -17,7 +17,7 @@ OUTLASTS_A_RELOAD = "SELECT snowflake_nextval(), pg_advisory_lock(1), snowflake_
 
 def test_joining_the_registry_without_a_restart_and_taking_a_range(etcd, server):
     db = server.create_database(worker_id=None)
-    setup, watching = code_block(PAGE, "etcd"), code_block(PAGE, "Watching it")
+    setup, watching = settings_script(PAGE, "etcd"), code_block(PAGE, "Watching it")
     setup, replaced = re.subn(r"'http://[^']*'", f"'{etcd.endpoints}'", setup)
     assert replaced == 1
     db.psql(setup)
@@ -36,7 +36,7 @@ def use_store(db, heading, store):
     setup, replaced = re.subn(
         rf"({store.address_setting} =\s+)'[^']*'",
         rf"\1'{store.endpoints}'",
-        code_block(PAGE, heading),
+        settings_script(PAGE, heading),
     )
     assert replaced == 1
     db.psql(setup)
@@ -59,7 +59,7 @@ def test_moving_a_running_fleet_from_one_store_to_another(new_server, in_backgro
                 time.sleep(0.02)
 
         loads = [in_background(keep_issuing, *each) for each in zip(fleet, ids)]
-        move = code_block(PAGE, "Moving to another store")
+        move = settings_script(PAGE, "Moving to another store")
         for db, taken in reversed(list(zip(fleet, ids))):
             # This statement still has the old range, in which the new store thinks id 0 free.
             with db.connect() as locker:
