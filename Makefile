@@ -7,7 +7,8 @@ EXTENSION = snowflake
 EXTVERSION := $(shell sed -n 's/^   "version": "\(.*\)",$$/\1/p' $(source_dir)META.json)
 
 MODULE_big = snowflake
-OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp))
+OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp \
+    src/adopt/*/*.cpp))
 SHLIB_LINK = -lstdc++ -Wl,--version-script=$(source_dir)src/pg/exports.map
 # Each connection loads the library. The loader need not search the server's libraries for our own
 # symbols, nor for the weak ones that none of them has.
@@ -55,7 +56,8 @@ vpath %.control $(srcdir)
 $(shlib): $(srcdir)/src/pg/exports.map
 
 # The folders are listed too, because a folder's time changes when a file leaves it.
-sql_sources := $(srcdir)/scripts/build-sql $(shell find $(srcdir)/src/sql)
+sql_sources := $(srcdir)/scripts/build-sql \
+    $(shell find $(srcdir)/src/sql $(srcdir)/src/adopt -type d -o -name '*.sql')
 
 $(EXTENSION)--$(EXTVERSION).sql: $(sql_sources)
 	$< >$@
@@ -72,7 +74,7 @@ src/core/%.o: src/core/%.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(own_flags) -c -o $@ $<
 
-src/pg/%.o: src/pg/%.cpp
+$(filter src/pg/% src/adopt/%,$(OBJS)): %.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(own_flags) -isystem $(includedir_server) $(CPPFLAGS) -c -o $@ $<
 

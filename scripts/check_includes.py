@@ -15,8 +15,9 @@ SERVER = (
     "pg/issue",
     "pg/functions",
     "pg/planner",
-    "pg/trace",
     "pg",
+    "adopt/trace",
+    "adopt/plan",
 )
 
 # Each product's folders, in order. The products share the core, and know nothing of each other.

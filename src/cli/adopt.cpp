@@ -1,4 +1,4 @@
-#include <cstdio>
+#include <algorithm>
 #include <iostream>
 #include <optional>
 
@@ -14,6 +14,7 @@ namespace {
 
 constexpr int most_plans = 5;
 constexpr int most_tries = 20;
+constexpr std::string_view step_notice = "00SF1";
 
 constexpr const char *safe_path = "SET search_path = pg_catalog, pg_temp";
 
@@ -26,7 +27,7 @@ constexpr const char *common_settings = R"(
         ('client_connection_check_interval', CASE WHEN version() ~ 'linux' THEN '200' ELSE '0' END)
     ) wanted (name, value) USING (name))";
 
-// As in a locking run, definitions must print and read back the same. See adopt/run.sql.
+// As in a locking run, definitions must print and read back the same. See make_plan.sql.
 constexpr const char *online_settings = R"(
     SET lock_timeout = 0; SET quote_all_identifiers = off; SET datestyle = iso;
     SET intervalstyle = postgres; SET extra_float_digits = 1; SET xmloption = content;
@@ -46,10 +47,6 @@ std::optional<std::string> to_array(const std::vector<std::string> &entries) {
     return array + '}';
 }
 
-std::optional<std::string> unless_empty(const std::string &text) {
-    return text.empty() ? std::nullopt : std::optional(text);
-}
-
 // The schema has changed under the plan, or an index build has lost a deadlock.
 bool calls_for_a_new_plan(const ServerError &error) {
     return error.code == "55000" || error.code == "2BP01" || error.code == "42P01" ||
@@ -63,8 +60,10 @@ public:
         connection_.extension_schema();
         connection_.run(safe_path);
         connection_.run(common_settings);
-        if (is_online())
+        if (is_online()) {
             connection_.run(online_settings);
+            check_lock_timeout();
+        }
     }
 
     int run() {
@@ -94,6 +93,17 @@ public:
 private:
     bool is_online() const { return options_.online || options_.abort; }
 
+    // An online run never waits until a client looks for a deadlock, and is chosen to fail.
+    void check_lock_timeout() {
+        const int64_t most_ms = connection_
+                                    .run("SELECT setting::integer / 2 AS ms FROM pg_settings WHERE "
+                                         "name = 'deadlock_timeout'")
+                                    .number(0, "ms");
+        if (options_.lock_timeout_ms > most_ms)
+            throw Failure("--lock-timeout must be at most " + std::to_string(most_ms) +
+                          " in an online run, which is half of deadlock_timeout");
+    }
+
     // snowflake_adopt and snowflake_adopt_all take the same lock. The backend of a run that was
     // just killed may need a moment to let go of it.
     void shut_out_other_runs() {
@@ -114,19 +124,18 @@ private:
     // The user's own search path finds the tables that the options name.
     Plan make_plan(bool in_parts) {
         if (options_.abort)
-            return Plan(connection_.run("SELECT * FROM snowflake_internal.adopt_abort_plan()"));
+            return Plan(connection_.run("SELECT * FROM snowflake_internal.abort_instructions()"));
 
-        const std::string request = "snowflake_internal.adopt_ask($1, $2, $3, $4, $5, $6, $7)";
-        const std::string call = options_.online
-                                     ? "snowflake_internal.adopt_online_plan(" + request +
-                                           (in_parts ? ", true)" : ", false)")
-                                     : "snowflake_internal.adopt_locking_plan(" + request + ")";
+        const std::string request = "snowflake_internal.new_request($1, $2, $3, $4, $5, $6, $7)";
+        const std::string call =
+            options_.online ? "online_instructions(" + request + (in_parts ? ", true)" : ", false)")
+                            : "locking_instructions(" + request + ")";
         connection_.run("RESET search_path");
-        Plan plan(connection_.run(
-            "SELECT * FROM " + call,
-            {to_array(options_.schemas), to_array(options_.tables), to_array(options_.also),
-             to_array(options_.skip), options_.widen_suspects ? "true" : "false",
-             unless_empty(options_.layout), unless_empty(options_.id_function)}));
+        Plan plan(connection_.run("SELECT * FROM snowflake_internal." + call,
+                                  {to_array(options_.schemas), to_array(options_.tables),
+                                   to_array(options_.also), to_array(options_.skip),
+                                   options_.widen_suspects ? "true" : "false", options_.layout,
+                                   options_.id_function}));
         connection_.run(safe_path);
         return plan;
     }
@@ -152,7 +161,7 @@ private:
                 }
                 plan = make_plan(in_parts);
                 for (const Finding &finding : plan.findings)
-                    if (finding.kind == "blocker")
+                    if (finding.is_blocker)
                         throw Failure(finding.object + ": " + finding.detail + ' ' + finding.hint);
             }
         } catch (...) {
@@ -166,33 +175,41 @@ private:
         Progress progress;
         const Watcher watcher(connection_, progress);
         // The server announces each step. Its warnings are those that we have printed.
-        connection_.on_notice = [&progress](const std::string &message) {
-            int number = 0;
-            int count = 0;
-            if (std::sscanf(message.c_str(), "step %9d of %9d:", &number, &count) == 2 && count > 0)
-                progress.begin(message, static_cast<double>(number - 1) / count);
+        double announced = 0;
+        connection_.on_notice = [&](const std::string &code, const std::string &message) {
+            if (code == step_notice)
+                progress.begin(message,
+                               std::min(announced++ / static_cast<double>(plan.steps.size()), 1.0));
         };
+        if (options_.lock_timeout_ms)
+            connection_.run("SET lock_timeout = " + std::to_string(*options_.lock_timeout_ms));
         connection_.run("RESET search_path");
         for (size_t done = 0; done < plan.calls.size(); ++done) {
             if (plan.calls.size() > 1)
                 progress.say("transaction " + std::to_string(done + 1) + " of " +
                              std::to_string(plan.calls.size()));
-            run_call(plan.calls[done], progress);
+            const double announced_before = announced;
+            for (int tries = 1; !try_call(plan.calls[done], tries == most_tries, progress); ++tries)
+                announced = announced_before;
         }
         connection_.on_notice = nullptr;
     }
 
-    // Clients take the tables in any order, so the locks may meet theirs in a deadlock.
-    void run_call(const std::string &call, Progress &progress) {
-        for (int tries = 1;; ++tries) {
-            try {
-                connection_.run(call);
-                return;
-            } catch (const ServerError &error) {
-                if (error.code != "40P01" || tries == most_tries)
-                    throw;
-                progress.say("  deadlock detected: trying again");
-            }
+    // Returns false if the call should be made again. Clients take the tables in any order, so the
+    // locks may meet theirs in a deadlock. After a timeout, those that have queued get their turn.
+    bool try_call(const std::string &call, bool is_last_try, Progress &progress) {
+        try {
+            connection_.run(call);
+            return true;
+        } catch (const ServerError &error) {
+            const bool has_timed_out = error.code == "55P03" && options_.lock_timeout_ms;
+            if (is_last_try || (!has_timed_out && error.code != "40P01"))
+                throw;
+            progress.say(has_timed_out ? "  no lock within --lock-timeout: trying again"
+                                       : "  deadlock detected: trying again");
+            if (has_timed_out)
+                sleep_for(std::chrono::seconds(1));
+            return false;
         }
     }
 

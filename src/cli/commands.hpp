@@ -35,9 +35,9 @@ struct AdoptOptions {
     std::vector<std::string> tables;
     std::vector<std::string> also;
     std::vector<std::string> skip;
-    std::string layout;
-    std::string id_function;
-    int lock_timeout_ms = 100;
+    std::optional<std::string> layout;
+    std::optional<std::string> id_function;
+    std::optional<int> lock_timeout_ms;
     int batch_ms = 50;
     uint64_t max_lag_bytes = 64 << 20;
 };

@@ -34,8 +34,9 @@ std::string one_line(std::string_view message) {
 void receive_notice(void *connection, const PGresult *notice) {
     const auto &handler = static_cast<Connection *>(connection)->on_notice;
     const char *message = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
-    if (handler && message != nullptr)
-        handler(message);
+    const char *code = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
+    if (handler && code != nullptr && message != nullptr)
+        handler(code, message);
 }
 
 } // namespace

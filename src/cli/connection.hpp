@@ -63,7 +63,7 @@ public:
     int backend_pid() const { return PQbackendPID(connection_.get()); }
 
     std::function<void()> on_tick; // called a few times a second while a statement runs
-    std::function<void(const std::string &message)> on_notice;
+    std::function<void(const std::string &code, const std::string &message)> on_notice;
 
 private:
     Connection() = default;

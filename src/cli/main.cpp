@@ -20,33 +20,40 @@ void add_connection_options(CLI::App &app, Address &address) {
     app.add_option("-U,--username", address.user, "Role to connect as")->group(group);
 }
 
+// A shell variable that is not set would otherwise pass for an option that was left out.
+std::string is_not_empty(const std::string &value) {
+    return value.empty() ? "the value is empty" : "";
+}
+
 void add_adopt_options(CLI::App &app, AdoptOptions &options) {
-    const auto add_list = [&](const char *name, std::vector<std::string> &list, const char *help) {
-        app.add_option(name, list, help)->allow_extra_args(false);
-    };
     auto *online =
         app.add_flag("--online", options.online, "Keep the tables open to reads and writes");
     app.add_flag("--dry-run", options.dry_run, "Print the plan, and change nothing");
-    app.add_flag("--abort", options.abort, "Undo the online run that has stopped in this database");
-    add_list("--schema", options.schemas, "Adopt the keys of this schema (default: of all)");
-    add_list("--table", options.tables, "Adopt the key of this [schema.]table[.column]");
-    add_list("--also", options.also, "Also widen this [schema.]table.column");
-    add_list("--skip", options.skip, "Leave out this [schema.]table[.column]");
+    // It undoes the whole run and fills no rows, so most options would mean nothing to it.
+    auto *abort = app.add_flag("--abort", options.abort,
+                               "Undo the online run that has stopped in this database");
+    const auto add_option = [&](const char *name, auto &value, const char *help) {
+        return app.add_option(name, value, help)->allow_extra_args(false)->excludes(abort);
+    };
+    add_option("--schema", options.schemas, "Adopt the keys of this schema (default: of all)");
+    add_option("--table", options.tables, "Adopt the key of this [schema.]table[.column]");
+    add_option("--also", options.also, "Also widen this [schema.]table.column");
+    add_option("--skip", options.skip, "Leave out this [schema.]table[.column]");
     app.add_flag("--widen-suspects", options.widen_suspects,
-                 "Widen every column that seems to hold a key");
-    app.add_option("--layout", options.layout, "Name this layout in the defaults");
-    app.add_option("--id-function", options.id_function,
-                   "snowflake_nextval (default) or snowflake_id");
+                 "Widen every column that seems to hold a key")
+        ->excludes(abort);
+    add_option("--layout", options.layout, "Name this layout in the defaults")->check(is_not_empty);
+    add_option("--id-function", options.id_function, "snowflake_nextval (default) or snowflake_id")
+        ->check(is_not_empty);
     app.add_option("--lock-timeout", options.lock_timeout_ms,
-                   "Milliseconds that an online run may wait for locks at a time")
-        ->check(CLI::Range(1, 60'000))
-        ->capture_default_str();
-    app.add_option("--batch-time", options.batch_ms, "Milliseconds for each batch of rows")
+                   "Milliseconds to wait for a lock before trying again (default online: 100)")
+        ->check(CLI::Range(1, 60'000));
+    add_option("--batch-time", options.batch_ms, "Milliseconds for each batch of rows")
         ->check(CLI::Range(1, 60'000))
         ->needs(online)
         ->capture_default_str();
-    app.add_option("--max-lag", options.max_lag_bytes,
-                   "Pause while a standby is this much WAL behind (default: 64MB; 0: never)")
+    add_option("--max-lag", options.max_lag_bytes,
+               "Pause while a standby is this much WAL behind (default: 64MB; 0: never)")
         ->transform(CLI::AsSizeValue(false).description(""))
         ->type_name("SIZE")
         ->needs(online);

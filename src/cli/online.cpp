@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr auto time_between_looks = 250ms;
 constexpr auto longest_pause = 100ms;
+constexpr int usual_lock_timeout_ms = 100;
 constexpr int tries_before_splitting = 10;
 
 bool is_lock_conflict(const ServerError &error) {
@@ -20,7 +21,7 @@ bool is_lock_conflict(const ServerError &error) {
 }
 
 bool cannot_be_undone(const Step &step) {
-    return step.action == "swap" || step.action == "set the default of";
+    return step.action == Action::swap || step.action == Action::set_default;
 }
 
 // The transactions with locks on the relations $1, readers only if $2, and only those in $3 if that
@@ -55,11 +56,11 @@ void OnlineRun::carry_out(const Plan &plan, bool may_split) {
     for (size_t done = 0; done < count; ++done) {
         const Step &step = plan.steps[done];
         progress_.begin("step " + std::to_string(done + 1) + " of " + std::to_string(count) + ": " +
-                            step.action + ' ' + step.object,
+                            step.title,
                         static_cast<double>(done) / static_cast<double>(count));
-        if (step.action == "plan")
+        if (step.action == Action::replan)
             throw ServerError("the leftovers are gone", "55000");
-        if (step.action == "fill") {
+        if (step.action == Action::fill) {
             fill(step);
             continue;
         }
@@ -70,7 +71,7 @@ void OnlineRun::carry_out(const Plan &plan, bool may_split) {
             continue;
         }
         const bool is_first = done == 0 || plan.steps[done - 1].action != step.action;
-        run_briefly(step, may_split && step.action == "swap", [&] {
+        run_briefly(step, may_split && step.action == Action::swap, [&] {
             if (is_first && cannot_be_undone(step))
                 require_current(std::span(plan.steps).subspan(done));
         });
@@ -80,13 +81,13 @@ void OnlineRun::carry_out(const Plan &plan, bool may_split) {
 // The plan may be hours old. A migration may since have added a blocker or a narrow column that
 // refers to a key, or have dropped a constraint that its twin would bring back.
 void OnlineRun::require_current(std::span<const Step> left) {
-    std::set<std::pair<std::string, std::string>> planned;
+    std::set<std::string> planned;
     for (const Step &step : left)
-        planned.emplace(step.action, step.object);
+        planned.insert(step.title);
     const auto is_new = [&](const Step &step) {
         // These leave no trace in the catalog, so every plan has them.
-        return step.action != "wait for" && step.action != "analyze" && step.action != "issue" &&
-               !planned.contains({step.action, step.object});
+        return step.action != Action::wait && step.action != Action::analyze &&
+               step.action != Action::issue && !planned.contains(step.title);
     };
     const Plan fresh = make_plan_();
     if (fresh.is_blocked() || std::any_of(fresh.steps.begin(), fresh.steps.end(), is_new))
@@ -96,7 +97,8 @@ void OnlineRun::require_current(std::span<const Step> left) {
 // `check` is called before the first try, and again after each long wait.
 void OnlineRun::run_briefly(const Step &step, bool may_split, const std::function<void()> &check) {
     const std::string command =
-        "SET LOCAL lock_timeout = " + std::to_string(options_.lock_timeout_ms) + "; " +
+        "SET LOCAL lock_timeout = " +
+        std::to_string(options_.lock_timeout_ms.value_or(usual_lock_timeout_ms)) + "; " +
         step.command;
     check();
     for (int unlucky_tries = 0;;) {

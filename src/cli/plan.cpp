@@ -1,13 +1,29 @@
 #include "cli/plan.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ostream>
 #include <sstream>
 
 namespace snowflake::cli {
+namespace {
+
+Action to_action(const std::string &label) {
+    static const std::map<std::string, Action> actions{{"analyze", Action::analyze},
+                                                       {"fill", Action::fill},
+                                                       {"issue", Action::issue},
+                                                       {"replan", Action::replan},
+                                                       {"set_default", Action::set_default},
+                                                       {"swap", Action::swap},
+                                                       {"wait", Action::wait}};
+    const auto found = actions.find(label);
+    return found != actions.end() ? found->second : Action::other;
+}
+
+} // namespace
 
 Finding read_finding(const Rows &rows, int row) {
-    return {rows.text(row, "kind"), rows.text(row, "object"), rows.text(row, "detail"),
+    return {rows.text(row, "kind") == "blocker", rows.text(row, "object"), rows.text(row, "detail"),
             rows.text(row, "hint")};
 }
 
@@ -16,8 +32,9 @@ Plan::Plan(const Rows &rows) {
         const auto field = [&](const char *column) { return rows.text(row, column); };
         const std::string kind = field("kind");
         if (kind == "step")
-            steps.push_back({field("action"), field("object"), field("detail"), field("sql"),
-                             field("relations"), field("lock_mode"), field("command")});
+            steps.push_back({to_action(field("action")), field("title"), field("object"),
+                             field("detail"), field("sql"), field("relations"), field("lock_mode"),
+                             field("command")});
         else if (kind == "call")
             calls.push_back(field("command"));
         else if (kind == "total")
@@ -29,11 +46,12 @@ Plan::Plan(const Rows &rows) {
 
 bool Plan::is_blocked() const {
     return std::any_of(findings.begin(), findings.end(),
-                       [](const Finding &finding) { return finding.kind == "blocker"; });
+                       [](const Finding &finding) { return finding.is_blocker; });
 }
 
 std::ostream &operator<<(std::ostream &out, const Finding &finding) {
-    out << finding.kind << ": " << finding.object << ": " << finding.detail << '\n';
+    out << (finding.is_blocker ? "blocker: " : "warning: ") << finding.object << ": "
+        << finding.detail << '\n';
     if (!finding.hint.empty())
         out << "  hint: " << finding.hint << '\n';
     return out;
@@ -44,8 +62,8 @@ std::ostream &operator<<(std::ostream &out, const Plan &plan) {
         out << finding;
     size_t number = 0;
     for (const Step &step : plan.steps) {
-        out << "\nstep " << ++number << " of " << plan.steps.size() << ": " << step.action << ' '
-            << step.object << "\n  " << step.detail << '\n';
+        out << "\nstep " << ++number << " of " << plan.steps.size() << ": " << step.title << "\n  "
+            << step.detail << '\n';
         if (!step.lock_mode.empty())
             out << "  It briefly locks " << step.relations << " in " << step.lock_mode
                 << " mode.\n";

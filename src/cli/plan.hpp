@@ -1,6 +1,7 @@
-// A plan as the server makes it (src/sql/adopt/client.sql), and how it is printed.
+// A plan as the server makes it (src/adopt/plan/locking_instructions.sql).
 #pragma once
 
+#include <cstdint>
 #include <iosfwd>
 #include <string>
 #include <vector>
@@ -10,14 +11,18 @@
 namespace snowflake::cli {
 
 struct Finding {
-    std::string kind;
+    bool is_blocker;
     std::string object;
     std::string detail;
     std::string hint;
 };
 
+// Those labels of the server's step_action that the program must tell from the others.
+enum class Action : std::uint8_t { analyze, fill, issue, replan, set_default, swap, wait, other };
+
 struct Step {
-    std::string action;
+    Action action;
+    std::string title; // the action and the object, in words
     std::string object;
     std::string detail;
     std::string sql;

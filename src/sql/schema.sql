@@ -49,3 +49,8 @@ GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;
 CREATE FUNCTION snowflake_internal.begin_script() RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_begin_script' LANGUAGE c;
 SELECT snowflake_internal.begin_script();
+
+-- The server makes a table, view or row type in pg_catalog only under this setting. It would
+-- outlast the script, so last/reset.sql resets it.
+SELECT pg_catalog.set_config('allow_system_table_mods', 'on', true)
+WHERE pg_catalog.current_schema() OPERATOR(pg_catalog.=) 'pg_catalog';

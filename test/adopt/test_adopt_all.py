@@ -142,6 +142,9 @@ def test_a_sequence_that_two_keys_share_goes_only_with_both(session):
         ("42P10", {"tables": ["log"]}),
         ("22023", {"id_function": "now(); --"}),
         ("22004", {"dry_run": None}),
+        ("22004", {"widen_suspects": None}),
+        ("22023", {"tables": ["orders"], "skip": ["orders.id"]}),
+        ("22023", {"tables": ["orders.id"], "skip": ["orders"]}),
     ],
 )
 def test_bad_arguments_of_adopt_all(session, sqlstate, arguments):
@@ -158,7 +161,9 @@ def test_the_default_can_name_a_layout_and_snowflake_id(session):
     )
     assert 0 <= age.total_seconds() < 600
     named = defaults(session)["t"]
-    adopt_all(session, id_function="snowflake_id", layout="default")
+    assert adopt_all(session, layout="twitter") == []
+    plan = adopt_all(session, id_function="snowflake_id", layout="default")
+    assert findings(plan, "warning") == {"column public.t.id"}
     assert defaults(session)["t"] == named.replace("snowflake_nextval", "snowflake_id")
     assert adopt(session) == []
 

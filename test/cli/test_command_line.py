@@ -1,10 +1,11 @@
 """The program's arguments, check, and adopt without --online."""
 
 import json
+from contextlib import ExitStack
 
 import pytest
 from harness import CHECKOUT, run
-from program import SHOP, adopt, assert_same, contents, dump
+from program import SHOP, adopt, assert_same, contents, dump, finish, read_until, started
 
 
 @pytest.fixture
@@ -31,6 +32,13 @@ def test_help_and_version(program):
         "adopt shop",
         "adopt --online --max-lag=soon",
         "adopt --online --lock-timeout=0",
+        "adopt --batch-time=5",
+        "adopt --max-lag=1MB",
+        *(f"adopt --abort --{name}=1" for name in ("schema", "table", "also", "skip", "layout")),
+        "adopt --abort --id-function=snowflake_id",
+        "adopt --abort --widen-suspects",
+        "adopt --abort --online --batch-time=5",
+        "adopt --abort --online --max-lag=0",
         "decode --layout=tiwtter 1",
         "decode --format=hex 1",
         "decode --column=0 1",
@@ -72,6 +80,38 @@ def test_the_locking_run_is_that_of_snowflake_adopt_all(db):
     model.sql("SELECT snowflake_adopt_all(NULL, '{}', '{b}', true, false, 'twitter')")
     assert ": widen table public.log\n" in adopt(db, *options).stdout
     assert_same(contents(db), contents(model))
+
+
+@pytest.mark.parametrize(
+    "arguments", [("--layout", ""), ("--id-function", ""), ("--online", "--lock-timeout=501")]
+)
+def test_a_value_that_could_have_no_effect_is_refused(db, arguments):
+    result = adopt(db, *arguments, check=False)
+    assert result.returncode == 2 and arguments[0].replace("--online", "--lock") in result.stderr
+
+
+def test_the_locking_run_lets_clients_by_after_its_lock_timeout(db):
+    db.sql("CREATE TABLE t (id serial PRIMARY KEY)")
+    with db.connect() as reader, ExitStack() as reading:
+        reading.enter_context(reader.transaction())
+        reader.execute("TABLE t")
+        with started(db, "--lock-timeout=20") as process:
+            read_until(process, "no lock within --lock-timeout")
+            db.sql("SET lock_timeout = '10s'; TABLE t")
+            reading.close()
+            finish(process)
+    assert db.value("INSERT INTO t DEFAULT VALUES RETURNING id") > 2**53
+
+
+def test_progress_does_not_depend_on_the_words_of_notices(db):
+    db.sql(
+        """CREATE TABLE t (id serial);
+           CREATE FUNCTION chatter() RETURNS event_trigger LANGUAGE plpgsql
+               AS $$BEGIN RAISE NOTICE 'step 7 of 9: chatter'; END$$;
+           CREATE EVENT TRIGGER chatter ON ddl_command_end EXECUTE FUNCTION chatter()"""
+    )
+    output = adopt(db).stdout
+    assert ": widen table public.t\n" in output and "chatter" not in output
 
 
 @pytest.mark.slow

@@ -88,7 +88,7 @@ def test_each_partition_is_locked_within_the_one_time_limit(db):
         with pytest.raises(LockNotAvailable, match="LOCK TABLE ONLY public.log_1 "):
             db.sql(
                 """SET lock_timeout = 20;
-                SELECT snowflake_internal.adopt_briefly('{log}', 'ACCESS EXCLUSIVE', 'SELECT')"""
+                SELECT snowflake_internal.run_briefly('{log}', 'ACCESS EXCLUSIVE', 'SELECT')"""
             )
 
 

@@ -28,7 +28,7 @@ def stop_before_the_swap(db):
     db.sql(
         """
         CREATE FUNCTION halt() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
-            IF current_query() ~ '_adopt_swap[(]' THEN RAISE 'halted'; END IF;
+            IF current_query() ~ 'swap_twins[(]' THEN RAISE 'halted'; END IF;
         END$$;
         CREATE EVENT TRIGGER halt ON ddl_command_start EXECUTE FUNCTION halt()
         """

@@ -27,7 +27,7 @@ SCHEMA = f"""{SHOP.format(rows=500)};
 TRIPWIRE = """
     CREATE SEQUENCE fuse;
     CREATE FUNCTION trip() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
-        IF current_query() !~ 'online_plan' AND current_setting('test.fuse', true) <> ''
+        IF current_query() !~ 'online_instructions' AND current_setting('test.fuse', true) <> ''
             AND current_query() IS DISTINCT FROM current_setting('test.step', true)
         THEN
             PERFORM set_config('test.step', current_query(), false);
@@ -173,11 +173,11 @@ def test_busy_tables_are_swapped_in_parts_and_a_stop_between_them_can_only_be_fi
     db.sql(
         f"""{SCHEMA}; DROP VIEW order_sizes;
         CREATE FUNCTION busy() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
-            IF current_query() ~ 'swap[(]''[{{][a-z.]+,'
+            IF current_query() ~ 'swap_twins[(]''[{{][a-z.]+,'
                 AND current_setting('test.busy', true) = 'on'
             THEN
                 RAISE lock_not_available;
-            ELSIF current_query() ~ 'swap[(]''[{{]public.orders}}' THEN
+            ELSIF current_query() ~ 'swap_twins[(]''[{{]public.orders}}' THEN
                 PERFORM pg_terminate_backend(pg_backend_pid());
             END IF;
         END$$;
@@ -211,7 +211,7 @@ def test_a_stop_between_swaps_keeps_the_keys_and_the_index_that_is_referred_to(d
         CREATE TABLE details (id serial PRIMARY KEY REFERENCES orders);
         {views};
         CREATE FUNCTION halt() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
-            IF current_query() ~ 'swap[(]''[{{]public.orders}}'
+            IF current_query() ~ 'swap_twins[(]''[{{]public.orders}}'
                 AND current_setting('test.halt', true) = 'on' THEN RAISE 'halted'; END IF;
         END$$;
         CREATE EVENT TRIGGER halt ON ddl_command_end EXECUTE FUNCTION halt()

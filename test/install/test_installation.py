@@ -83,7 +83,7 @@ ALTER EVENT TRIGGER at_end ENABLE ALWAYS;
 
 
 def set_traps(connection, schema):
-    sources = [*CHECKOUT.glob("src/**/*.sql"), *CHECKOUT.glob("src/pg/**/*.?pp")]
+    sources = [*CHECKOUT.glob("src/**/*.sql"), *CHECKOUT.glob("src/[ap]*/**/*.?pp")]
     words = {word for path in sources for word in re.findall(r"\w+", path.read_text().lower())}
     connection.execute("CALL pg_temp.set_traps(%s, %s)", [schema, sorted(words)])
 

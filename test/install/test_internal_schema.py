@@ -69,3 +69,11 @@ def test_the_schema_comes_and_goes_with_the_extension(db, owner):
         assert db.sql(SCHEMA) == []
         db.sql("CREATE EXTENSION snowflake; SELECT snowflake_nextval()", user=owner)
         db.sql("DROP EXTENSION snowflake", user=owner)
+
+
+def test_installing_in_pg_catalog_leaves_the_owner_no_way_into_the_catalogs(db, owner):
+    with db.connect(owner) as connection, connection.transaction():
+        connection.execute(
+            "CREATE EXTENSION snowflake SCHEMA pg_catalog; SELECT snowflake_nextval()"
+        )
+        assert connection.execute("SHOW allow_system_table_mods").fetchone() == ("off",)

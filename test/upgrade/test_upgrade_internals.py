@@ -48,6 +48,13 @@ def test_the_update_keeps_the_grants_on_documented_objects(shop, old):
     assert shop.value("SELECT worker_id FROM snowflake_status", user="clerk") == 42
 
 
+def test_an_extension_in_pg_catalog_is_updated(shop):
+    shop.sql("ALTER EXTENSION snowflake SET SCHEMA pg_catalog")
+    update(shop)
+    shop.sql("CREATE TABLE items (order_id int REFERENCES orders)")
+    assert shop.sql("SELECT object FROM snowflake_check()") == [("column public.items.order_id",)]
+
+
 def test_the_registrys_rows_stay_hidden_before_and_after_the_update(shop):
     shop.sql("CREATE ROLE guest LOGIN; CREATE ROLE monitor LOGIN IN ROLE pg_monitor")
     assert shop.sql("TABLE snowflake_workers", user="monitor") == []

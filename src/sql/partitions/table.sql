@@ -33,9 +33,6 @@ BEGIN
     EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
 END $$;
 
-CREATE FUNCTION snowflake_internal.default_layout(tbl regclass, col smallint, must_be_named boolean)
-RETURNS text AS 'MODULE_PATHNAME', 'snowflake_default_layout' LANGUAGE c STABLE STRICT;
-
 -- The layout of the key. Bounds that are read in another could make a live partition look expired.
 CREATE FUNCTION snowflake_internal.partitions_layout(tbl regclass, given snowflake_layout)
 RETURNS snowflake_layout

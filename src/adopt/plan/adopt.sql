@@ -1,0 +1,118 @@
+-- Makes a plan, carries it out unless this is a dry run, and returns its rows.
+--
+-- A real run's first plan finds blockers before anyone is made to wait, and says what to lock. If
+-- any transaction has ended before the locks are granted, a second plan takes in what it did.
+CREATE FUNCTION snowflake_internal.adopt(
+    request snowflake_internal.request, dry_run boolean, subject text, with_total boolean)
+RETURNS SETOF snowflake_adopt_step
+LANGUAGE plpgsql AS $$
+DECLARE
+    snapshot CONSTANT text := pg_current_snapshot();
+    plan plan;
+    steps step[];
+BEGIN
+    IF dry_run IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'dry_run must not be null';
+    END IF;
+    plan := make_plan(request);
+    steps := plan.steps || ARRAY(SELECT total_step(plan) WHERE with_total);
+    IF NOT dry_run THEN
+        PERFORM refuse_if_blocked(plan.findings, subject);
+        PERFORM run_steps(steps, only_locks => true);
+        IF snapshot <> pg_current_snapshot()::text THEN
+            plan := make_plan(request);
+            steps := plan.steps || ARRAY(SELECT total_step(plan) WHERE with_total);
+            PERFORM refuse_if_blocked(plan.findings, subject);
+        END IF;
+        PERFORM raise_warning(f) FROM unnest(plan.findings) f;
+        -- PL/pgSQL keeps its plan of an expression such as NEW.id, which the new type would break.
+        PERFORM discard_plans() WHERE EXISTS (SELECT FROM unnest(steps) s WHERE s.action = 'widen');
+        PERFORM run_steps(steps, only_locks => false, callers_settings => jsonb_build_object(
+            'search_path', request.search_path, 'datestyle', current_setting('datestyle'),
+            'extra_float_digits', current_setting('extra_float_digits'),
+            'xmloption', current_setting('xmloption')));
+    END IF;
+
+    RETURN QUERY
+        SELECT NULL::integer, f.kind, NULL, f.object, f.detail, f.hint, NULL, NULL::bigint
+        FROM unnest(plan.findings) f;
+    RETURN QUERY
+        SELECT s.ordinality::integer, 'step', s.action::text, s.object, s.detail, NULL, s.sql,
+            s.rewrite_bytes
+        FROM unnest(steps) WITH ORDINALITY s;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.refuse_if_blocked(
+    findings snowflake_internal.finding[], subject text)
+RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    details text;
+    hints text;
+BEGIN
+    SELECT string_agg(format('%s: %s', object, detail), E'\n'),
+        string_agg(format('%s: %s', object, hint), E'\n')
+    INTO details, hints
+    FROM unnest(findings) WHERE kind = 'blocker';
+    IF details IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot adopt %s', subject), DETAIL = details, HINT = hints;
+    END IF;
+END
+$$;
+
+CREATE FUNCTION snowflake_internal.raise_warning(warning snowflake_internal.finding) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE WARNING USING MESSAGE = format('%s may need attention', warning.object),
+        DETAIL = warning.detail, HINT = warning.hint;
+END
+$$;
+
+-- Makes every connection plan its statements again after this transaction.
+CREATE FUNCTION snowflake_internal.discard_plans() RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_discard_plans' LANGUAGE c;
+
+-- Runs the steps of a plan, or only those that lock. Each is announced by a notice with the
+-- SQLSTATE 00SF1, from which pg_snowflake draws its progress.
+CREATE FUNCTION snowflake_internal.run_steps(
+    steps snowflake_internal.step[], only_locks boolean, callers_settings jsonb DEFAULT NULL)
+RETURNS void
+LANGUAGE plpgsql
+-- ALTER TABLE, too, prints each index and CHECK and reads it again. On the caller's path, a
+-- stranger's operator for bigint could be the better match; with few digits, a constant is rounded.
+SET search_path = pg_catalog, pg_temp
+SET datestyle = iso
+SET extra_float_digits = 1
+SET xmloption = content
+SET standard_conforming_strings = on
+SET array_nulls = on
+SET check_function_bodies = off
+SET default_tablespace = ''
+AS $$
+DECLARE
+    step record;
+BEGIN
+    FOR step IN SELECT * FROM unnest(steps) WITH ORDINALITY WHERE action = 'lock' OR NOT only_locks
+    LOOP
+        -- A lock is announced when it is waited for, and not when it is held already.
+        IF only_locks OR step.action <> 'lock' THEN
+            RAISE NOTICE 'step % of %: % %', step.ordinality, cardinality(steps), step.action,
+                step.object USING ERRCODE = '00SF1';
+        END IF;
+        CONTINUE WHEN step.action = 'total';
+        -- These steps run the user's expressions, which must see the caller's own settings.
+        IF step.action IN ('refresh', 'analyze') THEN
+            PERFORM set_config(key, value, true) FROM jsonb_each_text(callers_settings);
+        END IF;
+        EXECUTE step.sql;
+        SET LOCAL search_path = pg_catalog, pg_temp;
+    END LOOP;
+EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
+    RAISE object_not_in_prerequisite_state USING
+        MESSAGE = format('cannot %s %s', step.action, step.object),
+        DETAIL = format('The step failed, and nothing has changed: %s.', SQLERRM),
+        HINT = 'If it does not work with bigint, drop it, and write it anew afterwards.';
+END
+$$;
