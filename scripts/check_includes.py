@@ -15,6 +15,7 @@ SERVER = (
     "pg/issue",
     "pg/functions",
     "pg/planner",
+    "pg/upgrade",
     "pg",
     "adopt/trace",
     "adopt/plan",

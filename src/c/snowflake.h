@@ -21,7 +21,7 @@ enum {
     SNOWFLAKE_BAD_ARGUMENT = 1,
     SNOWFLAKE_CLOCK_BEHIND = 2,  /* this ends by itself when the clock catches up */
     SNOWFLAKE_CLOCK_LEAPT = 3,   /* further than max_clock_leap */
-    SNOWFLAKE_OUTSIDE_LIFE = 4,  /* the time is before the layout's epoch, or past its end */
+    SNOWFLAKE_OUTSIDE_LIFE = 4,  /* the time is not between the layout's first hour and its end */
     SNOWFLAKE_WORKER_IN_USE = 5, /* another process has this worker id and this state folder */
     SNOWFLAKE_NO_WORKER_ID = 6,  /* the registry granted none within 5 s */
     SNOWFLAKE_FORKED = 7,        /* the generator belongs to the parent process */
@@ -57,6 +57,7 @@ void snowflake_layout_close(snowflake_layout *layout);
 /* The text lasts as long as the layout. */
 const char *snowflake_layout_text(const snowflake_layout *layout);
 
+/* A number in the layout's first hour, such as a key from a sequence, is SNOWFLAKE_OUTSIDE_LIFE. */
 int snowflake_decode(const snowflake_layout *layout, int64_t id, snowflake_fields *out);
 
 /* The inverse of snowflake_decode(), for backfills. Nothing keeps its results from repeating. */

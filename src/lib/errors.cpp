@@ -51,8 +51,10 @@ Error clock_leapt(const core::Step &step, const Options &options) {
 
 Error outside_life(int64_t unix_ms, const core::Layout &layout) {
     return {Cause::outside_life, "the time " + when(unix_ms) + " is outside the life of layout \"" +
-                                     to_text(core::format_layout(layout)) + "\". That runs from " +
-                                     when(layout.epoch_ms) + " to " + when(layout.last_ms()) + "."};
+                                     to_text(core::format_layout(layout)) +
+                                     "\". Its IDs run from " +
+                                     when(core::floor_unix_ms(layout.first_id_time())) + " to " +
+                                     when(layout.last_ms()) + ", since its first hour holds none."};
 }
 
 Error refusal(const core::Step &step, int32_t worker_id, const Options &options) {

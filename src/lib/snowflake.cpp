@@ -47,9 +47,17 @@ std::string Layout::to_string() const {
     return lib::to_text(core::format_layout(LayoutAccess::unwrap(*this)));
 }
 
+bool Layout::is_id(int64_t number) const {
+    return LayoutAccess::unwrap(*this).is_id(number);
+}
+
 Fields Layout::decode(int64_t id) const {
     const core::Layout layout = LayoutAccess::unwrap(*this);
-    const core::Fields parts = layout.unpack(checked_id(id, layout.last_id()));
+    if (!layout.is_id(checked_id(id, layout.last_id())))
+        throw Error(Cause::outside_life, std::to_string(id) + " is no ID, and has no time. It " +
+                                             "lies in the first hour of layout \"" + to_string() +
+                                             "\", as keys from a sequence do.");
+    const core::Fields parts = layout.unpack(id);
     Fields fields{Time{Milliseconds{parts.unix_ms}}, parts.worker_id, parts.sequence};
     fields.fraction = Microseconds{core::us_past_ms(layout.time_of(id))};
     if (layout.datacenter_bits > 0) {
@@ -62,7 +70,7 @@ Fields Layout::decode(int64_t id) const {
 int64_t Layout::make(Instant time, int64_t worker_id, int64_t sequence) const {
     const core::Layout layout = LayoutAccess::unwrap(*this);
     const core::Timestamp timestamp = to_timestamp(time.whole, time.rest);
-    if (!layout.covers_time(timestamp))
+    if (timestamp < layout.first_id_time() || timestamp > layout.last_time())
         throw lib::outside_life(time.whole.time_since_epoch().count(), layout);
     in_range("sequence", sequence, 0, layout.max_sequence());
     return layout.make(timestamp, lib::checked_worker_id(worker_id, *this),

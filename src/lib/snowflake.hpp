@@ -36,7 +36,7 @@ enum class Cause {
     clock_behind,  // by more than the tolerance, or standing still; it ends when the clock catches
                    // up
     clock_leapt,   // further than max_clock_leap
-    outside_life,  // the time is before the layout's epoch, or past its end
+    outside_life,  // the time is before the end of the layout's first hour, or past its end
     worker_in_use, // another process has this worker id and this state folder
     no_worker_id,  // the registry granted none within 5 s
     forked,        // the generator belongs to the parent process
@@ -75,6 +75,10 @@ public:
     explicit Layout(std::string_view text);
 
     std::string to_string() const;
+
+    // False for a number that is negative, too wide, or in the layout's first hour, as a key from
+    // a sequence is. decode() throws for those.
+    bool is_id(int64_t number) const;
 
     Fields decode(int64_t id) const;
 

@@ -13,3 +13,7 @@ CREATE FUNCTION snowflake_internal.read_default(
 -- The layout in which a column's default issues IDs, or NULL if that cannot be told.
 CREATE FUNCTION snowflake_internal.default_layout(tbl regclass, col smallint, must_be_named boolean)
 RETURNS text AS 'MODULE_PATHNAME', 'snowflake_default_layout' LANGUAGE c STABLE STRICT;
+
+-- The layout in which a default issues IDs if it names none.
+CREATE FUNCTION snowflake_internal.database_layout() RETURNS snowflake_layout
+    AS 'MODULE_PATHNAME', 'snowflake_database_layout' LANGUAGE c STABLE;

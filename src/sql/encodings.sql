@@ -6,7 +6,7 @@ CREATE FUNCTION snowflake_to_uuid(id bigint, layout snowflake_layout) RETURNS uu
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION snowflake_to_uuid(bigint) IS
-    'a UUIDv7 with the same time and order, by the setting snowflake.layout';
+    'a UUIDv7 with the same time and order, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_to_uuid(bigint, snowflake_layout) IS
     'a UUIDv7 with the same time and order';
 
@@ -16,7 +16,7 @@ CREATE FUNCTION snowflake_from_uuid(uuid uuid, layout snowflake_layout) RETURNS 
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION snowflake_from_uuid(uuid) IS
-    'the inverse of snowflake_to_uuid, by the setting snowflake.layout';
+    'the inverse of snowflake_to_uuid, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_from_uuid(uuid, snowflake_layout) IS
     'the inverse of snowflake_to_uuid';
 

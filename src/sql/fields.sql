@@ -1,6 +1,6 @@
 -- Taking an ID apart, putting one together, and what a layout has room for.
 --
--- Throughout the extension, a function that reads the setting snowflake.layout is STABLE.
+-- Throughout the extension, a function that is given no layout is STABLE.
 -- Its twin, which is given the layout, is IMMUTABLE. One C function serves both.
 
 CREATE FUNCTION snowflake_decode(
@@ -17,7 +17,7 @@ CREATE FUNCTION snowflake_decode(
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION snowflake_decode(bigint) IS
-    'the fields of an ID, by the setting snowflake.layout';
+    'the fields of an ID, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_decode(bigint, snowflake_layout) IS 'the fields of an ID';
 
 CREATE FUNCTION snowflake_timestamp(id bigint) RETURNS timestamptz
@@ -26,7 +26,7 @@ CREATE FUNCTION snowflake_timestamp(id bigint, layout snowflake_layout) RETURNS 
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION snowflake_timestamp(bigint) IS
-    'the time of an ID, by the setting snowflake.layout';
+    'the time of an ID, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_timestamp(bigint, snowflake_layout) IS 'the time of an ID';
 
 CREATE FUNCTION snowflake_make(ts timestamptz, worker_id integer, sequence integer) RETURNS bigint
@@ -37,7 +37,7 @@ CREATE FUNCTION snowflake_make(
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION snowflake_make(timestamptz, integer, integer) IS
-    'the ID with these fields, by the setting snowflake.layout';
+    'the ID with these fields, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_make(timestamptz, integer, integer, snowflake_layout) IS
     'the ID with these fields';
 
@@ -54,6 +54,6 @@ CREATE FUNCTION snowflake_capacity(
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION snowflake_capacity() IS
-    'room for workers, IDs a second for each, and time, by the setting snowflake.layout';
+    'room for workers, IDs a second for each, and time, in the layout of the database';
 COMMENT ON FUNCTION snowflake_capacity(snowflake_layout) IS
     'room for workers, IDs a second for each, and time';

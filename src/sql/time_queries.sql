@@ -6,7 +6,7 @@ CREATE FUNCTION snowflake_min_id(ts timestamptz, layout snowflake_layout) RETURN
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION snowflake_min_id(timestamptz) IS
-    'the lowest ID whose time is at or after ts, by the setting snowflake.layout';
+    'the lowest ID whose time is at or after ts, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_min_id(timestamptz, snowflake_layout) IS
     'the lowest ID whose time is at or after ts';
 
@@ -16,12 +16,12 @@ CREATE FUNCTION snowflake_max_id(ts timestamptz, layout snowflake_layout) RETURN
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
 COMMENT ON FUNCTION snowflake_max_id(timestamptz) IS
-    'the highest ID whose time is at or before ts, by the setting snowflake.layout';
+    'the highest ID whose time is at or before ts, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_max_id(timestamptz, snowflake_layout) IS
     'the highest ID whose time is at or before ts';
 
 -- The planner turns snowflake_in_range into
---     id >= snowflake_internal.range_first(since, until) AND id <= snowflake_internal.range_last(since, until)
+--     id >= range_first(since, until) AND id <= range_last(since, until)
 -- Where no ID lies in the span, the last is below the first.
 
 CREATE FUNCTION snowflake_internal.range_first(since timestamptz, until timestamptz) RETURNS bigint
@@ -31,11 +31,6 @@ CREATE FUNCTION snowflake_internal.range_first(
     RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_range_first' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_internal.range_first(timestamptz, timestamptz) IS
-    'the lowest ID that snowflake_in_range accepts, by the setting snowflake.layout';
-COMMENT ON FUNCTION snowflake_internal.range_first(timestamptz, timestamptz, snowflake_layout) IS
-    'the lowest ID that snowflake_in_range accepts';
-
 CREATE FUNCTION snowflake_internal.range_last(since timestamptz, until timestamptz) RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_range_last' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION snowflake_internal.range_last(
@@ -43,15 +38,8 @@ CREATE FUNCTION snowflake_internal.range_last(
     RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_range_last' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
-COMMENT ON FUNCTION snowflake_internal.range_last(timestamptz, timestamptz) IS
-    'the highest ID that snowflake_in_range accepts, by the setting snowflake.layout';
-COMMENT ON FUNCTION snowflake_internal.range_last(timestamptz, timestamptz, snowflake_layout) IS
-    'the highest ID that snowflake_in_range accepts';
-
 CREATE FUNCTION snowflake_internal.in_range_support(internal) RETURNS internal
     AS 'MODULE_PATHNAME', 'snowflake_in_range_support' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION snowflake_internal.in_range_support(internal) IS
-    'planner support for snowflake_in_range';
 
 CREATE FUNCTION snowflake_in_range(id bigint, since timestamptz, until timestamptz) RETURNS boolean
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE
@@ -63,6 +51,6 @@ CREATE FUNCTION snowflake_in_range(
     SUPPORT snowflake_internal.in_range_support;
 
 COMMENT ON FUNCTION snowflake_in_range(bigint, timestamptz, timestamptz) IS
-    'whether since <= the time of the ID < until, by the setting snowflake.layout';
+    'whether since <= the time of the ID < until, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_in_range(bigint, timestamptz, timestamptz, snowflake_layout) IS
     'whether since <= the time of the ID < until';

@@ -47,7 +47,8 @@ def test_advance_accepts_the_new_setting_and_new_ids_lie_above_the_old(db, conne
     connection.execute("SELECT snowflake_advance(max(id)) FROM t")
     assert connection.execute(f"{NEXT} > max(id) FROM t").fetchone() == (True,)
     with raises_sqlstate("SF004"):
-        db.sql(NEXT)
+        db.sql(f"SET snowflake.layout = 'default'; {NEXT}")
+    assert db.value(f"{NEXT} > max(id) FROM t")
 
 
 def test_advance_keeps_a_layout_with_lower_ids_from_repeating_old_ones(connection):

@@ -150,6 +150,7 @@ TEST_F(C, DecodesAndMakesAPublishedId) {
     ASSERT_EQ(snowflake_max_id(discord, fields.unix_us, &id), 0);
     EXPECT_EQ(id, published | ((1 << 22) - 1));
     EXPECT_EQ(snowflake_make(discord, INT64_MIN, 0, 0, &id), SNOWFLAKE_OUTSIDE_LIFE);
+    EXPECT_EQ(snowflake_decode(discord, 7, &fields), SNOWFLAKE_OUTSIDE_LIFE);
     EXPECT_EQ(snowflake_decode(discord, -1, &fields), SNOWFLAKE_BAD_ARGUMENT);
     snowflake_layout_close(discord);
 }

@@ -186,6 +186,15 @@ TEST_F(Library, TimesAreExactToTheMicrosecond) {
     fails(Cause::bad_argument, "unsigned ID 18446744073709551615", [] { Layout().decode(-1); });
 }
 
+TEST_F(Library, TheFirstHourHoldsNoIds) {
+    const Layout twitter("twitter");
+    const Time first{1'288'834'974'657ms + 1h};
+    EXPECT_TRUE(twitter.is_id(twitter.make(first, 0, 0)));
+    EXPECT_FALSE(twitter.is_id(twitter.make(first, 0, 0) - 1));
+    fails(Cause::outside_life, "first hour", [&] { twitter.decode(13179370605); });
+    fails(Cause::outside_life, "first hour", [&] { twitter.make(first - 1ms, 0, 0); });
+}
+
 TEST_F(Library, ACancelledThreadEndsOnlyOutsideTheWorkOnFiles) {
     std::optional<Generator> generator(std::in_place, 7, folder);
     int steps = 0;

@@ -72,21 +72,32 @@ SELECT is_empty($$
        OR snowflake_timestamp(id, layout) <> ts
 $$, 'make undoes decode, from the first ID of every preset to the last');
 
-SELECT is(snowflake_decode((1000::bigint << 22) + (42 << 12) + 7)::text,
-    '("2020-01-01 00:00:01+00",42,7,,)', 'without datacenter bits the last two columns are NULL');
+SELECT is(snowflake_decode((3601000::bigint << 22) + (42 << 12) + 7)::text,
+    '("2020-01-01 01:00:01+00",42,7,,)', 'without datacenter bits the last two columns are NULL');
 SELECT is((worker_id, datacenter_id, worker_in_dc)::text, '(2147483647,2147483647,0)',
     'the widest worker field, all of it datacenter')
-FROM snowflake_decode(9223372036854775807, 'worker_bits=31 datacenter_bits=31');
+FROM snowflake_decode(9223372036854775807, 'worker_bits=31 datacenter_bits=31 sequence_bits=0');
 SELECT is(extract(year FROM snowflake_timestamp(9007199254740991,
     'worker_bits=0 sequence_bits=0 timestamp_bits=53')), 287446::numeric, 'the longest life');
 
-SELECT is(snowflake_make('2020-01-01 00:00:00.001999', 0, 0), 1::bigint << 22, 'make rounds down');
-SELECT is(snowflake_make('1970-01-01 00:00:00.001999', 0, 0, 'mastodon'), 1::bigint << 16,
+SELECT is(snowflake_make('2020-01-01 01:00:00.001999', 0, 0), 3600001::bigint << 22, 'make rounds down');
+SELECT is(snowflake_make('1970-01-01 01:00:00.001999', 0, 0, 'mastodon'), 3600001::bigint << 16,
     'also before 2000, where a timestamp is negative');
-SELECT is(snowflake_make('2014-09-01 00:00:00.019', 0, 0, 'sonyflake'), 1::bigint << 24,
+SELECT is(snowflake_make('2014-09-01 01:00:00.019', 0, 0, 'sonyflake'), 360001::bigint << 24,
     'and to the tick');
 SELECT is(snowflake_make('2089-09-06 15:47:35.551999', 1023, 4095), 9223372036854775807,
     'the very last ID');
+
+SELECT is(
+    (snowflake_timestamp(first - 1, layout), snowflake_decode(first - 1, layout),
+     snowflake_timestamp(first, layout) - starts_at)::text,
+    format('(,"(,,,,)",%s)', hour), 'the first hour holds no IDs: ' || layout::text)
+FROM (SELECT layout, interval '1 hour' FROM presets
+      UNION ALL VALUES ('timestamp_bits=20 tick_ms=420000'::snowflake_layout, interval '63 min'),
+                       ('timestamp_bits=20 tick_ms=7200000', '2 hours')) AS cases(layout, hour),
+     snowflake_capacity(layout), snowflake_min_id(starts_at + interval '1 hour', layout) AS first;
+SELECT is(snowflake_timestamp(13179370605, 'twitter'), NULL, 'nor is a tweet from May 2010 one');
+SELECT is(snowflake_from_uuid(snowflake_to_uuid(7)), 7::bigint, 'yet an old key can be converted');
 
 SELECT throws_ok('SELECT ' || call, code, NULL, call) FROM (VALUES
     ($$snowflake_decode(-1)$$, '22023'),
@@ -99,6 +110,7 @@ SELECT throws_ok('SELECT ' || call, code, NULL, call) FROM (VALUES
     ($$snowflake_make('2024-01-01', 0, -1)$$, '22023'),
     ($$snowflake_make('2024-01-01', 1, 0, 'mastodon')$$, '22023'),
     ($$snowflake_make('2019-12-31 23:59:59.999999', 0, 0)$$, '22008'),
+    ($$snowflake_make('2020-01-01 00:59:59.999999', 0, 0)$$, '22008'),
     ($$snowflake_make('2089-09-06 15:47:35.552', 0, 0)$$, '22008'),
     ($$snowflake_make('2100-01-01', 0, 0, 'discord')$$, '22008'),
     ($$snowflake_make('infinity', 0, 0)$$, '22008'),

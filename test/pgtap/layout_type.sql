@@ -13,7 +13,7 @@ SET LOCAL TimeZone = 'Pacific/Auckland';
 SELECT is('epoch=2024-02-03'::snowflake_layout::text,
     'epoch=2024-02-03 timestamp_bits=41 worker_bits=10 sequence_bits=12',
     'DateStyle and TimeZone change neither input nor output');
-SELECT is(snowflake_timestamp(0, 'epoch=2024-02-03'), to_timestamp(1706918400), 'a date is in UTC');
+SELECT is((snowflake_capacity('epoch=2024-02-03')).starts_at, to_timestamp(1706918400), 'a date is in UTC');
 RESET DateStyle;
 RESET TimeZone;
 
@@ -33,8 +33,8 @@ FROM (SELECT DISTINCT unnest('{default, epoch=2020-01-01, js53}'::snowflake_layo
 SELECT ok(amvalidate(oid), 'the operator class is complete')
 FROM pg_opclass WHERE opcname = 'snowflake_layout_ops';
 
-PREPARE with_text(text) AS SELECT snowflake_timestamp(0, $1);
-PREPARE with_varchar(varchar) AS SELECT snowflake_timestamp(0, $1);
+PREPARE with_text(text) AS SELECT (snowflake_capacity($1)).starts_at;
+PREPARE with_varchar(varchar) AS SELECT (snowflake_capacity($1)).starts_at;
 SELECT results_eq($$EXECUTE with_text('mastodon')$$, 'SELECT to_timestamp(0)', 'a text parameter');
 SELECT results_eq($$EXECUTE with_varchar('mastodon')$$, 'SELECT to_timestamp(0)', 'a varchar one');
 SELECT ok('default'::varchar <> 'DEFAULT'::varchar AND 'default'::varchar <> 'DEFAULT'::text,
@@ -43,12 +43,12 @@ SELECT ok('default'::varchar <> 'DEFAULT'::varchar AND 'default'::varchar <> 'DE
 SELECT is(current_setting('snowflake.layout'), 'default', 'the setting has a default');
 SAVEPOINT before_set;
 SET LOCAL snowflake.layout = 'Mastodon';
-SELECT snowflake_timestamp(0) AS while_set \gset
+SELECT (snowflake_capacity()).starts_at AS while_set \gset
 ROLLBACK TO before_set;
 SELECT is(:'while_set', to_timestamp(0), 'functions follow the setting');
-SELECT is(snowflake_timestamp(0), '2020-01-01Z', 'also when it is rolled back');
+SELECT is((snowflake_capacity()).starts_at, '2020-01-01Z', 'also when it is rolled back');
 SELECT throws_ok($$SET snowflake.layout = 'twiter'$$, '22023', NULL, 'a bad setting is refused');
-SELECT is(snowflake_timestamp(0), '2020-01-01Z', 'and changes nothing');
+SELECT is((snowflake_capacity()).starts_at, '2020-01-01Z', 'and changes nothing');
 
 CREATE ROLE layout_type_plain_role;
 SET LOCAL ROLE layout_type_plain_role;

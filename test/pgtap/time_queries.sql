@@ -24,10 +24,12 @@ SELECT layout, id
 FROM unnest('{default, js53, discord, sonyflake, epoch=1960-01-01}'::snowflake_layout[]) AS layout,
      snowflake_capacity(layout),
      snowflake_min_id(starts_at + interval '1 year', layout) AS middle,
-     unnest(ARRAY[0, 1, middle - 1, middle, max_id - 1, max_id]) AS id;
+     snowflake_min_id(starts_at + interval '1 hour', layout) AS first,
+     unnest(ARRAY[0, first - 1, first, middle - 1, middle, max_id - 1, max_id]) AS id;
 CREATE TEMP TABLE times AS
 SELECT layout, snowflake_timestamp(id, layout) + step * interval '1 microsecond' AS ts
 FROM ids, unnest(ARRAY[-1000, -1, 0, 1, 1000, 10000]) AS step
+WHERE snowflake_timestamp(id, layout) IS NOT NULL
 UNION SELECT layout, unnest('{-infinity, infinity}'::timestamptz[]) FROM ids;
 CREATE TEMP VIEW cases AS
 SELECT layout, id, a.ts AS since, b.ts AS until,
@@ -35,11 +37,13 @@ SELECT layout, id, a.ts AS since, b.ts AS until,
 FROM ids JOIN times AS a USING (layout) JOIN times AS b USING (layout);
 
 SELECT cmp_ok(count(*) FILTER (WHERE wanted), '>', 1000::bigint, 'there are cases') FROM cases;
-SELECT is_empty('SELECT * FROM cases WHERE snowflake_in_range(id, since, until, layout) <> wanted',
-    'in_range is exact as the planner rewrites it');
+SELECT is_empty($$
+    SELECT * FROM cases WHERE snowflake_in_range(id, since, until, layout) IS DISTINCT FROM wanted
+$$, 'in_range is exact as the planner rewrites it');
 SELECT is_empty($$
     SELECT * FROM cases
-    WHERE snowflake_in_range(id + (random() * 0)::bigint, since, until, layout) <> wanted
+    WHERE snowflake_in_range(id + (random() * 0)::bigint, since, until, layout)
+        IS DISTINCT FROM wanted
 $$, 'and when it is called, as it is for a volatile argument');
 
 SELECT ok(NOT snowflake_in_range(-1, '-infinity', 'infinity'), 'a negative number is in no range');
@@ -53,7 +57,8 @@ SELECT is(num_nulls(snowflake_in_range(id, nothing, '2000-01-01'),
 FROM (SELECT 1::bigint, NULL::timestamptz OFFSET 0) AS row(id, nothing);
 
 CREATE TEMP SEQUENCE calls;
-SELECT ok(snowflake_in_range(nextval('calls'), '-infinity', 'infinity'), 'a volatile argument');
+SELECT ok(snowflake_in_range((1::bigint << 50) + nextval('calls'), '-infinity', 'infinity'),
+    'a volatile argument');
 SELECT is(currval('calls'), 1::bigint, 'is evaluated once');
 
 -- One row every ten minutes, in partitions for the past, the last day, and the future.

@@ -47,6 +47,9 @@ CONDITIONS = [
     "{ts}::date > timestamptz '2025-03-30 12:00Z'",
     "date_trunc('hour', {ts}) = '2025-03-05 10:00Z'",
     "date_trunc('DAY', {ts}, 'Asia/Tokyo') = '2025-03-05 15:00Z'",
+    "date_bin('15 min', {ts}, '2001-01-01') = '2025-03-05 10:30Z'",
+    "date_bin('1 day', {ts}, timestamp '2001-01-01 03:00') >= '2025-03-30Z'",
+    "date_bin('2 hours', {ts} AT TIME ZONE 'Asia/Tokyo', '2001-01-01') = '2025-03-05 10:00'",
     "date_trunc('week', {ts})::date = '2025-03-31'",
     "({ts} AT TIME ZONE 'America/New_York')::date = '2025-03-09'",
 ]
@@ -243,13 +246,15 @@ def test_numbers_that_are_no_ids_are_passed_over(shop):
     shop.execute(
         """CREATE DOMAIN key AS bigint;
            CREATE TABLE odd (id key);
-           INSERT INTO odd VALUES (-5), (7), (2 ^ 60), (NULL)"""
+           INSERT INTO odd VALUES (-5), (7), (2 ^ 45), (2 ^ 60), (NULL)"""
     )
     for condition in ("< 'infinity'", "> '-infinity'", "::date <= 'infinity'"):
         query = f"SELECT id FROM odd WHERE snowflake_timestamp(id, 'js53') {condition}"
-        assert shop.execute(query).fetchall() == [(7,)]
+        assert shop.execute(query).fetchall() == [(2**45,)]
     shop.execute("DELETE FROM odd WHERE snowflake_timestamp(id) < '2021-01-01'")
-    assert shop.execute("SELECT id FROM odd ORDER BY 1").fetchall() == [(-5,), (2**60,), (None,)]
+    assert shop.execute("SELECT ARRAY(TABLE odd ORDER BY 1)::int8[]").fetchone() == (
+        [-5, 7, 2**60, None],
+    )
 
 
 def test_privileges_and_row_security(shop):
@@ -367,11 +372,10 @@ def test_the_planners_functions_refuse_what_the_planner_would_not_pass(shop):
     for call, sqlstate in {
         "bound_below('{}', now())": "22023",
         "bound_below('{later,>}', now())": "22023",
-        "bound_below('{NULL,>}', now())": "22004",
         "bound_below('{zone=Nowhere/Land,timestamp,>}', now())": "22023",
         "bound_through('{date_trunc=ages,<}', now())": "22023",
         "bounds_are_exact('{=}', 'noon'::text)": "42804",
-        "decode_column(1, 1)": "22023",
+        "decode_column(1::int8 << 50, 1)": "22023",
     }.items():
         with raises_sqlstate(sqlstate):
             shop.execute(f"SELECT snowflake_internal.{call}")

@@ -20,7 +20,8 @@ ZONES = {
     "AAA0BBB-100,J100,J200": ["2024-04-10 02:00", "2024-07-14 22:00"],
 }
 
-# The first ends after the moments, the next two among them, and the last begins among them.
+# The first ends after the moments, the next two among them, and the last begins among them. One
+# more begins just before each moment, so that its first hour lies among the times.
 LAYOUTS = [
     "epoch=2005-01-01 timestamp_bits=41",
     "epoch=2010-01-01 tick_us=1 timestamp_bits=48 worker_bits=5 sequence_bits=0",
@@ -58,6 +59,8 @@ QUERIES = [
     "SELECT max({ts}) FILTER (WHERE n = 1), min({ts}), count(*), sum(DISTINCT n) FROM t WHERE {c}",
     "SELECT ARRAY(SELECT {ts} FROM t WHERE {c} ORDER BY 1 {order} LIMIT 20)",
     "SELECT ARRAY(SELECT id FROM t WHERE {c} ORDER BY {ts} {order}, id DESC LIMIT 20)",
+    "SELECT ARRAY(SELECT {ts} FROM t ORDER BY 1 {order} LIMIT 20), min({ts}), max({ts}) FROM t",
+    "SELECT ARRAY(SELECT id FROM t ORDER BY {ts} {order}, id)",
     "SELECT ARRAY(SELECT n FROM t WHERE {c} ORDER BY {ts} {order}, n LIMIT 20)",
     "SELECT id FROM t WHERE {c} ORDER BY {ts} {order} FETCH FIRST 3 ROWS WITH TIES",
     "SELECT DISTINCT {ts} FROM t WHERE {c} ORDER BY 1 {order} LIMIT 5",
@@ -71,7 +74,8 @@ class World:
     def __init__(self, connection, chance, zone, moment):
         self.chance, self.zone = chance, zone
         self.moment = datetime.fromisoformat(moment).replace(tzinfo=timezone.utc)
-        layout = chance.choice([LAYOUTS[0], *LAYOUTS])
+        late = f"js53 epoch={self.moment - timedelta(hours=1):%Y-%m-%dT%H:%MZ}"
+        layout = chance.choice([LAYOUTS[0], late, late, *LAYOUTS])
         self.argument = chance.choice(["", f", '{layout}'"])
         session_zone = zone if chance.random() < 0.8 else chance.choice(list(ZONES))
         connection.execute(
@@ -86,7 +90,7 @@ class World:
         connection.execute(
             f"""INSERT INTO t SELECT id, abs(hashint8(id)) %% 3 FROM (
                     SELECT unnest(ARRAY[snowflake_min_id(at{self.argument}),
-                                        snowflake_max_id(at{self.argument}), NULL])
+                                        snowflake_max_id(at{self.argument}), 7, 8, NULL])
                     FROM unnest(%s::timestamptz[] || '{{-infinity, infinity}}') at
                     GROUP BY 1) ids(id)""",
             [[self.time() for _ in range(80)]],
@@ -106,6 +110,8 @@ class World:
     def reading(self):
         """What is done with a time, as a format."""
         unit = self.chance.choice([*UNITS, "hour", "day", "day"])
+        stride = self.chance.choice(["1 ms", "7 min", "1 hour", "1 day", "40 days"])
+        origin = self.chance.choice(["timestamptz '2001-01-01Z'", "date '2030-06-01'", "now()"])
         local = f"({{}} AT TIME ZONE '{self.zone}')"
         return self.chance.choice(
             [
@@ -117,6 +123,9 @@ class World:
                 f"date_trunc('{unit}', {{}})::date",
                 f"date_trunc('{unit}', {{}}, '{self.zone}')",
                 f"date_trunc('{unit}', {local})",
+                f"date_bin('{stride}', {{}}, {origin})",
+                f"date_bin('{stride}', {local}, '2001-02-03 04:05')",
+                f"date_bin('{stride}', {{}}::timestamp, {origin}::timestamp)::date",
             ]
         )
 
@@ -135,7 +144,12 @@ class World:
 
     def condition(self, depth=2):
         if depth == 0 or self.chance.random() < 0.6:
-            return self.comparison() if self.chance.random() < 0.9 else "n = 1"
+            others = [
+                "n = 1",
+                f"{self.timestamp()} IS NOT NULL",
+                f"snowflake_in_range(id, '{self.time()}', '{self.time()}'{self.argument})",
+            ]
+            return self.comparison() if self.chance.random() < 0.8 else self.chance.choice(others)
         form = self.chance.choice(
             ["({} AND {})", "({} OR {})", "NOT ({} AND {})", "NOT ({} OR {})"]
         )
@@ -170,7 +184,7 @@ def test_results_do_not_change(db, chance, rounds):
                 for _ in range(30):
                     query = world.query()
                     rows = connection.execute(query).fetchall()
-                    assert rows == as_written(connection, query), (zone, moment, query)
+                    assert rows == as_written(connection, query), f"{zone} {moment}: {query}"
                     asked += 1
                     answered += bool(rows)
                 plan = connection.execute(f"EXPLAIN {query}").fetchall()

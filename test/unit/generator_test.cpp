@@ -241,7 +241,8 @@ TEST_F(GeneratorTest, CorrectingAClockThatWasCountedPastIsNoLeap) {
 }
 
 TEST_F(GeneratorTest, NothingIsStoredForATimeOutsideTheLayoutsLife) {
-    for (const int64_t now_ms : {int64_t{-5}, layout.epoch_ms - 1, layout.last_ms() + 1}) {
+    for (const int64_t now_ms :
+         {int64_t{-5}, layout.epoch_ms + hour_ms - 1, layout.last_ms() + 1}) {
         clock.now_ms = now_ms;
         EXPECT_EQ(ask().reason, Reason::outside_life);
     }

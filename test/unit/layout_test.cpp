@@ -254,7 +254,15 @@ RC_GTEST_PROP(Layout, MakeUndoesDecoding, ()) {
     const Timestamp in_its_tick = layout.time_of(id) + pick(0, layout.tick_us() - 1);
     RC_ASSERT(layout.make(in_its_tick, fields.worker_id, fields.sequence) == id);
     if (layout.issuable())
-        RC_ASSERT(layout.covers(fields.unix_ms) && layout.pack(fields) == id);
+        RC_ASSERT(layout.covers(fields.unix_ms) == layout.is_id(id) && layout.pack(fields) == id);
+}
+
+RC_GTEST_PROP(Layout, IdsBeginAfterTheFirstHour, ()) {
+    const Layout layout = any_layout();
+    const int64_t last = layout.last_non_id();
+    RC_ASSERT(!layout.is_id(last) && layout.time_of(last) < layout.first_time() + us_per_hour);
+    RC_ASSERT(last == layout.last_id() ||
+              (layout.is_id(last + 1) && layout.time_of(last + 1) == layout.first_id_time()));
 }
 
 RC_GTEST_PROP(TimeBounds, ARangeHoldsExactlyTheIdsOfItsTime, ()) {
@@ -265,7 +273,7 @@ RC_GTEST_PROP(TimeBounds, ARangeHoldsExactlyTheIdsOfItsTime, ()) {
         const Timestamp since = time_near(layout, id);
         const Timestamp until = time_near(layout, id);
         RC_ASSERT(id_range(layout, since, until).contains(id) ==
-                  (since <= id_time && id_time < until));
+                  (layout.is_id(id) && since <= id_time && id_time < until));
     }
 }
 

@@ -14,20 +14,52 @@ from upgrading import restart_with, update
 pytestmark = pytest.mark.slow
 
 # By the release's file: each result or message that has been corrected since, and what it is now.
+# Only some of these texts are in both releases.
 CORRECTED = {
+    "test/pgtap/fields.sql": {
+        "(1000::bigint << 22) + (42": ("(3601000::bigint << 22) + (42"),
+        '"2020-01-01 00:00:01+00"': ('"2020-01-01 01:00:01+00"'),
+        "'worker_bits=31 datacenter_bits=31'": (
+            "'worker_bits=31 datacenter_bits=31 sequence_bits=0'"
+        ),
+        "00:00:00.001999": ("01:00:00.001999"),
+        "0, 0), 1::bigint << 22": ("0, 0), 3600001::bigint << 22"),
+        "'mastodon'), 1::bigint": ("'mastodon'), 3600001::bigint"),
+        "00:00:00.019', 0, 0, 'sonyflake'), 1::": ("01:00:00.019', 0, 0, 'sonyflake'), 360001::"),
+    },
+    "test/pgtap/time_queries.sql": {
+        "nextval('calls'), '-inf": "nextval('calls') << 50, '-inf",
+    },
     "sql/layouts.sql": {"sequence_bits=21": "sequence_bits=32"},
     "test/pgtap/layout_type.sql": {
         "sequence_bits=21": "sequence_bits=32",
         "proname ~ 'base62'": "proname ~ 'base[36]2'",
+        "snowflake_timestamp(0, 'epoch=2024-02-03')": (
+            "(snowflake_capacity('epoch=2024-02-03')).starts_at"
+        ),
+        "snowflake_timestamp(0, $1)": ("(snowflake_capacity($1)).starts_at"),
+        "snowflake_timestamp(0)": ("(snowflake_capacity()).starts_at"),
     },
     "expected/layouts.out": {
         "sequence_bits=21": "sequence_bits=32",
         'from 0 to 20, not "21"': 'from 0 to 31, not "32"',
         "pgedge, snowid.": "pgedge, snowid, cockroachdb, clickhouse, bluesky.",
         "tick_ms, sequence_first": "tick_ms, tick_us, sequence_first",
-        "The ID is -1.\n": "The ID is -1.\nHINT:  It may be the unsigned ID 18446744073709551615,"
-        " which turns negative when it is stored as a bigint.\n",
+        "The ID is -1.\nS": "The ID is -1.\nHINT:  It may be the unsigned ID 18446744073709551615,"
+        " which turns negative when it is stored as a bigint.\nS",
+        "layout runs from 2020-01-01 00:00:00+00 to 2089-09-06 15:47:35.551+00.": (
+            "layout's IDs run from 2020-01-01 01:00:00+00 to 2089-09-06 15:47:35.551+00."
+            " Its first hour holds none."
+        ),
     },
+}
+
+
+# These files end with tests of internal names, and of moving the extension.
+CUT = {
+    "sql/layouts.sql": ("-- With the setting they are pruned", ""),
+    "expected/layouts.out": ("-- With the setting they are pruned", ""),
+    "test/pgtap/time_queries.sql": ("CREATE SCHEMA moved", "SELECT * FROM finish(); ROLLBACK;"),
 }
 
 
@@ -40,9 +72,11 @@ def old_tests(release, tmp_path):
     for name, corrections in CORRECTED.items():
         text = (tree / name).read_text()
         for old, new in corrections.items():
-            assert old in text
             text = text.replace(old, new)
         (tree / name).write_text(text)
+    for name, (start, ending) in CUT.items():
+        text = (tree / name).read_text()
+        (tree / name).write_text(text[: text.index(start)] + ending)
     return tree
 
 
@@ -57,14 +91,18 @@ def test_its_regression_tests_pass(release, old_tests, new_server, installation,
     for database in databases if updated else []:
         update(database)
 
-    options = ("installcheck", "EXTRA_REGRESS_OPTS=--use-existing")
+    # The second reads snowflake_status, which waits for the update if it is that of 0.1.0.
+    names = ["layouts", "nextval"] if updated or release.version != "0.1.0" else ["layouts"]
+    options = ("installcheck", "EXTRA_REGRESS_OPTS=--use-existing", f"REGRESS={' '.join(names)}")
     result = server.run("make", *options, cwd=old_tests, check=False)
     differences = "".join(path.read_text() for path in old_tests.glob("regression.diffs"))
     assert result.returncode == 0, result.stdout + result.stderr + differences
-    assert len(list(old_tests.glob("results/*.out"))) == 2
+    assert len(list(old_tests.glob("results/*.out"))) == len(names)
 
     pgtap.sql("CREATE EXTENSION pgtap")
-    files = sorted(old_tests.glob("test/pgtap/*.sql"))
+    # Internal objects have no comments now.
+    skipped = {"comments", *({"nextval"} - {*names})}
+    files = [path for path in old_tests.glob("test/pgtap/*.sql") if path.stem not in skipped]
     assert "Result: PASS" in pgtap.run("pg_prove", *files).stdout
 
 

@@ -73,7 +73,7 @@ LANGUAGE sql STABLE AS $$
             format('%s.%s(%s)', (SELECT extension_schema()), function, argument),
             old.layout_sql IS NOT NULL,
             CASE WHEN old.layout_sql IS NOT NULL THEN old.layout::layout
-                ELSE coalesce(wanted_layout, (SELECT setting_layout())) END
+                ELSE coalesce(wanted_layout, (SELECT database_layout())) END
         FROM unnest(keys) k
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.rel, k.num)
         LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (k.rel, k.num)
@@ -90,10 +90,4 @@ $$;
 CREATE FUNCTION snowflake_internal.extension_schema() RETURNS regnamespace
 LANGUAGE sql STABLE AS $$
     SELECT extnamespace FROM pg_extension WHERE extname = 'snowflake';
-$$;
-
--- The layout in which a default issues IDs if it names none.
-CREATE FUNCTION snowflake_internal.setting_layout() RETURNS snowflake_layout
-LANGUAGE sql STABLE AS $$
-    SELECT current_setting('snowflake.layout')::layout;
 $$;

@@ -80,7 +80,7 @@ struct Layout {
                mask(time_shift());
     }
     constexpr bool is_id(int64_t number) const {
-        return holds(number) && us_between(first_time(), time_of(number)) >= us_per_hour;
+        return holds(number) && us_between(first_time(), time_of(number)) >= uint64_t{us_per_hour};
     }
 
     // The first and the last microsecond of the layout's life.
@@ -89,6 +89,9 @@ struct Layout {
     constexpr bool covers_time(Timestamp time) const {
         return time >= first_time() && time <= last_time();
     }
+
+    // The time of the first ID. It lies past last_time() if the layout lasts an hour or less.
+    constexpr Timestamp first_id_time() const { return time_of(last_non_id()) + tick_us(); }
 
     // An ID's fields. The caller has checked that the layout holds the ID.
     constexpr Timestamp time_of(int64_t id) const {
@@ -120,7 +123,7 @@ struct Layout {
     // The rest is the generator's view, in Unix milliseconds. It calls covers() and pack() for
     // every ID, so those two assume an issuable layout, and neither multiply nor divide.
     constexpr bool covers(int64_t unix_ms) const {
-        return unix_ms >= epoch_ms && unix_ms <= epoch_ms + max_tick();
+        return unix_ms >= epoch_ms + ms_per_hour && unix_ms <= epoch_ms + max_tick();
     }
     constexpr int64_t pack(const Fields &fields) const {
         return join(fields.unix_ms - epoch_ms, fields.worker_id, fields.sequence);

@@ -38,8 +38,9 @@ struct IdRange {
 };
 
 // Exactly the IDs with since <= time < until. The range is empty if there are none, whereas
-// min_id and max_id always return an ID.
+// min_id and max_id always return a number, which may lie in the first hour.
 constexpr IdRange id_range(const Layout &layout, Timestamp since, Timestamp until) {
+    since = std::max(since, layout.first_id_time());
     if (since > layout.time_of(layout.last_id()) || until <= layout.first_time())
         return {};
     return {min_id(layout, since), last_id_through(layout, until - 1)};

@@ -9,7 +9,7 @@ namespace snowflake::pg {
 
 struct Caller {
     const core::Layout &layout;
-    bool names_layout; // false if the layout is the setting's
+    bool names_layout; // false if the layout is the database's
     Oid function;      // one of the extension's functions, which tells us its schema
 };
 

@@ -15,6 +15,9 @@ inline Oid internal_schema() {
     return get_namespace_oid("snowflake_internal", true);
 }
 
+// The schema that the user chose, or InvalidOid if the extension is not there.
+Oid extension_schema();
+
 inline bool is_internal(Oid function) {
     return get_func_namespace(function) == internal_schema();
 }

@@ -41,7 +41,8 @@ void raise_time_outside_layout(TimestampTz ts, const core::Layout &layout) {
     ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
             errmsg("time %s is out of range for layout \"%s\"", timestamptz_to_str(ts),
                    layout_to_cstring(layout)),
-            errdetail("The layout runs from %s to %s.", unix_ms_to_cstring(layout.epoch_ms),
+            errdetail("The layout's IDs run from %s to %s. Its first hour holds none.",
+                      pstrdup(timestamptz_to_str(layout.first_id_time())),
                       pstrdup(timestamptz_to_str(layout_ends_at(layout)))),
             errhint("Pass a layout that covers this time as the last argument."));
 }

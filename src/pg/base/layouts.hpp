@@ -5,8 +5,6 @@
 
 #include "core/layout/layout.hpp"
 #include "core/layout/layout_text.hpp"
-#include "pg/base/placeholders.hpp"
-#include "pg/base/settings.hpp"
 
 extern "C" {
 #include "datatype/timestamp.h"
@@ -26,15 +24,6 @@ inline const core::Layout &datum_to_layout(Datum datum) {
 // A palloc'd copy.
 Datum layout_to_datum(const core::Layout &layout);
 
-// A strict function's optional last argument, or the setting if the call has none.
-inline const core::Layout &layout_argument(FunctionCallInfo fcinfo, int position) {
-    if (PG_NARGS() > position)
-        return datum_to_layout(PG_GETARG_DATUM(position));
-    if (unlikely(some_value_was_lost))
-        raise_if_lost("snowflake.layout");
-    return settings.layout;
-}
-
 // The type's output, palloc'd.
 char *layout_to_cstring(const core::Layout &layout);
 
@@ -49,6 +38,12 @@ TimestampTz layout_ends_at(const core::Layout &layout);
 inline void check_id(int64 id, const core::Layout &layout) {
     if (unlikely(!layout.holds(id)))
         raise_id_outside_layout(id, layout);
+}
+
+// Whether the number has a time. One that the layout does not even hold raises 22023.
+inline bool check_is_id(int64 number, const core::Layout &layout) {
+    check_id(number, layout);
+    return layout.is_id(number);
 }
 
 } // namespace snowflake::pg

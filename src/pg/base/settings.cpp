@@ -8,9 +8,14 @@
 #include "pg/base/layouts.hpp"
 #include "pg/base/setting_types.hpp"
 
+extern "C" {
+#include "utils/plancache.h"
+}
+
 namespace snowflake::pg {
 
 Settings settings;
+const GucSource *layout_source = nullptr;
 
 namespace {
 
@@ -47,6 +52,7 @@ void assign_layout(const char *text, void * /*extra*/) {
     if (const auto *layout = std::get_if<core::Layout>(&parsed))
         settings.layout = *layout;
     announce_change();
+    ResetPlanCache(); // plans have compared the setting with their columns' layouts
 }
 
 bool check_range(char **value, void ** /*extra*/, GucSource /*source*/) {
@@ -102,6 +108,7 @@ void define_id_settings() {
     define_text({"snowflake.layout", "Sets the layout for functions that are called without one.",
                  "A preset's name, key=value pairs, or a name followed by pairs.", PGC_SUSET},
                 layout_text, "default", check_layout_text, assign_layout);
+    layout_source = &compat::find_setting("snowflake.layout")->source;
     // Whether the id fits depends on each call's layout, so that is checked in the call.
     define_integer<&Settings::worker_id>(
         {"snowflake.worker_id", "Sets the number that tells this server's IDs from all others.",

@@ -5,6 +5,10 @@
 
 #include "core/generator/step.hpp"
 
+extern "C" {
+#include "utils/guc.h"
+}
+
 namespace snowflake::pg {
 
 inline constexpr int unset_worker_id = -1;
@@ -52,6 +56,13 @@ struct Settings {
 };
 
 extern Settings settings;
+
+// Where the value of snowflake.layout came from.
+extern const GucSource *layout_source;
+
+inline bool layout_is_set() {
+    return *layout_source != PGC_S_DEFAULT;
+}
 
 void define_settings();
 

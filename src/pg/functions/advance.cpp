@@ -7,6 +7,7 @@
 #include "pg/base/settings.hpp"
 #include "pg/base/timestamps.hpp"
 #include "pg/issue/worker_id.hpp"
+#include "pg/state/database_layout.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_table.hpp"
 #include "pg/state/table_holders.hpp"

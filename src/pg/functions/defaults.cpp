@@ -2,8 +2,9 @@
 // have more rights than whoever wrote it.
 #include "pg/base/postgres.hpp"
 
-#include "pg/base/layouts.hpp"
+#include "pg/base/defaults.hpp"
 #include "pg/base/result_row.hpp"
+#include "pg/state/database_layout.hpp"
 
 extern "C" {
 #include "access/relation.h"
@@ -18,45 +19,6 @@ extern "C" {
 
 namespace snowflake::pg {
 namespace {
-
-Node *without_name(Node *node) {
-    return IsA(node, NamedArgExpr) ? reinterpret_cast<Node *>(castNode(NamedArgExpr, node)->arg)
-                                   : node;
-}
-
-Node *without_casts(Node *node) {
-    if (IsA(node, RelabelType))
-        return without_casts(reinterpret_cast<Node *>(castNode(RelabelType, node)->arg));
-    if (IsA(node, CoerceViaIO))
-        return without_casts(reinterpret_cast<Node *>(castNode(CoerceViaIO, node)->arg));
-    if (IsA(node, CoerceToDomain))
-        return without_casts(reinterpret_cast<Node *>(castNode(CoerceToDomain, node)->arg));
-    if (IsA(node, FuncExpr) && (castNode(FuncExpr, node)->funcformat == COERCE_EXPLICIT_CAST ||
-                                castNode(FuncExpr, node)->funcformat == COERCE_IMPLICIT_CAST))
-        return without_casts(static_cast<Node *>(linitial(castNode(FuncExpr, node)->args)));
-    return node;
-}
-
-// The call that gives the expression its value, if there is one.
-FuncExpr *outer_call(Node *expression) {
-    Node *node = expression != nullptr ? without_casts(expression) : nullptr;
-    return node != nullptr && IsA(node, FuncExpr) ? castNode(FuncExpr, node) : nullptr;
-}
-
-// Whether it calls snowflake_nextval or snowflake_id, in whatever schema.
-bool issues_id(const FuncExpr *call) {
-    if (call == nullptr)
-        return false;
-    char *library = nullptr;
-    char *symbol = nullptr;
-    fmgr_symbol(call->funcid, &library, &symbol);
-    const std::string_view name = library != nullptr ? symbol : "";
-    return name == "snowflake_nextval" || name == "snowflake_nextval_with_layout";
-}
-
-Node *argument_of(const FuncExpr *call) {
-    return call->args != NIL ? without_name(static_cast<Node *>(linitial(call->args))) : nullptr;
-}
 
 // The text of a layout or of a string, or null if the argument is not a constant.
 char *constant_text(Node *argument) {
@@ -102,6 +64,10 @@ SQL_FUNCTION(snowflake_read_default) {
          false});
 }
 
+SQL_FUNCTION(snowflake_database_layout) {
+    return layout_to_datum(database_layout());
+}
+
 // The layout of a column's default, or its domain's, as text. NULL if that cannot be told.
 SQL_FUNCTION(snowflake_default_layout) {
     const int column = PG_GETARG_INT16(1);
@@ -113,8 +79,8 @@ SQL_FUNCTION(snowflake_default_layout) {
 
     if (!issues_id(call) || (call->args == NIL && must_be_named))
         PG_RETURN_NULL();
-    const char *layout = call->args == NIL ? layout_to_cstring(layout_argument(fcinfo, PG_NARGS()))
-                                           : constant_text(argument_of(call));
+    const char *layout =
+        call->args == NIL ? layout_to_cstring(database_layout()) : constant_text(argument_of(call));
     fcinfo->isnull = layout == nullptr;
     return text_datum(layout);
 }

@@ -6,6 +6,7 @@
 #include "core/layout/uuid.hpp"
 #include "pg/base/layouts.hpp"
 #include "pg/base/timestamps.hpp"
+#include "pg/state/database_layout.hpp"
 
 extern "C" {
 #include "utils/builtins.h"

@@ -4,6 +4,7 @@
 #include "pg/base/layouts.hpp"
 #include "pg/base/result_row.hpp"
 #include "pg/base/timestamps.hpp"
+#include "pg/state/database_layout.hpp"
 
 namespace snowflake::pg {
 namespace {
@@ -21,7 +22,8 @@ void check_field(const char *name, int32 value, int64 max, const core::Layout &l
 SQL_FUNCTION(snowflake_decode) {
     const core::Layout &layout = layout_argument(fcinfo, 1);
     const int64 id = PG_GETARG_INT64(0);
-    check_id(id, layout);
+    if (!check_is_id(id, layout))
+        return result_row<5>(fcinfo, {}, {true, true, true, true, true});
     const int32 worker_id = layout.worker_of(id);
     const bool no_datacenter = layout.datacenter_bits == 0;
 
@@ -36,7 +38,7 @@ SQL_FUNCTION(snowflake_decode) {
 SQL_FUNCTION(snowflake_timestamp) {
     const core::Layout &layout = layout_argument(fcinfo, 1);
     const int64 id = PG_GETARG_INT64(0);
-    check_id(id, layout);
+    fcinfo->isnull = !check_is_id(id, layout);
     PG_RETURN_TIMESTAMPTZ(layout.time_of(id));
 }
 
@@ -46,7 +48,7 @@ SQL_FUNCTION(snowflake_make) {
     const int32 sequence = PG_GETARG_INT32(2);
     const core::Layout &layout = layout_argument(fcinfo, 3);
 
-    if (!layout.covers_time(ts))
+    if (ts < layout.first_id_time() || ts > layout.last_time())
         raise_time_outside_layout(ts, layout);
     check_field("worker id", worker_id, layout.max_worker_id(), layout);
     check_field("sequence", sequence, layout.max_sequence(), layout);

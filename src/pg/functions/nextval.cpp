@@ -5,6 +5,7 @@
 #include "pg/base/layouts.hpp"
 #include "pg/functions/nextval.hpp"
 #include "pg/issue/issue.hpp"
+#include "pg/state/database_layout.hpp"
 
 #include <new>
 #include <utility>
@@ -43,17 +44,22 @@ void process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
         current_id = no_id;
 }
 
-[[gnu::always_inline]] inline Datum next_id(FunctionCallInfo fcinfo, const core::Layout &layout,
-                                            bool names_layout) {
+// The layout of a call, once this backend has heard of all that bears on it.
+const core::Layout &prepare(FunctionCallInfo fcinfo, int layout_position) {
+    prepare_to_issue();
+    const core::Layout &layout = layout_argument(fcinfo, layout_position);
+    warn_of_layout_end(layout);
+    return layout;
+}
+
+[[gnu::always_inline]] inline void prepare_once(FunctionCallInfo fcinfo) {
     // PL/pgSQL keeps fn_extra for a whole transaction, so it must say which statement it is for.
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it is only compared
     void *statement = reinterpret_cast<void *>(GetCurrentStatementStartTimestamp());
     if (fcinfo->flinfo->fn_extra != statement) [[unlikely]] {
-        prepare_to_issue(layout);
+        (void)prepare(fcinfo, 0);
         fcinfo->flinfo->fn_extra = statement;
     }
-    current_id = issue_one(fcinfo, layout, names_layout);
-    PG_RETURN_INT64(current_id);
 }
 
 // The state of snowflake_nextvals() or snowflake_reserve() between rows.
@@ -84,9 +90,10 @@ core::Block &ready_ids(FunctionCallInfo fcinfo) {
     Batch &batch = *static_cast<Batch *>(SRF_PERCALL_SETUP()->user_fctx);
     if (!batch.block && batch.to_take > 0) {
         CHECK_FOR_INTERRUPTS();
-        const core::Layout &layout = layout_argument(fcinfo, 1);
-        prepare_to_issue(layout); // for each block, since a cursor outlives its statement
-        batch.block = issue(fcinfo, layout, PG_NARGS() > 1, batch.to_take);
+        // For each block, since a cursor outlives its statement.
+        const core::Layout &layout = prepare(fcinfo, 1);
+        const bool names_layout = PG_NARGS() > 1 && !is_database_layout(layout);
+        batch.block = issue(fcinfo, layout, names_layout, batch.to_take);
         batch.to_take -= batch.block.count;
     }
     return batch.block;
@@ -109,11 +116,16 @@ void watch_discard() {
 }
 
 SQL_FUNCTION(snowflake_nextval) {
-    return next_id(fcinfo, settings.layout, false);
+    prepare_once(fcinfo);
+    current_id = issue_one(fcinfo, database_layout(), false);
+    PG_RETURN_INT64(current_id);
 }
 
 SQL_FUNCTION(snowflake_nextval_with_layout) {
-    return next_id(fcinfo, datum_to_layout(PG_GETARG_DATUM(0)), true);
+    prepare_once(fcinfo);
+    const core::Layout &layout = datum_to_layout(PG_GETARG_DATUM(0));
+    current_id = issue_one(fcinfo, layout, !is_database_layout(layout));
+    PG_RETURN_INT64(current_id);
 }
 
 SQL_FUNCTION(snowflake_currval) {

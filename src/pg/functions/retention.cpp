@@ -1,9 +1,10 @@
-// What snowflake_maintain_partitions must know before it removes anything: which numbers have no
-// time, and whether the clock can be trusted.
+// What snowflake_maintain_partitions must know before it removes anything: whether the clock can be
+// trusted.
 #include "pg/base/postgres.hpp"
 
 #include "core/generator/leap_watch.hpp"
-#include "pg/base/layouts.hpp"
+#include "pg/base/placeholders.hpp"
+#include "pg/base/settings.hpp"
 #include "pg/base/timestamps.hpp"
 #include "pg/state/slots.hpp"
 
@@ -12,10 +13,6 @@ extern "C" {
 }
 
 namespace snowflake::pg {
-
-SQL_FUNCTION(snowflake_last_non_id) {
-    PG_RETURN_INT64(layout_argument(fcinfo, 0).last_non_id());
-}
 
 // The seconds by which the clock has leapt, if that is more than max_clock_leap, or else NULL.
 SQL_FUNCTION(snowflake_refused_leap) {

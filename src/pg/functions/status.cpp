@@ -11,7 +11,7 @@
 
 extern "C" {
 #include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
+#include "catalog/pg_type_d.h"
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -96,22 +96,20 @@ Datum form_row(FunctionCallInfo fcinfo, const Status &status, const core::Layout
     return result_row(fcinfo, values, nulls);
 }
 
-// The extension's own schema is that of the type snowflake_layout, which one column of the row has.
-Oid extension_schema(FunctionCallInfo fcinfo) {
+// The catalog of 0.1.0 has fewer.
+void check_columns(FunctionCallInfo fcinfo) {
     constexpr int columns = 19;
-    constexpr int layout_column = 4;
     TupleDesc row = nullptr;
     if (get_call_result_type(fcinfo, nullptr, &row) != TYPEFUNC_COMPOSITE || row->natts != columns)
         ask_for_update();
-    return GetSysCacheOid1(TYPEOID, Anum_pg_type_typnamespace,
-                           ObjectIdGetDatum(TupleDescAttr(row, layout_column)->atttypid));
 }
 
 } // namespace
 
 SQL_FUNCTION(snowflake_read_status) {
     // PUBLIC may execute this function, so that a grant on the view is all that a reader needs.
-    const Oid schema = extension_schema(fcinfo);
+    check_columns(fcinfo);
+    const Oid schema = extension_schema();
     const char *view = "snowflake_status";
     if (pg_class_aclcheck(get_relname_relid(view, schema), GetUserId(), ACL_SELECT) != ACLCHECK_OK)
         aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_VIEW, view);
@@ -120,10 +118,9 @@ SQL_FUNCTION(snowflake_read_status) {
     const Oid nextval =
         GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("snowflake_nextval"),
                         PointerGetDatum(buildoidvector(nullptr, 0)), ObjectIdGetDatum(schema));
-    const core::Layout layout = settings.layout;
     auto *status = new (palloc(sizeof(Status))) Status;
-    inspect(*status, {layout, false, nextval});
-    return form_row(fcinfo, *status, layout);
+    inspect(*status, nextval);
+    return form_row(fcinfo, *status, status->layout);
 }
 
 } // namespace snowflake::pg

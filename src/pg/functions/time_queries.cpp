@@ -4,6 +4,7 @@
 #include "core/layout/time_bounds.hpp"
 #include "pg/base/layouts.hpp"
 #include "pg/base/timestamps.hpp"
+#include "pg/state/database_layout.hpp"
 
 namespace snowflake::pg {
 namespace {
@@ -32,8 +33,28 @@ SQL_FUNCTION(snowflake_range_last) {
     PG_RETURN_INT64(range_argument(fcinfo, 0).last);
 }
 
+// Like any other test of a time, this is NULL for a number in the first hour.
 SQL_FUNCTION(snowflake_in_range) {
-    PG_RETURN_BOOL(range_argument(fcinfo, 1).contains(PG_GETARG_INT64(0)));
+    const int64 id = PG_GETARG_INT64(0);
+    const core::Layout &layout = layout_argument(fcinfo, 3);
+    fcinfo->isnull = layout.holds(id) && !layout.is_id(id);
+    PG_RETURN_BOOL(range_argument(fcinfo, 1).contains(id));
+}
+
+SQL_FUNCTION(snowflake_last_non_id) {
+    PG_RETURN_INT64(layout_argument(fcinfo, 0).last_non_id());
+}
+
+SQL_FUNCTION(snowflake_last_id) {
+    PG_RETURN_INT64(layout_argument(fcinfo, 0).last_id());
+}
+
+SQL_FUNCTION(snowflake_time_or_null) {
+    const int64 number = PG_GETARG_INT64(0);
+    const core::Layout &layout = layout_argument(fcinfo, 1);
+    if (!layout.is_id(number))
+        PG_RETURN_NULL();
+    PG_RETURN_TIMESTAMPTZ(layout.time_of(number));
 }
 
 } // namespace snowflake::pg

@@ -132,9 +132,10 @@ Refusal outside_life(const core::Step &step, const Caller &caller) {
                      layout_to_cstring(layout)),
             psprintf("The ID's time would be %s, and the layout can issue from %s to %s.",
                      unix_ms_to_cstring(step.id_ms),
-                     unix_ms_to_cstring(std::max<int64>(layout.epoch_ms, 0)),
+                     unix_ms_to_cstring(std::max<int64>(layout.epoch_ms + core::ms_per_hour, 0)),
                      unix_ms_to_cstring(std::min(layout.last_ms(), core::end_of_time_ms))),
-            "Correct the clock, or use a layout that covers the present.",
+            "Correct the clock, or use a layout that covers the present. A layout's first hour "
+            "holds no IDs.",
             caller.names_layout ? Scope::caller : Scope::database};
 }
 

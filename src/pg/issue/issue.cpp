@@ -157,7 +157,8 @@ private:
     RegistryWait registry_wait_;
 };
 
-// Warns once in each connection, and again if it then uses a layout that ends sooner still.
+} // namespace
+
 void warn_of_layout_end(const core::Layout &layout) {
     constexpr int64 five_years_ms = int64{1826} * SECS_PER_DAY * 1000;
     static int64 warned_of_ms = INT64_MAX;
@@ -174,8 +175,6 @@ void warn_of_layout_end(const core::Layout &layout) {
         errhint("Plan the move to a layout that ends later."));
 }
 
-} // namespace
-
 void close_hot_path() {
     for (core::GeneratorSet &set : hot_path.sets)
         set.forget_tables();
@@ -187,10 +186,9 @@ const Refusal *check_backend(const core::Layout &layout) {
     return layout.issuable() ? nullptr : explain_not_issuable(layout);
 }
 
-void prepare_to_issue(const core::Layout &layout) {
+void prepare_to_issue() {
     hot_path.clock.expire();
     catch_up_with_state_table();
-    warn_of_layout_end(layout);
 }
 
 core::Block issue_slowly(const Caller &caller, int64 count) {

@@ -14,8 +14,8 @@ namespace snowflake::pg {
 struct HotPath {
     core::CachedClock<> clock;
     core::Policy policy; // as the slow path last saw it
-    // One set is for calls that use snowflake.layout, and one for calls that name a layout. The
-    // first needs more of the table: that it records the setting's layout, and no other.
+    // One set is for calls in the database's layout, and one for calls that name another. The
+    // first needs more of the table: that it records that layout, and no other.
     std::array<core::GeneratorSet, 2> sets;
     std::array<core::Shortcut, 2> shortcuts;
 };
@@ -29,7 +29,10 @@ void close_hot_path();
 const Refusal *check_backend(const core::Layout &layout);
 
 // To be called in each statement, before its first ID.
-void prepare_to_issue(const core::Layout &layout);
+void prepare_to_issue();
+
+// Warns once in each connection, and again if it then uses a layout that ends sooner still.
+void warn_of_layout_end(const core::Layout &layout);
 
 core::Block issue_slowly(const Caller &caller, int64 count);
 
@@ -45,7 +48,8 @@ core::Block issue_slowly(const Caller &caller, int64 count);
         return taken.block;
     }
     shortcut.close();
-    return issue_slowly({layout, names_layout, fcinfo->flinfo->fn_oid}, count);
+    // A copy, since the database's layout may be read anew while the call waits.
+    return issue_slowly({core::Layout(layout), names_layout, fcinfo->flinfo->fn_oid}, count);
 }
 
 [[gnu::always_inline]] inline int64 issue_one(FunctionCallInfo fcinfo, const core::Layout &layout,

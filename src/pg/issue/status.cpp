@@ -8,6 +8,7 @@
 #include "pg/issue/policy.hpp"
 #include "pg/issue/worker_id.hpp"
 #include "pg/state/copies.hpp"
+#include "pg/state/database_layout.hpp"
 #include "pg/state/renewal_lock.hpp"
 #include "pg/state/slots.hpp"
 #include "pg/state/state_file.hpp"
@@ -199,7 +200,7 @@ void inspect_primary(Status &status, const Caller &caller) {
 }
 
 // An error that we did not foresee, such as an altered table, would stop a call too.
-void inspect_catching_errors(Status &status, const Caller &caller) {
+void inspect_catching_errors(Status &status, Oid nextval) {
     MemoryContext context = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
 
@@ -207,7 +208,8 @@ void inspect_catching_errors(Status &status, const Caller &caller) {
     MemoryContextSwitchTo(context);
     PG_TRY();
     {
-        inspect_primary(status, caller);
+        status.layout = database_layout(false);
+        inspect_primary(status, {status.layout, false, nextval});
         ReleaseCurrentSubTransaction();
     }
     PG_CATCH();
@@ -230,8 +232,8 @@ void inspect_catching_errors(Status &status, const Caller &caller) {
 
 } // namespace
 
-void inspect(Status &status, const Caller &caller) {
-    inspect_catching_errors(status, caller);
+void inspect(Status &status, Oid nextval) {
+    inspect_catching_errors(status, nextval);
     if (!RecoveryInProgress())
         return;
     const char *if_promoted = status.detail;

@@ -22,6 +22,8 @@ struct Status {
     int64 registry_until_ms = core::no_time;
     int64 clock_behind_ms = 0;
 
+    core::Layout layout = settings.layout;
+
     void set(const char *new_state, const char *new_detail) {
         state = new_state;
         detail = new_detail;
@@ -41,6 +43,6 @@ struct Status {
 };
 
 // It waits for no lock. `status` must not lie on the stack, where a longjmp could undo changes.
-void inspect(Status &status, const Caller &caller);
+void inspect(Status &status, Oid nextval);
 
 } // namespace snowflake::pg

@@ -8,6 +8,7 @@
 #include "pg/base/layouts.hpp"
 #include "pg/planner/compat.hpp"
 #include "pg/planner/time_test.hpp"
+#include "pg/state/database_layout.hpp"
 
 #include <new>
 #include <numeric>
@@ -40,13 +41,23 @@ struct Reader {
                                      : DirectFunctionCall1(timestamptz_timestamp, result);
             if (test.unit != nullptr)
                 result = DirectFunctionCall2(timestamp_trunc, unit, result);
+            if (test.bin_us != 0)
+                result = bin(timestamp_bin, result);
             return test.date ? DirectFunctionCall1(timestamp_date, result) : result;
         }
         if (test.unit != nullptr)
             result = zone != nullptr
                          ? DirectFunctionCall3(timestamptz_trunc_zone, unit, result, zone_name)
                          : DirectFunctionCall2(timestamptz_trunc, unit, result);
+        if (test.bin_us != 0)
+            result = bin(timestamptz_bin, result);
         return test.date ? DirectFunctionCall1(timestamptz_date, result) : result;
+    }
+
+    Datum bin(PGFunction date_bin, Datum time) const {
+        Interval stride{test.bin_us, 0, 0};
+        return DirectFunctionCall3(date_bin, IntervalPGetDatum(&stride), time,
+                                   TimestampGetDatum(test.origin));
     }
 };
 
@@ -121,6 +132,8 @@ private:
     // cross the value, and then look for others in each such stretch within reach of it.
     Edge search_ticks() const {
         const int64 crossing = bisect(-1, layout_.max_tick());
+        if (!reader_.test.needs_zone())
+            return {crossing, crossing};
         const pg_time_t middle = timestamptz_to_time_t(time_of(std::max<int64>(crossing, 0)));
         const pg_time_t start = middle - reach_seconds;
         const pg_time_t end = middle + reach_seconds;
@@ -227,10 +240,12 @@ struct Call {
 
     // The IDs that pass are not early by this edge...
     Edge lower() const {
+        const int64 least = layout.last_non_id();
         if (!reader.test.bounds_below())
-            return {-1, -1};
+            return {least, least};
         const bool equal_is_early = reader.test.strategy == BTGreaterStrategyNumber;
-        return EdgeFinder(reader, layout, value, equal_is_early).find();
+        const Edge edge = EdgeFinder(reader, layout, value, equal_is_early).find();
+        return {std::max(edge.all, least), std::max(edge.any, least)};
     }
 
     // ...and are early by this one.
@@ -244,6 +259,10 @@ struct Call {
 
 template <typename Answer>
 int64 answer(FunctionCallInfo fcinfo, Answer compute) {
+    if (array_contains_nulls(PG_GETARG_ARRAYTYPE_P(0))) {
+        fcinfo->isnull = true; // as date_bin is, if its origin is
+        return 0;
+    }
     Memory &memory = memory_of(fcinfo);
     const Call call{memory.reader, PG_GETARG_DATUM(1), layout_argument(fcinfo, 2)};
     const Question question{memory.reader.value_type == DATEOID ? DatumGetDateADT(call.value)

@@ -4,6 +4,7 @@
 
 extern "C" {
 #include "access/transam.h"
+#include "common/int.h"
 #include "optimizer/clauses.h"
 #include "optimizer/planmain.h"
 #include "parser/scansup.h"
@@ -69,9 +70,21 @@ bool is_whole_days(const char *unit) {
     return DecodeUnits(0, lower, &value) == UNITS && std::ranges::count(units, value) > 0;
 }
 
+// The stride of date_bin in microseconds, or 0 if it is no constant, or one that could fail.
+int64 constant_stride(Node *node) {
+    const Const *constant = NODE_AS(Const, node);
+    if (constant == nullptr || constant->constisnull)
+        return 0;
+    const Interval &stride = *DatumGetIntervalP(constant->constvalue);
+    int64 us = 0;
+    const bool overflows = pg_mul_s64_overflow(stride.day, USECS_PER_DAY, &us) ||
+                           pg_add_s64_overflow(us, stride.time, &us);
+    return overflows || stride.month != 0 ? 0 : std::max<int64>(us, 0);
+}
+
 // Takes the steps of a test off `node`, from the outside in. The search for bounds needs a reading
 // that never falls while one known zone keeps its offset, so any other gives no test.
-std::optional<TimeTest> peel_test(Node *&node) {
+std::optional<TimeTest> peel_test(Node *&node, Node *&origin) {
     TimeTest test;
     Node *zone = nullptr;
     test.date = peel(node, {F_DATE_TIMESTAMPTZ, F_DATE_TIMESTAMP}, 0) != nullptr;
@@ -86,6 +99,15 @@ std::optional<TimeTest> peel_test(Node *&node) {
             return std::nullopt;
         if (list_length(truncation->args) > 2)
             zone = nth(truncation->args, 2);
+    } else if (const FuncExpr *bin = peel(node,
+                                          {F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP,
+                                           F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ},
+                                          1)) {
+        test.bin_us = constant_stride(nth(bin->args, 0));
+        origin = nth(bin->args, 2);
+        if (test.bin_us == 0 || !is_fixed(origin) ||
+            (test.date && bin->funcresulttype == TIMESTAMPTZOID))
+            return std::nullopt;
     }
 
     if (const FuncExpr *at_zone = peel(node, {F_TIMEZONE_TEXT_TIMESTAMPTZ}, 1)) {
@@ -120,7 +142,8 @@ std::optional<TimeCondition> match_side(PlannerInfo *root, Index table, const Op
     Node *value = nth(comparison->args, 1 - side);
 
     Node *inner = reading;
-    std::optional<TimeTest> test = peel_test(inner);
+    Node *origin = nullptr;
+    std::optional<TimeTest> test = peel_test(inner, origin);
     const std::optional<TimeCall> time = match_time_call(root, table, inner);
     if (!test || !time)
         return std::nullopt;
@@ -130,7 +153,7 @@ std::optional<TimeCondition> match_side(PlannerInfo *root, Index table, const Op
         !may_be_copied(value) || bms_is_member(static_cast<int>(table), pull_varnos(root, value)))
         return std::nullopt;
     test->strategy = side == 0 ? strategy : BTMaxStrategyNumber + 1 - strategy;
-    return TimeCondition{*time, reading, *test, value};
+    return TimeCondition{*time, reading, *test, value, origin};
 }
 
 } // namespace
@@ -144,7 +167,7 @@ void note_call(PlannerInfo *root, Oid function, Oid support) {
 
 FuncExpr *our_call(void *node, Oid result_type) {
     FuncExpr *call = NODE_AS(FuncExpr, node);
-    const bool ours = call != nullptr && call->funcresulttype == result_type &&
+    const bool ours = call != nullptr && call->funcresulttype == result_type && !call->funcretset &&
                       call->funcid >= FirstNormalObjectId && OidIsValid(support_function) &&
                       get_func_support(call->funcid) == support_function;
     return ours ? call : nullptr;
@@ -156,6 +179,18 @@ bool is_fixed(Node *expression) {
 
 Node *TimeCall::of(Node *other_id) const {
     return replace_nodes(expression, [&](Node *node) { return node == id ? other_id : nullptr; });
+}
+
+Node *TimeCall::or_null(PlannerInfo *root, Node *number) const {
+    const Oid function = find_sibling(root, call->funcid, "time_or_null", {INT8OID}, layout);
+    return OidIsValid(function)
+               ? make_call(function, TIMESTAMPTZOID, list_of({copy_of(number), copy_of(layout)}))
+               : nullptr;
+}
+
+bool TimeCall::may_be_too_wide() const {
+    const core::Layout *known = known_layout(layout);
+    return known == nullptr || known->last_id() < INT64_MAX;
 }
 
 std::optional<TimeCall> match_time_call(PlannerInfo *root, Index table, void *node) {
@@ -177,6 +212,15 @@ std::optional<TimeCall> match_time_call(PlannerInfo *root, Index table, void *no
 }
 
 std::optional<TimeCondition> match_time_condition(PlannerInfo *root, Index table, void *clause) {
+    if (const NullTest *test = NODE_AS(NullTest, clause)) {
+        const std::optional<TimeCall> time = match_time_call(root, table, test->arg);
+        if (!time || test->nulltesttype != IS_NOT_NULL)
+            return std::nullopt;
+        return TimeCondition{*time,
+                             time->expression,
+                             {.strategy = BTGreaterStrategyNumber},
+                             as_node(int64_constant(TIMESTAMPTZOID, DT_NOBEGIN))};
+    }
     const OpExpr *comparison = NODE_AS(OpExpr, clause);
     if (comparison == nullptr || list_length(comparison->args) != 2)
         return std::nullopt;

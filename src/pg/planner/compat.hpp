@@ -4,6 +4,8 @@
 #include "pg/base/postgres.hpp"
 
 extern "C" {
+#include "access/htup_details.h"
+#include "access/stratnum.h"
 #include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/pathnodes.h"
@@ -11,6 +13,7 @@ extern "C" {
 #include "optimizer/plancat.h"
 #include "utils/acl.h"
 #include "utils/date.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 #if PG_VERSION_NUM >= 190000
 #include "nodes/miscnodes.h"
@@ -59,6 +62,52 @@ inline bool walk_children(Node *node, bool (*walker)(Node *, void *), void *cont
     return expression_tree_walker_impl(node, walker, context);
 #else
     return expression_tree_walker(node, cast_callback<bool (*)()>(walker), context);
+#endif
+}
+
+inline bool walk_query(Query *query, bool (*walker)(Node *, void *), void *context) {
+#if PG_VERSION_NUM >= 160000
+    return query_tree_walker_impl(query, walker, context, 0);
+#else
+    return query_tree_walker(query, cast_callback<bool (*)()>(walker), context, 0);
+#endif
+}
+
+// What the columns of this entry stand for, if it merely passes expressions on.
+inline List *aliased_expressions(const RangeTblEntry *entry) {
+#if PG_VERSION_NUM >= 180000
+    if (entry->rtekind == RTE_GROUP)
+        return entry->groupexprs;
+#endif
+    return entry->rtekind == RTE_JOIN ? entry->joinaliasvars : NIL;
+}
+
+// From 18, a NOT NULL may be yet to be validated.
+inline bool is_not_null([[maybe_unused]] const RelOptInfo *rel, [[maybe_unused]] Oid table,
+                        AttrNumber column) {
+#if PG_VERSION_NUM >= 170000
+    return bms_is_member(column, rel->notnullattnums);
+#else
+    HeapTuple tuple = SearchSysCacheCopy2(ATTNUM, ObjectIdGetDatum(table), Int16GetDatum(column));
+    return tuple != nullptr && reinterpret_cast<Form_pg_attribute>(GETSTRUCT(tuple))->attnotnull;
+#endif
+}
+
+inline bool is_descending(const PathKey &key) {
+#if PG_VERSION_NUM >= 180000
+    return key.pk_cmptype == COMPARE_GT;
+#else
+    return key.pk_strategy == BTGreaterStrategyNumber;
+#endif
+}
+
+// Runs the paths one after the other.
+inline Path *append_paths(PlannerInfo *root, RelOptInfo *rel, List *paths, List *order) {
+#if PG_VERSION_NUM >= 190000
+    return &create_append_path(root, rel, {paths, NIL, NIL}, order, nullptr, 0, false, rel->rows)
+                ->path;
+#else
+    return &create_append_path(root, rel, paths, NIL, order, nullptr, 0, false, rel->rows)->path;
 #endif
 }
 

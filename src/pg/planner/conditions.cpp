@@ -1,6 +1,6 @@
 // The condition `snowflake_timestamp(id) >= x` becomes
 //
-//     id > _snowflake_bound_below('{>=}', x) AND id <= snowflake_max_id('infinity')
+//     id > snowflake_internal.bound_below('{>=}', x) AND id <= snowflake_internal.last_id()
 //
 // which can use an index, prune partitions, and be estimated from the column's statistics. The
 // second bound keeps out the numbers that are no IDs, and so have no time.
@@ -13,22 +13,17 @@
 #include "pg/planner/catalog.hpp"
 #include "pg/planner/indexes.hpp"
 #include "pg/planner/joins.hpp"
+#include "pg/planner/non_ids.hpp"
 #include "pg/planner/parameters.hpp"
 
 #include <new>
 
 extern "C" {
-#include "catalog/pg_collation.h"
 #include "parser/parsetree.h"
 }
 
 namespace snowflake::pg {
 namespace {
-
-Const *int64_constant(Oid type, int64 value) {
-    return makeConst(type, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false,
-                     FLOAT8PASSBYVAL);
-}
 
 // A condition that can be rewritten, and the functions that its bounds call.
 struct Rewriting {
@@ -37,18 +32,18 @@ struct Rewriting {
     Oid below;
     Oid through;
     Oid are_exact;
-    Oid max_id;
+    Node *last_non_id;
+    Node *last_id;
 
     // The functions are STABLE, for the tests that depend on a setting. Where this one does not,
     // and the arguments are constants, the answer is known now, and prunes partitions while
     // planning.
     Node *call(Oid function, Oid result_type, Node *value) const {
-        Const *test = makeConst(TEXTARRAYOID, -1, DEFAULT_COLLATION_OID, -1,
-                                PointerGetDatum(time_test_to_array(condition.test)), false, false);
-        Node *layout = condition.time.layout;
-        Node *result =
-            make_call(function, result_type, list_of({test, copy_of(value), copy_of(layout)}));
-        if (IsA(value, Const) && NODE_AS(Const, layout) && !contain_mutable_functions(original))
+        Node *test = time_test_to_array(condition.test, condition.origin);
+        Node *result = make_call(function, result_type,
+                                 list_of({test, copy_of(value), copy_of(condition.time.layout)}));
+        if (IsA(test, Const) && IsA(value, Const) && NODE_AS(Const, condition.time.layout) &&
+            !contain_mutable_functions(original))
             return as_node(evaluate_expr(as_expr(result), result_type, -1, InvalidOid));
         return result;
     }
@@ -65,21 +60,16 @@ struct Rewriting {
 
     // For the side that the condition leaves open.
     Node *end_of_layout(PlannerInfo *root) const {
-        if (condition.test.bounds_above())
-            return compare_id(condition.time.id, BTGreaterEqualStrategyNumber,
-                              as_node(int64_constant(INT8OID, 0)));
-        Node *last = make_call(
-            max_id, INT8OID,
-            list_of({int64_constant(TIMESTAMPTZOID, DT_NOEND), copy_of(condition.time.layout)}));
-        return compare_id(condition.time.id, BTLessEqualStrategyNumber,
-                          eval_const_expressions(root, last));
+        Node *end = condition.test.bounds_above()
+                        ? compare_id(condition.time.id, BTGreaterStrategyNumber, last_non_id)
+                        : compare_id(condition.time.id, BTLessEqualStrategyNumber, last_id);
+        return eval_const_expressions(root, end);
     }
 
     bool closes(const Rewriting &other) const {
         return (other.condition.test.bounds_above() ? condition.test.bounds_below()
                                                     : condition.test.bounds_above()) &&
-               equal(condition.time.id, other.condition.time.id) &&
-               equal(condition.time.layout, other.condition.time.layout);
+               condition.time.is_same(other.condition.time);
     }
 };
 
@@ -87,9 +77,6 @@ struct Rewriting {
 // equality allows a hash or merge join, the bounds of a date are costly, and a value that is
 // another ID's time may give that ID's table bounds too.
 bool is_only_offered(const TimeCondition &condition) {
-    const auto reads_time = [](Node *node) {
-        return our_call(node, TIMESTAMPTZOID) || our_call(node, RECORDOID);
-    };
     return contain_var_clause(condition.value) &&
            (condition.test.strategy == BTEqualStrategyNumber || !condition.test.is_plain() ||
             any_node(condition.value, reads_time));
@@ -118,7 +105,7 @@ public:
             if (std::ranges::none_of(each<Rewriting>(done), closes))
                 result = list_append_unique(result, open->end_of_layout(root_));
         }
-        return result;
+        return under_or ? result : castNode(List, passing_over_non_ids(root_, rel_, result));
     }
 
     void rewrite_tree(Node *tree) const {
@@ -133,6 +120,8 @@ public:
             // A full join cannot use an index, and the planner is particular about its conditions.
             if (join->jointype != JOIN_FULL)
                 rewrite_in_place(join->quals);
+            else
+                join->quals = passing_over_non_ids(root_, rel_, join->quals);
         }
     }
 
@@ -161,18 +150,21 @@ private:
         if (rel_->fdwroutine != nullptr && contain_var_clause(condition->value))
             return nullptr;
 
-        const auto find = [&](const char *name, std::initializer_list<Oid> types) {
-            return find_sibling(root_, condition->time.call->funcid, name, types,
-                                condition->time.layout);
+        const Oid known = condition->time.call->funcid;
+        const Node *layout = condition->time.layout;
+        const auto find = [&](const char *name) {
+            return find_sibling(root_, known, name, {TEXTARRAYOID, ANYELEMENTOID}, layout);
         };
         const Rewriting found{*condition,
                               clause,
-                              find("bound_below", {TEXTARRAYOID, ANYELEMENTOID}),
-                              find("bound_through", {TEXTARRAYOID, ANYELEMENTOID}),
-                              find("bounds_are_exact", {TEXTARRAYOID, ANYELEMENTOID}),
-                              find("snowflake_max_id", {TIMESTAMPTZOID})};
+                              find("bound_below"),
+                              find("bound_through"),
+                              find("bounds_are_exact"),
+                              call_last_non_id(root_, known, layout),
+                              call_last_id(root_, known, layout)};
         if (!OidIsValid(found.below) || !OidIsValid(found.through) ||
-            !OidIsValid(found.are_exact) || !OidIsValid(found.max_id))
+            !OidIsValid(found.are_exact) || found.last_non_id == nullptr ||
+            found.last_id == nullptr)
             return nullptr;
         return new (palloc(sizeof(Rewriting))) Rewriting(found);
     }
@@ -194,7 +186,7 @@ private:
     // Where clocks were set back across the value, the IDs that pass a test of local time are not
     // all of those between the bounds. Then, and only then, each row is tested as the query said.
     Node *recheck(const Rewriting &rewriting) const {
-        if (rewriting.condition.test.is_plain())
+        if (!rewriting.condition.test.needs_zone())
             return nullptr;
         Node *value = computed_once(root_, rewriting.condition.value);
         Node *are_exact = rewriting.call(rewriting.are_exact, BOOLOID, value);

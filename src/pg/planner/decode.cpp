@@ -1,7 +1,9 @@
 #include "pg/planner/decode.hpp"
 
+#include "pg/base/internal_schema.hpp"
 #include "pg/base/layouts.hpp"
 #include "pg/planner/catalog.hpp"
+#include "pg/state/database_layout.hpp"
 
 namespace snowflake::pg {
 namespace {
@@ -31,11 +33,12 @@ FuncExpr *sole_call(const RangeTblEntry *entry) {
 // Instead the calls in FROM are changed where they are. The planner simplifies them before anything
 // else, and tries to inline each right afterwards. The two functions give the same row, so nothing
 // but speed depends on that order.
-void inline_decode_in_from(PlannerInfo *root, Oid decode) {
+bool inline_decode_in_from(PlannerInfo *root, Oid decode) {
     const bool inlining_is_over = root->hasLateralRTEs;
     if (root->parse == nullptr || inlining_is_over)
-        return;
+        return false;
 
+    bool inlined = false;
     for (const RangeTblEntry *entry : each<RangeTblEntry>(root->parse->rtable)) {
         FuncExpr *call = sole_call(entry);
         if (call == nullptr || call->funcid != decode ||
@@ -50,13 +53,15 @@ void inline_decode_in_from(PlannerInfo *root, Oid decode) {
             return find_sibling(root, decode, name, types, layout);
         };
         const Oid row = find("decode_row", {INT8OID});
-        if (OidIsValid(row) && may_call(root, decode) &&
+        // Before the update, its columns could not be given the layout of the ID's column.
+        if (OidIsValid(row) && is_internal(row) && may_call(root, decode) &&
             OidIsValid(find("snowflake_timestamp", {INT8OID})) &&
             OidIsValid(find("decode_column", {INT8OID, INT4OID}))) {
             call->funcid = row;
-            call->funcretset = true;
+            call->funcretset = inlined = true;
         }
     }
+    return inlined;
 }
 
 // One of the integer columns of snowflake_decode, by its number.
@@ -64,7 +69,8 @@ SQL_FUNCTION(snowflake_decode_column) {
     const int64 id = PG_GETARG_INT64(0);
     const int32 column = PG_GETARG_INT32(1);
     const core::Layout &layout = layout_argument(fcinfo, 2);
-    check_id(id, layout);
+    if (!check_is_id(id, layout))
+        PG_RETURN_NULL();
 
     const int32 worker_id = layout.worker_of(id);
     switch (column) {

@@ -2,6 +2,7 @@
 #include "pg/base/postgres.hpp"
 
 #include "pg/planner/catalog.hpp"
+#include "pg/planner/layout_choice.hpp"
 
 extern "C" {
 #include "access/stratnum.h"
@@ -18,9 +19,11 @@ SQL_FUNCTION(snowflake_in_range_support) {
     const auto *request = NODE_AS(SupportRequestSimplify, PG_GETARG_POINTER(0));
     if (request == nullptr)
         return null_pointer_datum;
-    const FuncExpr *call = request->fcall;
+    FuncExpr *call = request->fcall;
+    if (Node *with_layout = with_columns_layout(request->root, call))
+        PG_RETURN_POINTER(with_layout);
 
-    // Every argument is about to be evaluated twice.
+    // Every argument is about to be evaluated more than once.
     if (contain_volatile_functions(as_node(call->args)) ||
         expression_returns_set(as_node(call->args)))
         return null_pointer_datum;
@@ -32,7 +35,8 @@ SQL_FUNCTION(snowflake_in_range_support) {
     };
     const Oid first = find("range_first");
     const Oid last = find("range_last");
-    if (!OidIsValid(first) || !OidIsValid(last))
+    Node *last_non_id = call_last_non_id(request->root, call->funcid, layout);
+    if (!OidIsValid(first) || !OidIsValid(last) || last_non_id == nullptr)
         return null_pointer_datum;
 
     const auto compare = [&](int16 strategy, Oid bound) {
@@ -42,8 +46,15 @@ SQL_FUNCTION(snowflake_in_range_support) {
     Expr *both = make_andclause(list_of(
         {compare(BTGreaterEqualStrategyNumber, first), compare(BTLessEqualStrategyNumber, last)}));
 
+    // This makes the result NULL in the first hour. The planner drops it where that means false.
+    const Node *id = nth(call->args, 0);
+    Expr *no_time = make_andclause(list_of(
+        {compare_id(id, BTGreaterEqualStrategyNumber, as_node(int64_constant(INT8OID, 0))),
+         compare_id(id, BTLessEqualStrategyNumber, last_non_id), makeBoolConst(false, true)}));
+
     // The planner takes our result as already simplified.
-    PG_RETURN_POINTER(eval_const_expressions(request->root, as_node(both)));
+    Expr *either = make_orclause(list_of({both, no_time}));
+    PG_RETURN_POINTER(eval_const_expressions(request->root, as_node(either)));
 }
 
 } // namespace snowflake::pg

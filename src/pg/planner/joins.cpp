@@ -10,16 +10,12 @@ extern "C" {
 namespace snowflake::pg {
 namespace {
 
-// The mark is kept as the node's place in the query's text, because every copy keeps that and no
-// query can forge it. Any negative place means that there is none.
-constexpr int offered = -2;
-
 // Keeps the offers that bound a column of `scanned`, and all other conditions.
 List *without_offers(const List *conditions, Relids scanned) {
     List *kept = NIL;
     for (RestrictInfo *condition : each<RestrictInfo>(conditions)) {
         const OpExpr *comparison = NODE_AS(OpExpr, condition->clause);
-        if (comparison == nullptr || comparison->location != offered ||
+        if (comparison == nullptr || comparison->location != marked ||
             bms_overlap(condition->left_relids, scanned))
             kept = lappend(kept, condition);
     }
@@ -28,8 +24,10 @@ List *without_offers(const List *conditions, Relids scanned) {
 
 bool is_bound_of_joined_equality(Node *node) {
     const FuncExpr *bound = our_call(node, INT8OID);
-    const Const *test = bound != nullptr ? NODE_AS(Const, nth(bound->args, 0)) : nullptr;
+    const Const *test =
+        bound != nullptr && bound->args != NIL ? NODE_AS(Const, nth(bound->args, 0)) : nullptr;
     return test != nullptr && test->consttype == TEXTARRAYOID && !test->constisnull &&
+           !array_contains_nulls(DatumGetArrayTypeP(test->constvalue)) &&
            contain_var_clause(node) &&
            time_test_from_array(DatumGetArrayTypeP(test->constvalue)).strategy ==
                BTEqualStrategyNumber;
@@ -52,7 +50,7 @@ void estimate_btree(PlannerInfo *root, IndexPath *path, double loops, Cost *star
 } // namespace
 
 void offer(Node *bound) {
-    castNode(OpExpr, bound)->location = offered;
+    castNode(OpExpr, bound)->location = marked;
 }
 
 void withdraw_offers(RelOptInfo *rel) {

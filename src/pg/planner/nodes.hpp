@@ -61,6 +61,14 @@ inline Node *make_call(Oid function, Oid result_type, List *arguments) {
                                 COERCE_EXPLICIT_CALL));
 }
 
+inline Const *int64_constant(Oid type, int64 value) {
+    return makeConst(type, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false, true);
+}
+
+// A node's place in the query's text serves as a mark, because every copy keeps it and no query can
+// forge it. To the server, any negative place means that there is none.
+inline constexpr int marked = -2;
+
 // Whether `test` accepts any node of the expression.
 template <typename Test>
 bool any_node(void *expression, Test test) {
@@ -69,6 +77,15 @@ bool any_node(void *expression, Test test) {
     };
     return expression != nullptr &&
            (test(as_node(expression)) || compat::walk_children(as_node(expression), walk, &test));
+}
+
+// The same for all expressions of a query. Of a query within it, `test` sees only the Query node.
+template <typename Test>
+bool any_node_of_query(Query *query, Test test) {
+    constexpr auto walk = [](Node *node, void *context) {
+        return any_node(node, *static_cast<Test *>(context));
+    };
+    return compat::walk_query(query, walk, &test);
 }
 
 // A copy of the expression, with whatever `replace` returns for a node in that node's place. Where

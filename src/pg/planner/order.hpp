@@ -7,10 +7,8 @@
 
 namespace snowflake::pg {
 
-// ORDER BY snowflake_timestamp(id) becomes ORDER BY id.
+// ORDER BY snowflake_timestamp(id) becomes ORDER BY id, if a condition leaves only rows that have
+// a time. Otherwise the ID is added as the next key, for which ranges.hpp then finds a scan.
 void rewrite_order(PlannerInfo *root, const RelOptInfo *table);
-
-// max(snowflake_timestamp(id)) becomes snowflake_timestamp(max(id)), and min likewise.
-void rewrite_extremes(PlannerInfo *root, const RelOptInfo *table);
 
 } // namespace snowflake::pg

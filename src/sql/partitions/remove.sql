@@ -1,8 +1,5 @@
 -- Removing expired partitions.
 
-CREATE FUNCTION snowflake_internal.last_non_id(layout snowflake_layout) RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_last_non_id' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-
 -- Whether a partition may hold numbers that are no IDs. Those have no time, so they never expire.
 CREATE FUNCTION snowflake_internal.partitions_holds_old_keys(
     tbl regclass, partition text, from_id numeric, layout snowflake_layout)

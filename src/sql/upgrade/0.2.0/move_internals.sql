@@ -45,5 +45,13 @@ ALTER FUNCTION snowflake_internal.snowflake_range_last(timestamptz, timestamptz)
 ALTER FUNCTION snowflake_internal.snowflake_range_last(timestamptz, timestamptz, snowflake_layout)
     RENAME TO range_last;
 
+COMMENT ON FUNCTION snowflake_internal.in_range_support(internal) IS NULL;
+COMMENT ON FUNCTION snowflake_internal.range_first(timestamptz, timestamptz) IS NULL;
+COMMENT ON FUNCTION snowflake_internal.range_first(timestamptz, timestamptz, snowflake_layout)
+    IS NULL;
+COMMENT ON FUNCTION snowflake_internal.range_last(timestamptz, timestamptz) IS NULL;
+COMMENT ON FUNCTION snowflake_internal.range_last(timestamptz, timestamptz, snowflake_layout)
+    IS NULL;
+
 -- 0.2.0 let PUBLIC call this function, which then looked for a grant by name.
 REVOKE EXECUTE ON FUNCTION snowflake_internal.read_workers() FROM PUBLIC;
