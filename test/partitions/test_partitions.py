@@ -202,6 +202,7 @@ def test_an_overlap_is_refused_until_since_passes_it(shop):
 def test_rows_in_the_default_partition_are_refused_and_can_be_moved(shop):
     shop.sql("CREATE TABLE events_default PARTITION OF events DEFAULT")
     shop.insert("2029-11-05")
+    shop.sql("INSERT INTO events (id) VALUES (7)")
     assert shop.maintain("'1 month', 0") == ["create 2030_01"]
     shop.insert("2030-03-05")
     for dry_run in True, False:
@@ -212,7 +213,7 @@ def test_rows_in_the_default_partition_are_refused_and_can_be_moved(shop):
 
     shop.sql(code_block(PAGE, "A default partition"))
     places = "SELECT array_agg(tableoid::regclass::text ORDER BY id) FROM events"
-    assert shop.value(places) == ["events_2029_11", "events_2030_03"]
+    assert shop.value(places) == ["events_default", "events_2029_11", "events_2030_03"]
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_indexes_are_rebuilt_and_columns_are_named(release, databases):
     assert shop.sql('SELECT id FROM old WHERE "made at" IS NULL') == [(7,)]
     assert shop.sql("TABLE stored") == [(None,)]
     shop.sql("CREATE EXTENSION amcheck")
-    shop.sql("SELECT bt_index_check(indexrelid, true) FROM pg_index WHERE indrelid >= 16384")
+    shop.sql("SELECT bt_index_check(unnest(%s::regclass[]), true)", [[*rebuilt, "untouched"]])
 
 
 def test_a_constraint_that_an_old_key_would_break_stops_the_update(release, databases):
