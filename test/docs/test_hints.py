@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import wait_until
+from harness import code_blocks, wait_until
 from harness.fleet import status
 from harness.ledger import Client
 from psycopg.sql import SQL, Identifier
@@ -36,7 +36,7 @@ def sql_lines(hint):
 
 def paste(shop, line):
     """The person who pastes may have another search_path, and may be only the owner."""
-    user = "keeper" if line.startswith("DELETE") else "postgres"
+    user = "keeper" if "DELETE FROM" in line else "postgres"
     shop.psql(f"SET search_path = '';\n{line}", user=user)
     wait_until(lambda: status(shop).state == "ready")
 
@@ -96,6 +96,19 @@ def test_the_warning_of_snowflake_advance_says_how_to_undo_it(shop, ledger):
         paste(shop, line)
         client.take()
     assert shop.value("SELECT count(*) FROM snowflake_state WHERE worker_id = -1") == 1
+
+
+@pytest.mark.parametrize("source", ["hint", "manual"])
+def test_removing_a_floor_keeps_the_layout_that_a_restore_brought(shop, source):
+    last_ms = shop.server.clock.now_ms() + HOUR * 1000
+    shop.sql("INSERT INTO snowflake_state VALUES (42, %s, 0, 0, true, 'twitter')", [last_ms])
+    if source == "hint":
+        paste(shop, sql_lines(refusal(shop, "SF001").hint)[0])
+    else:
+        _, remove = code_blocks("docs/errors.md", "SF001: a floor is ahead of the clock")
+        shop.psql(remove, user="keeper")
+    age = shop.value("SELECT now() - snowflake_timestamp(snowflake_nextval(), 'twitter')")
+    assert abs(age.total_seconds()) < 60
 
 
 def test_a_suggested_worker_id_is_unused_even_after_a_restart(shop):

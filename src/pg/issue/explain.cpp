@@ -88,7 +88,9 @@ Refusal behind_last_id(const core::Step &step, int32 worker_id, const Caller &ca
             Scope::worker};
 }
 
+// A floor's row may be all that a restored database knows of its layout, so the hint keeps that.
 Refusal behind_floor(const core::Step &step, int32 worker_id, const Caller &caller) {
+    const char *table = state_table_name(caller.function);
     const int64 tolerated_ms = step.now_ms + current_policy().tolerance_ms;
     const char *other_way = has_common_floor_above(caller.function, tolerated_ms)
                                 ? ""
@@ -97,12 +99,14 @@ Refusal behind_floor(const core::Step &step, int32 worker_id, const Caller &call
         errcode_clock_behind,
         "could not issue a snowflake ID because the clock is behind this database's last ID",
         describe_rollback(step, psprintf("a floor for worker %d in snowflake_state", worker_id)),
-        psprintf("Correct the clock, or wait: on_clock_rollback = continue does not pass such a "
-                 "floor. If the clock is right and no stored ID is that late, the database's "
-                 "owner can remove the floor:\n"
-                 "DELETE FROM %s WHERE worker_id IN (%d, %d) AND last_ts > %lld + lead_ms;%s",
-                 state_table_name(caller.function), worker_id, every_worker,
-                 static_cast<long long>(tolerated_ms), other_way),
+        psprintf(
+            "Correct the clock, or wait: on_clock_rollback = continue does not pass such a "
+            "floor. If the clock is right and no stored ID is that late, the database's "
+            "owner can remove the floor:\n"
+            "WITH floors AS (DELETE FROM %s WHERE worker_id IN (%d, %d) AND last_ts > %lld + "
+            "lead_ms RETURNING *) INSERT INTO %s (worker_id, last_ts, layout_recorded, layout) "
+            "SELECT worker_id, 0, true, layout FROM floors WHERE layout_recorded;%s",
+            table, worker_id, every_worker, static_cast<long long>(tolerated_ms), table, other_way),
         Scope::database};
 }
 
