@@ -179,7 +179,9 @@ void Ownership::accept() {
     const auto stands_for_garble = [](const Note &note) {
         return covers(note.ids, {0, INT32_MAX});
     };
-    count_ -= std::ranges::remove_if(notes(), stands_for_garble).size();
+    const std::span<Note> all = notes();
+    count_ = static_cast<size_t>(std::remove_if(all.begin(), all.end(), stands_for_garble) -
+                                 all.begin());
     for (Note &note : notes())
         note = {note.ids, ours_.place.inode, ours_.place.birth_ns};
     changed_ = true;

@@ -179,7 +179,7 @@ void add_setting([[maybe_unused]] const char *name, const Define &define) {
         static config_generic nameless{};
         nameless.name = "";
         const int count = GetNumConfigOptions();
-        auto **real = static_cast<config_generic **>(palloc(count * sizeof(config_generic *)));
+        auto **real = static_cast<config_generic **>(palloc(count * sizeof(void *)));
         std::copy_n(get_guc_variables(), count, real);
         std::fill_n(get_guc_variables(), count, &nameless);
         PG_TRY();
