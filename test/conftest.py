@@ -33,9 +33,13 @@ def installation():
     return default_installation()
 
 
-@pytest.fixture(scope="session", params=RELEASES, ids=lambda release: release.version)
+@pytest.fixture(
+    scope="session",
+    params=[*(pytest.param(old, marks=pytest.mark.slow) for old in RELEASES[:-1]), RELEASES[-1]],
+    ids=lambda release: release.version,
+)
 def release(request):
-    """Runs the test once for each release."""
+    """Runs the test once for each release. make test has time to build only the latest."""
     return request.param
 
 

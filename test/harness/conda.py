@@ -16,9 +16,9 @@ POSTGRESQL_VERSIONS = (14, 15, 16, 17, 18)
 
 
 def conda_environment(name: str, *packages: str) -> Path:
-    """The prefix of an environment that is made once. Without micromamba, skips the test."""
+    """The prefix of an environment that is made once. Without micromamba, the test fails."""
     if shutil.which("micromamba") is None:
-        pytest.skip(f"micromamba is not on the PATH, so there is no {packages[0]} to test with")
+        pytest.fail(f"micromamba is not on the PATH, so there is no {packages[0]} to test with")
 
     def create(prefix: Path) -> None:
         # All environments share one package cache.

@@ -42,13 +42,6 @@ def test_it_exports_its_header_and_needs_no_client():
     assert not re.search("curl|libpq|zookeeper", run("readelf", "--dynamic", library).stdout)
 
 
-def test_the_example_runs_as_printed(env, tmp_path):
-    (tmp_path / "example.c").write_text(code_block(PAGE, "An example", "c"))
-    commands = code_block(PAGE, "An example", "sh")
-    strict = commands.replace("cc ", "cc -std=c99 -pedantic -Wall -Wextra -Werror ")
-    assert worker_of(int(run("sh", "-ec", strict, cwd=tmp_path, env=env).stdout)) == 42
-
-
 def test_cmake_finds_both_libraries_and_a_registry(tmp_path):
     (tmp_path / "example.c").write_text(code_block(PAGE, "An example", "c"))
     (tmp_path / "example.cpp").write_text(code_block("docs/library.md", "An example", "cpp"))

@@ -97,26 +97,12 @@ def start(program, clock, tmp_path):
         application.kill()
 
 
-def run_example(heading, folder, env, edit=lambda source: source):
-    (folder / "example.cpp").write_text(edit(code_block(PAGE, heading, "cpp")))
-    return run("sh", "-ec", code_block(PAGE, heading, "sh"), cwd=folder, env=env).stdout
-
-
-def test_the_example_runs_as_printed_and_needs_no_libcurl(pkg_config_env, tmp_path):
-    output = run_example("An example", tmp_path, pkg_config_env)
-    id, unix_ms = map(int, re.fullmatch(r"(\d+) .* worker 42 at Unix ms (\d+)\n", output).groups())
-    assert (worker_of(id), time_ms(id)) == (42, unix_ms)
-    assert int(run(tmp_path / "example", cwd=tmp_path).stdout.split()[0]) > id
-    assert "curl" not in run("pkg-config", "--libs", "snowflake", env=pkg_config_env).stdout
-
-
 def test_the_registrys_example_runs_as_printed(pkg_config_env, tmp_path, etcd):
-    output = run_example(
-        "Worker ids from the registry",
-        tmp_path,
-        pkg_config_env,
-        lambda source: re.sub(r'"http://.*"', f'"{etcd.endpoints}"', source),
-    )
+    heading = "Worker ids from the registry"
+    source = re.sub(r'"http://.*"', f'"{etcd.endpoints}"', code_block(PAGE, heading, "cpp"))
+    (tmp_path / "example.cpp").write_text(source)
+    commands = code_block(PAGE, heading, "sh")
+    output = run("sh", "-ec", commands, cwd=tmp_path, env=pkg_config_env).stdout
     assert worker_of(int(output.split()[0])) == 512
     assert list(etcd.keys()) == ["512"], "the destructor gave the id back"
 

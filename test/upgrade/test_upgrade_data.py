@@ -9,7 +9,6 @@ from harness.ledger import INSERT, Ledger
 from steps import HOUR, refusal, state_file
 from upgrading import NEW_VERSION, UPDATE, update, version_of
 
-pytestmark = pytest.mark.slow
 
 SETTINGS = {"snowflake.worker_id": 42, "snowflake.safety_margin": "100ms"}
 
@@ -118,6 +117,7 @@ def test_its_data_directory_works(upgraded, relics):
     assert_it_works(upgraded, relics)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", ["the file", "the table"])
 def test_its_last_ts_refuses_a_clock_that_is_behind(upgraded, store):
     upgraded.server.stop()
@@ -133,10 +133,12 @@ def test_its_last_ts_refuses_a_clock_that_is_behind(upgraded, store):
     Ledger.of_copy(upgraded).take(upgraded)
 
 
+@pytest.mark.slow
 def test_its_recorded_layout_refuses_another(upgraded):
     refusal(upgraded, "SF004", "SET snowflake.layout = twitter; SELECT snowflake_nextval()")
 
 
+@pytest.mark.slow
 def test_its_dump_restores_with_its_floor(new_server, relics):
     shop = new_server(SETTINGS).create_database(worker_id=None, extension=False)
     shop.server.clock.set(-HOUR)
@@ -147,6 +149,7 @@ def test_its_dump_restores_with_its_floor(new_server, relics):
     assert_it_works(shop, relics)
 
 
+@pytest.mark.slow
 def test_its_binary_copy_of_layouts_reads_and_is_written_alike(db, relics):
     db.sql("CREATE TABLE layouts (name text, layout snowflake_layout)")
     with db.connect() as connection:
