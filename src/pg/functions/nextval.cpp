@@ -47,6 +47,7 @@ void process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
 // The layout of a call, once this backend has heard of all that bears on it.
 const core::Layout &prepare(FunctionCallInfo fcinfo, int layout_position) {
     prepare_to_issue();
+    note_state_table_beside(fcinfo->flinfo->fn_oid);
     const core::Layout &layout = layout_argument(fcinfo, layout_position);
     warn_of_layout_end(layout);
     return layout;

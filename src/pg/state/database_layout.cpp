@@ -2,6 +2,7 @@
 
 #include "pg/base/internal_schema.hpp"
 #include "pg/state/state_rows.hpp"
+#include "pg/state/state_table.hpp"
 
 #include <utility>
 
@@ -43,15 +44,18 @@ void forget(Datum /*argument*/, Oid table) {
     }
 }
 
-// Null if the table is missing, as it is for a while during pg_upgrade.
-Relation open_table(bool wait) {
+void watch(Oid table) {
     static bool is_watching = false;
     if (!std::exchange(is_watching, true))
         CacheRegisterRelcacheCallback(forget, 0);
+    recorded.table = table;
+}
 
-    const Oid table = OidIsValid(recorded.table)
-                          ? recorded.table
-                          : get_relname_relid("snowflake_state", extension_schema());
+// Null if the table is missing, as it is for a while during pg_upgrade.
+Relation open_table(bool wait) {
+    if (!OidIsValid(recorded.table))
+        watch(get_relname_relid("snowflake_state", extension_schema()));
+    const Oid table = recorded.table;
     if (!OidIsValid(table) || (!wait && !ConditionalLockRelationOid(table, AccessShareLock)))
         return nullptr;
     return try_table_open(table, wait ? AccessShareLock : NoLock);
@@ -90,6 +94,11 @@ const core::Layout &read_recorded_layout(bool wait) {
     if (recorded.count == 1)
         cached_recorded_layout = &one;
     return one;
+}
+
+void note_state_table_beside(Oid function) {
+    if (!OidIsValid(recorded.table))
+        watch(state_table_id(function));
 }
 
 bool records_other_layout(const core::Layout &layout) {

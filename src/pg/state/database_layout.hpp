@@ -25,6 +25,9 @@ inline const core::Layout &database_layout(bool wait = true) {
     return cached_recorded_layout != nullptr ? *cached_recorded_layout : read_recorded_layout(wait);
 }
 
+// Spares a connection's first ID the search for the extension. `function` is a documented one.
+void note_state_table_beside(Oid function);
+
 // A strict function's optional last argument.
 inline const core::Layout &layout_argument(FunctionCallInfo fcinfo, int position) {
     return PG_NARGS() > position ? datum_to_layout(PG_GETARG_DATUM(position)) : database_layout();
