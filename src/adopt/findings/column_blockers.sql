@@ -50,7 +50,7 @@ LANGUAGE sql STABLE AS $$
         format('Its table takes its columns from the type %s.', t.reloftype::regtype),
         format('Part them: ALTER TABLE %s NOT OF;', n.rel)
     FROM narrow n JOIN pg_class t ON t.oid = n.rel
-    WHERE t.reloftype <> 0
+    WHERE t.reloftype <> 0;
 $$;
 
 -- Columns that store whole rows of a widened table, which keeps that table from changing.

@@ -42,10 +42,10 @@ LANGUAGE sql AS $$
     FROM highest h WHERE h.error_code NOT LIKE '22%';
 $$;
 
--- A sentence on the layout that a column's IDs seem to have, if it is another.
--- Any large number is a valid ID in most layouts. So the highest ID is read in each, and its time
--- is compared with the row's timestamps and with the present. Without a match, all that remains is
--- a list of guesses: the layouts that date it between Twitter's first ID and now.
+-- A sentence on the layout that a column's IDs seem to have, if it is another. Any large number is
+-- a valid ID in most layouts. So the highest ID is read in each, and its time is compared with the
+-- row's timestamps and with the present. Without a match, all that remains is a list of guesses:
+-- the layouts that date it between Twitter's first ID and now.
 CREATE FUNCTION snowflake_internal.other_layout_remark(
     rel regclass, col name, layout snowflake_layout, proof_only boolean)
 RETURNS text

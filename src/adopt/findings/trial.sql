@@ -31,18 +31,21 @@ EXCEPTION
 END
 $$;
 
--- A query for one row of a table as it will be, all NULL but for one column.
+-- A query for one row of a table as it will be, all NULL but for one column. It is called for each
+-- trial, so it is in PL/pgSQL, which keeps its plan.
 CREATE FUNCTION snowflake_internal.stand_in_query(
-    tbl regclass, cols snowflake_internal.id_column[], num smallint DEFAULT 0,
+    tbl regclass, cols snowflake_internal.id_column[], filled smallint DEFAULT 0,
     value bigint DEFAULT NULL)
 RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT 'SELECT ' || string_agg(
-        format('%L::%s AS %I', CASE a.attnum WHEN stand_in_query.num THEN value END,
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN 'SELECT ' || string_agg(
+        format('%L::%s AS %I', CASE a.attnum WHEN filled THEN value END,
                coalesce(c.wide_type, nullif(t.typbasetype, 0)::regtype, t.oid::regtype), a.attname),
         ', ' ORDER BY a.attnum)
     FROM pg_attribute a
     JOIN pg_type t ON t.oid = a.atttypid
     LEFT JOIN unnest(cols) c ON c.rel = a.attrelid AND c.num = a.attnum
     WHERE a.attrelid = tbl AND a.attnum > 0;
+END
 $$;

@@ -64,32 +64,34 @@ LANGUAGE sql AS $body$
                 stand_in_query(host, cols), c.relname))
         END) query,
         trial(format('WITH unread AS (%s) SELECT 1', query),
-                             CASE WHEN is_view THEN path ELSE 'pg_catalog, pg_temp' END) t
+            CASE WHEN is_view THEN path ELSE 'pg_catalog, pg_temp' END) t
     WHERE c.oid = host AND (t.error_code IN ('42883', '42725', '42804')
         -- A whole row of a widened stand-in cannot be cast to the table's type as it is now.
         OR t.error_code = '42846' AND query !~ $$\.\*$$);
 $body$;
 
--- A query that holds the given views, on stand-ins for the given tables.
--- Under this search path a view's text names its tables without their schemas, so that common
--- table expressions of the same names can take their places.
+-- A query that holds the given views, on stand-ins for the given tables. Under this search path a
+-- view's text names its tables without their schemas, so that common table expressions of the same
+-- names can take their places.
 CREATE FUNCTION snowflake_internal.view_trial_query(
     sources regclass[], cols snowflake_internal.id_column[], path text)
 RETURNS text
 LANGUAGE sql AS $$
     SELECT format('WITH %s SELECT', string_agg(
-        format('%I AS (%s)', c.relname, CASE WHEN c.relkind IN ('v', 'm')
-            THEN rtrim(s.definition, ';') ELSE stand_in_query(s.rel, cols) END),
-        ', ' ORDER BY s.place))
-    FROM texts_on_path(sources, path) s JOIN pg_class c ON c.oid = s.rel;
+        format('%I AS (%s)', (SELECT c.relname FROM pg_class c WHERE c.oid = s.rel),
+            coalesce(rtrim(s.definition, ';'), stand_in_query(s.rel, cols))),
+        ', ' ORDER BY s.ordinality))
+    FROM texts_on_path(sources, path) WITH ORDINALITY s;
 $$;
 
 -- The relations that can be named without a schema on a search path, with each view's text there.
+-- Other roles can write to that path, so no name here is left to it.
 CREATE FUNCTION snowflake_internal.texts_on_path(rels oid[], path text)
-RETURNS TABLE (rel oid, place bigint, definition text)
-LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT pg_catalog.set_config('search_path', path, true);
-    SELECT r.rel, r.place, pg_catalog.pg_get_viewdef(r.rel)
-    FROM pg_catalog.unnest(rels) WITH ORDINALITY r (rel, place)
-    WHERE pg_catalog.pg_table_is_visible(r.rel);
+RETURNS TABLE (rel oid, definition text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', path, true);
+    RETURN QUERY SELECT r, pg_catalog.pg_get_viewdef(r) FROM pg_catalog.unnest(rels) r
+        WHERE pg_catalog.pg_table_is_visible(r);
+END
 $$;

@@ -16,8 +16,8 @@ AS $$
     WHERE coalesce(t.answer, t.error_message) IS NOT NULL;
 $$;
 
--- A query for one value of a column that bigint cannot hold as it is.
--- Each value must come back the same from bigint, so that no two become one.
+-- A query for one value of a column that bigint cannot hold as it is. Each value must come back the
+-- same from bigint, so that no two become one.
 CREATE FUNCTION snowflake_internal.misfit_query(c snowflake_internal.id_column) RETURNS text
 LANGUAGE sql STABLE AS $body$
     SELECT format('SELECT v::text FROM (SELECT %s FROM %s %s) held (v) WHERE NOT (%s) LIMIT 1',

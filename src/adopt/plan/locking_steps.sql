@@ -19,8 +19,8 @@ BEGIN
     -- that the view already has changes nothing, and locks the view alone.
     RETURN QUERY
         SELECT 'lock'::step_action, d.label, 'Lock it. This statement changes nothing else.',
-            format('ALTER %s %s SET SCHEMA %s;', upper(d.kind), d.identity,
-                d.schema::regnamespace), NULL::bigint
+            format('ALTER %s %s SET SCHEMA %s;', upper(d.kind), d.identity, d.schema::regnamespace),
+            NULL::bigint
         FROM unnest(remade) WITH ORDINALITY d
         WHERE d.kind IN ('view', 'materialized view') AND d.schema <> pg_my_temp_schema()
         ORDER BY d.ordinality DESC;
@@ -41,13 +41,12 @@ BEGIN
     RETURN QUERY
         SELECT 'default'::step_action, c.label,
             concat('Set the default', ', which was ' || c.old_default, '.'),
-            format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', c.rel, c.name,
-                c.new_default), NULL::bigint
+            format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', c.rel, c.name, c.new_default),
+            NULL::bigint
         FROM unnest(cols) c WHERE c.gets_default AND c.is_root ORDER BY 2;
     RETURN QUERY
         SELECT 'drop'::step_action, format('sequence %s', s.seq),
-            'Drop it, as nothing else uses it.',
-            format('DROP SEQUENCE %s;', s.seq), NULL::bigint
+            'Drop it, as nothing else uses it.', format('DROP SEQUENCE %s;', s.seq), NULL::bigint
         FROM unnest(seqs) s WHERE NOT s.is_identity AND s.users = '{}' ORDER BY 2;
 
     RETURN QUERY
@@ -64,8 +63,7 @@ BEGIN
     -- Analyzing a partitioned table takes in its partitions.
     RETURN QUERY
         SELECT DISTINCT 'analyze'::step_action, format('table %s', c.rel),
-            'Gather statistics again.',
-            format('ANALYZE %s;', c.rel), NULL::bigint
+            'Gather statistics again.', format('ANALYZE %s;', c.rel), NULL::bigint
         FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
         WHERE c.wide_type IS NOT NULL AND t.relkind IN ('r', 'p') AND NOT t.relispartition
         ORDER BY 2;

@@ -78,7 +78,8 @@ LANGUAGE sql STABLE AS $$
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.rel, k.num)
         LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (k.rel, k.num)
         CROSS JOIN read_default(d.adbin) old
-        CROSS JOIN coalesce(lower(wanted_function::text), old.id_function, 'snowflake_nextval') function
+        CROSS JOIN coalesce(
+            lower(wanted_function::text), old.id_function, 'snowflake_nextval') function
         CROSS JOIN coalesce(old.layout_sql, quote_literal(wanted_layout::text)) argument
         UNION ALL
         SELECT i.inhrelid, k.name, false, k.is_new, k.sql, k.keeps_layout, k.layout

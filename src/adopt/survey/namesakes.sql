@@ -126,8 +126,8 @@ LANGUAGE sql IMMUTABLE STRICT AS $body$
         '[^[:alnum:]]+'), '');
 $body$;
 
--- What an English plural may come from.
--- Guesses that are no words do no harm, since no column has such a name.
+-- What an English plural may come from. Guesses that are no words do no harm, since no column has
+-- such a name.
 CREATE FUNCTION snowflake_internal.singulars(plural text) RETURNS SETOF text
 LANGUAGE sql IMMUTABLE STRICT ROWS 2 AS $$
     SELECT left(plural, -length(rule.ending)) || rule.singular
