@@ -57,7 +57,7 @@ class Adoption {
 public:
     Adoption(const Address &address, const AdoptOptions &options)
         : connection_(address), options_(options) {
-        connection_.extension_schema();
+        connection_.extension_schema(); // fails unless the extension has our version
         connection_.run(safe_path);
         connection_.run(common_settings);
         if (is_online()) {
@@ -71,6 +71,8 @@ public:
             shut_out_other_runs();
         const Plan plan = make_plan(false);
         if (options_.dry_run) {
+            if (!plan.steps.empty())
+                print_pace();
             std::cout << plan;
         } else {
             for (const Finding &finding : plan.findings)
@@ -92,6 +94,19 @@ public:
 
 private:
     bool is_online() const { return options_.online || options_.abort; }
+
+    void print_pace() const {
+        if (is_online() || options_.lock_timeout_ms)
+            std::cout << "It waits at most "
+                      << options_.lock_timeout_ms.value_or(online_lock_timeout_ms)
+                      << " ms for a lock.\n";
+        if (options_.online && !options_.abort) {
+            std::cout << "It fills rows in batches of " << options_.batch_ms << " ms.\n";
+            if (options_.max_lag_bytes > 0)
+                std::cout << "It pauses while a standby lags by over " << options_.max_lag_bytes
+                          << " bytes.\n";
+        }
+    }
 
     // An online run never waits until a client looks for a deadlock, and is chosen to fail.
     void check_lock_timeout() {

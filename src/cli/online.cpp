@@ -13,7 +13,6 @@ using namespace std::chrono_literals;
 
 constexpr auto time_between_looks = 250ms;
 constexpr auto longest_pause = 100ms;
-constexpr int usual_lock_timeout_ms = 100;
 constexpr int tries_before_splitting = 10;
 
 bool is_lock_conflict(const ServerError &error) {
@@ -98,7 +97,7 @@ void OnlineRun::require_current(std::span<const Step> left) {
 void OnlineRun::run_briefly(const Step &step, bool may_split, const std::function<void()> &check) {
     const std::string command =
         "SET LOCAL lock_timeout = " +
-        std::to_string(options_.lock_timeout_ms.value_or(usual_lock_timeout_ms)) + "; " +
+        std::to_string(options_.lock_timeout_ms.value_or(online_lock_timeout_ms)) + "; " +
         step.command;
     check();
     for (int unlucky_tries = 0;;) {

@@ -15,6 +15,9 @@
 
 namespace snowflake::cli {
 
+// Unless --lock-timeout is given.
+inline constexpr int online_lock_timeout_ms = 100;
+
 // A swap of many tables at once has failed again and again to get all of their locks.
 struct TooManyLocks : std::exception {};
 

@@ -90,6 +90,13 @@ def test_a_value_that_could_have_no_effect_is_refused(db, arguments):
     assert result.returncode == 2 and arguments[0].replace("--online", "--lock") in result.stderr
 
 
+def test_a_dry_run_shows_the_pace_that_the_options_set(db):
+    db.sql("CREATE TABLE t (id serial PRIMARY KEY)")
+    assert "at most 7 ms" in adopt(db, "--dry-run", "--lock-timeout=7").stdout
+    online = adopt(db, "--dry-run", "--online", "--batch-time=9", "--max-lag=2kB").stdout
+    assert "at most 100 ms" in online and "of 9 ms" in online and "2048 bytes" in online
+
+
 def test_the_locking_run_lets_clients_by_after_its_lock_timeout(db):
     db.sql("CREATE TABLE t (id serial PRIMARY KEY)")
     with db.connect() as reader, ExitStack() as reading:
