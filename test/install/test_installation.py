@@ -164,6 +164,8 @@ def test_the_libraries_export_only_what_postgresql_calls(db, installation):
 
     in_c = f"SELECT prosrc FROM ({FUNCTIONS}) p WHERE probin IS NOT NULL"
     called = {name for (name,) in db.sql(in_c)}
+    for script in CHECKOUT.glob("src/sql/upgrade/**/*.sql"):
+        called |= set(re.findall(r"'MODULE_PATHNAME', '(\w+)'", script.read_text()))
     called |= {f"pg_finfo_{name}" for name in called}
     assert exports("snowflake.so") == called | {
         "Pg_magic_func",
