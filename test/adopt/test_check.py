@@ -71,17 +71,10 @@ def test_functions_that_no_longer_resolve(session):
     session.execute(BROKEN)
     found = check(session)
     assert {name: row.kind for name, row in found.items()} == {
-        f"function public.{name}()": "blocker" for name in ("g", "in_sql", "listed", "numbered")
+        f"function public.{name}()": "blocker"
+        for name in ("g", "in_sql", "listed", "numbered", "truth")
     }
     assert "function bump(bigint) does not exist" in found["function public.g()"].detail
-
-
-def test_plpgsql_check_is_asked_where_it_is_installed(session):
-    session.execute(f"{BROKEN} CREATE SCHEMA tools; CREATE EXTENSION plpgsql_check SCHEMA tools")
-    found = check(session)
-    assert set(found) == {
-        f"function public.{name}()" for name in ("g", "in_sql", "listed", "numbered", "truth")
-    }
     assert "cannot cast type bigint to boolean" in found["function public.truth()"].detail
 
 

@@ -5,11 +5,9 @@
 extern "C" {
 #include "access/transam.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_type.h"
 #include "parser/parse_func.h"
 #include "parser/parse_oper.h"
-#include "utils/builtins.h"
-#include "utils/lsyscache.h"
+#include "utils/fmgroids.h"
 #include "utils/syscache.h"
 }
 
@@ -23,38 +21,14 @@ bool is_operator(const Call &call) {
            IsA(call.node, ScalarArrayOpExpr);
 }
 
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-    return std::ranges::find(names, name) != names.end();
-}
-
-const Const *literal(Node *argument) {
-    Node *bare = argument != nullptr ? strip_implicit_coercions(argument) : nullptr;
-    return bare != nullptr && IsA(bare, Const) ? castNode(Const, bare) : nullptr;
-}
-
-std::optional<int32> integer_literal(Node *argument) {
-    const Const *value = literal(argument);
-    if (value == nullptr || value->constisnull || value->consttype != INT4OID)
-        return std::nullopt;
-    return DatumGetInt32(value->constvalue);
-}
-
-std::string_view text_literal(Node *argument) {
-    const Const *value = literal(argument);
-    if (value == nullptr || value->constisnull)
-        return {};
-    if (value->consttype == UNKNOWNOID)
-        return DatumGetCString(value->constvalue);
-    return value->consttype == TEXTOID ? TextDatumGetCString(value->constvalue) : "";
-}
-
 // Resolving: would the call still find a function, if an argument were bigint?
 
 Oid type_as_written(const Call &call, Node *argument) {
     if (IsA(argument, NamedArgExpr))
-        argument = reinterpret_cast<Node *>(castNode(NamedArgExpr, argument)->arg);
-    const Oid type = exprType(strip_implicit_coercions(argument));
-    const bool is_string = literal(argument) != nullptr && type != INT4OID && type != INT8OID &&
+        argument = as_node(castNode(NamedArgExpr, argument)->arg);
+    const Node *bare = strip_implicit_coercions(argument);
+    const Oid type = exprType(bare);
+    const bool is_string = IsA(bare, Const) && type != INT4OID && type != INT8OID &&
                            type != NUMERICOID && type != BOOLOID;
     return is_string && !call.stored ? UNKNOWNOID : type;
 }
@@ -152,9 +126,7 @@ Value call_users_function(Flow &flow, const Call &call, Oid function) {
     for (int i = 0; i < call.arguments.size(); i++) {
         Place *input = signature.inputs.at(i);
         if (Node *argument = call.arguments.at(i); IsA(argument, NamedArgExpr))
-            for (Place *each : signature.inputs)
-                if (strcmp(each->name, castNode(NamedArgExpr, argument)->name) == 0)
-                    input = each;
+            input = named(signature.inputs, castNode(NamedArgExpr, argument)->name);
         if (input != nullptr)
             flow.store(*call.values.at(i), input, call.values.at(i)->typed_by);
     }
@@ -176,33 +148,43 @@ Value any_of(const Call &call, int count = FUNC_MAX_ARGS) {
     return result;
 }
 
-Value joined_text(const Call &call, std::string_view name) {
+Value joined_text(const Call &call, const char *name) {
     Value result = any_of(call);
     result.typed_by = {};
-    if (name != "format")
-        for (Node *argument : call.arguments)
-            result.padding += static_cast<int>(text_literal(argument).size());
+    for (const Value *argument : call.values)
+        if (argument->literal != nullptr && !is_among(name, {"format"}))
+            result.padding += static_cast<int>(strlen(argument->literal));
     return result;
 }
 
-// How many characters a function keeps of its first argument, if that is a known number.
-std::optional<int32> characters_kept(const Call &call, std::string_view name) {
-    if (is_among(name, {"lpad", "rpad", "left", "right"}))
-        return integer_literal(call.arguments.at(1));
-    if (is_among(name, {"substr", "substring"}))
-        return integer_literal(call.arguments.at(2));
-    const std::string_view pattern = name == "to_char" ? text_literal(call.arguments.at(1)) : "";
-    if (pattern.empty())
-        return std::nullopt;
-    return std::ranges::count_if(pattern, [](char c) { return c == '0' || c == '9'; });
+// How many characters a function keeps of its first argument, or 0 if that is not known.
+int characters_kept(const Call &call, const char *name) {
+    const Value *limit = call.values.at(is_among(name, {"substr", "substring"}) ? 2 : 1);
+    if (limit == nullptr || limit->literal == nullptr)
+        return 0;
+    if (is_among(name, {"to_char"}))
+        return static_cast<int>(std::ranges::count_if(std::string_view(limit->literal),
+                                                      [](char c) { return c == '0' || c == '9'; }));
+    const bool cuts = is_among(name, {"lpad", "rpad", "left", "right", "substr", "substring"});
+    return cuts && limit->type == INT4OID ? atoi(limit->literal) : 0;
 }
 
-Value call_builtin(Flow &flow, const Call &call, std::string_view name) {
+// What pg_get_serial_sequence is asked about, currval is too.
+Value ask_sequence(Flow &flow, const Call &call) {
+    const char *name = call.values.empty() ? "lastval" : call.values.at(0)->literal;
+    if (name != nullptr)
+        flow.note({.kind = Hazard::Kind::asks, .what = name});
+    else
+        flow.site->is_vague = true;
+    return {.literal = call.id == F_PG_GET_SERIAL_SEQUENCE ? name : nullptr};
+}
+
+Value call_builtin(Flow &flow, const Call &call, const char *name) {
     const Value &first = *call.values.at(0);
-    if (const std::optional<int32> kept = characters_kept(call, name);
-        kept && *kept > 0 && *kept < id_digits + first.padding) {
+    if (const int kept = characters_kept(call, name);
+        kept > 0 && kept < id_digits + first.padding) {
         flow.note({.kind = Hazard::Kind::cut,
-                   .what = psprintf("%s keeps only %d", name.data(), *kept),
+                   .what = psprintf("%s keeps only %d", name, kept),
                    .when = first.sources});
         return {};
     }
@@ -217,7 +199,7 @@ Value call_builtin(Flow &flow, const Call &call, std::string_view name) {
     return {};
 }
 
-Value apply_operator(Flow &flow, const Call &call, std::string_view name) {
+Value apply_operator(Flow &flow, const Call &call, const char *name) {
     const Value &left = *call.values.at(0);
     const Value &right = *call.values.at(call.values.size() - 1);
     const bool equal = is_among(name, {"=", "<>", "@>", "<@", "&&"});
@@ -226,18 +208,16 @@ Value apply_operator(Flow &flow, const Call &call, std::string_view name) {
         flow.match(right, left, equal);
         return IsA(call.node, NullIfExpr) ? left : Value{};
     }
-    if (name == "||")
+    if (is_among(name, {"||"}))
         return type_is_array(exprType(call.node)) ? any_of(call) : joined_text(call, name);
 
     // A remainder is small, but its type follows the key's all the same.
     Value result = any_of(call);
     result.computed = true;
-    const bool still_large = is_among(name, {"+", "-", "*", "|", "#", "<<"}) ||
-                             (name == "/" && integer_literal(call.arguments.at(1)));
-    if (!still_large)
-        result.sources = {};
-    else if (name == "/")
+    if (is_among(name, {"/"}) && right.literal != nullptr)
         result.sources = left.sources;
+    else if (!is_among(name, {"+", "-", "*", "|", "#", "<<"}))
+        result.sources = {};
     return result;
 }
 
@@ -250,6 +230,8 @@ Value read_call(Flow &flow, const Call &call) {
     const Oid id = check_resolution(flow, call, name);
     if (is_operator(call))
         return apply_operator(flow, call, name);
+    if (id == F_LASTVAL || id == F_CURRVAL || id == F_PG_GET_SERIAL_SEQUENCE)
+        return ask_sequence(flow, call);
     if (id >= FirstNormalObjectId)
         return call_users_function(flow, call, id);
     return call.values.empty() ? Value{} : call_builtin(flow, call, name);

@@ -2,16 +2,24 @@
 #include "adopt/trace/calls.hpp"
 #include "adopt/trace/queries.hpp"
 
-extern "C" {
-#include "catalog/pg_type.h"
-}
-
 namespace snowflake::pg::trace {
 namespace {
 
-template <typename T>
-Node *as_node(T *node) {
-    return reinterpret_cast<Node *>(node);
+const char *text_of(const Const &literal) {
+    if (literal.constisnull)
+        return nullptr;
+    switch (literal.consttype) {
+    case UNKNOWNOID:
+        return DatumGetCString(literal.constvalue);
+    case TEXTOID:
+        return TextDatumGetCString(literal.constvalue);
+    case INT4OID:
+        return psprintf("%d", DatumGetInt32(literal.constvalue));
+    case REGCLASSOID:
+        return get_rel_name(DatumGetObjectId(literal.constvalue));
+    default:
+        return nullptr;
+    }
 }
 
 } // namespace
@@ -38,7 +46,7 @@ Value Scope::read(Node *expression) {
 Value Scope::read_node(Node *node) {
     switch (nodeTag(node)) {
     case T_Const:
-        return {.constant = true};
+        return {.literal = text_of(*castNode(Const, node)), .constant = true};
     case T_Var:
         return read_column(*castNode(Var, node));
     case T_Param:
@@ -69,8 +77,8 @@ Value Scope::read_node(Node *node) {
         return read_any_of(castNode(ArrayExpr, node)->elements);
     case T_MinMaxExpr: {
         const ListOf<Node> arguments{castNode(MinMaxExpr, node)->args};
-        if (arguments.size() == 1 && !_stored) // see mark_casts() in statements.cpp
-            return read_conversion(node, arguments.at(0), true);
+        if (arguments.size() == 1 && !_stored) // see prepare() in statements.cpp
+            return read_conversion(node, arguments.at(0), COERCE_EXPLICIT_CAST);
         return read_any_of(arguments.list);
     }
     case T_CaseExpr: {
@@ -84,32 +92,19 @@ Value Scope::read_node(Node *node) {
         return value;
     }
 
-    case T_RelabelType: {
-        const RelabelType *cast = castNode(RelabelType, node);
-        return read_conversion(node, as_node(cast->arg),
-                               cast->relabelformat == COERCE_EXPLICIT_CAST && _stored);
-    }
-    case T_CoerceViaIO: {
-        const CoerceViaIO *cast = castNode(CoerceViaIO, node);
-        return read_conversion(node, as_node(cast->arg),
-                               cast->coerceformat == COERCE_EXPLICIT_CAST && _stored);
-    }
-    case T_ArrayCoerceExpr: {
-        const ArrayCoerceExpr *cast = castNode(ArrayCoerceExpr, node);
-        return read_conversion(node, as_node(cast->arg),
-                               cast->coerceformat == COERCE_EXPLICIT_CAST && _stored);
-    }
-    case T_CoerceToDomain: {
-        const CoerceToDomain *cast = castNode(CoerceToDomain, node);
-        return read_conversion(node, as_node(cast->arg),
-                               cast->coercionformat == COERCE_EXPLICIT_CAST && _stored);
-    }
+    case T_RelabelType:
+        return read_cast(node, &RelabelType::relabelformat);
+    case T_CoerceViaIO:
+        return read_cast(node, &CoerceViaIO::coerceformat);
+    case T_ArrayCoerceExpr:
+        return read_cast(node, &ArrayCoerceExpr::coerceformat);
+    case T_CoerceToDomain:
+        return read_cast(node, &CoerceToDomain::coercionformat);
 
     case T_FuncExpr: {
         const FuncExpr *call = castNode(FuncExpr, node);
         if (call->funcformat == COERCE_EXPLICIT_CAST || call->funcformat == COERCE_IMPLICIT_CAST)
-            return read_conversion(node, ListOf<Node>{call->args}.at(0),
-                                   call->funcformat == COERCE_EXPLICIT_CAST && _stored);
+            return read_conversion(node, ListOf<Node>{call->args}.at(0), call->funcformat);
         return read_call(node, call->funcid, call->args);
     }
     case T_WindowFunc: {
@@ -190,7 +185,10 @@ Value Scope::read_row(const RowExpr &row) {
 }
 
 // An implicit conversion is chosen anew when the types change. An explicit one stays.
-Value Scope::read_conversion(Node *conversion, Node *argument, bool is_explicit) {
+Value Scope::read_conversion(Node *conversion, Node *argument, CoercionForm form) {
+    // In a tree that we have prepared, the mark stands for the cast.
+    const bool is_explicit =
+        form == COERCE_EXPLICIT_CAST && (_stored || IsA(conversion, MinMaxExpr));
     Value value = read(argument);
     const Oid type = exprType(conversion);
     const int32 typmod = exprTypmod(conversion);

@@ -4,10 +4,9 @@ extern "C" {
 #include "access/htup_details.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
+#include "commands/defrem.h"
 #include "funcapi.h"
 #include "utils/catcache.h"
-#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 }
 
@@ -57,9 +56,11 @@ void find_wide_twins(const FormData_pg_proc &function, ListOf<Place> inputs) {
     CatCList *namesakes = SearchSysCacheList1(PROCNAMEARGSNSP, NameGetDatum(&function.proname));
     for (CatCTup *each : std::span(namesakes->members, namesakes->n_members)) {
         const auto *other = reinterpret_cast<Form_pg_proc>(GETSTRUCT(&each->tuple));
-        if (other->pronamespace == function.pronamespace && other->pronargs == inputs.size())
-            for (int i = 0; i < inputs.size(); i++)
-                inputs.at(i)->has_wide_twin |= scalar_type(other->proargtypes.values[i]) == INT8OID;
+        if (other->pronamespace != function.pronamespace || other->pronargs != inputs.size())
+            continue;
+        const Oid *type = other->proargtypes.values;
+        for (Place *input : inputs)
+            input->has_wide_twin |= scalar_type(*type++) == INT8OID;
     }
     ReleaseSysCacheList(namesakes);
 }
@@ -107,17 +108,10 @@ bool is_too_small(Oid type, int32 typmod, int padding) {
     return is_small_integer(scalar) || is_float(scalar) || scalar == OIDOID;
 }
 
-ListOf<Place> without_dropped(ListOf<Place> columns) {
-    ListOf<Place> live;
-    for (Place *column : columns)
-        if (OidIsValid(column->type))
-            live.add(column);
-    return live;
-}
-
 void Value::merge(const Value &other) {
     sources = joined(sources, other.sources);
     typed_by = joined(typed_by, other.typed_by);
+    literal = nullptr;
     fields = fields.empty() ? other.fields : fields;
     computed = computed || (other.computed && !other.sources.empty());
     constant = constant && other.constant;
@@ -175,13 +169,14 @@ const Signature &Flow::signature(Oid function) {
     if (found)
         return *made;
     Place *result = new_place({.kind = Place::Kind::result, .type = InvalidOid, .owner = function});
-    *made = {function, {}, {}, {}, result};
+    *made = {function, {}, {}, {}, result, false};
 
     HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
     if (tuple == nullptr)
         return *made;
     MemoryContext caller = MemoryContextSwitchTo(_memory);
     result->type = reinterpret_cast<Form_pg_proc>(GETSTRUCT(tuple))->prorettype;
+    made->has_small_integer = is_small_integer(result->type);
     Oid *types = nullptr;
     char **names = nullptr;
     char *modes = nullptr;
@@ -193,6 +188,7 @@ const Signature &Flow::signature(Oid function) {
             {.kind = Place::Kind::argument, .type = types[i], .name = name, .owner = function});
         const char mode = modes != nullptr ? modes[i] : PROARGMODE_IN;
         made->arguments.add(argument);
+        made->has_small_integer |= is_small_integer(types[i]);
         if (mode != PROARGMODE_OUT && mode != PROARGMODE_TABLE)
             made->inputs.add(argument);
         if (mode != PROARGMODE_IN && mode != PROARGMODE_VARIADIC)
@@ -211,6 +207,14 @@ void Flow::add_key(Oid relation, AttrNumber number, bool retyped) {
     _keys.add(key);
 }
 
+bool Flow::is_usual_sequence_name(const char *name) const {
+    for (const Place *key : _keys)
+        if (const char *table = get_rel_name(key->owner))
+            if (strcmp(name, makeObjectName(table, key->name, "seq")) == 0)
+                return true;
+    return false;
+}
+
 Value Flow::read(Place *place) {
     Value value{.type = place->type, .typmod = place->typmod, .name = place->name};
     // A column of text holds all sorts of things, so a key that goes into one is not followed out.
@@ -218,6 +222,8 @@ Value Flow::read(Place *place) {
         value.sources = ListOf<Place>::of(place);
     if (place->retyped_by != nullptr || place->follows_query)
         value.typed_by = value.sources;
+    for (Place *field : place->fields)
+        value.fields.add(allocate(read(field)));
     return value;
 }
 
@@ -243,6 +249,24 @@ void Flow::link_value(const Value &value, Place *to) {
 void Flow::follow(const Value &value, Place *place) {
     link_value(value, place);
     link(value.typed_by, &Place::gives_type_to, place);
+}
+
+Place *Flow::place_for(const Value &value) {
+    Place *place = new_place({.kind = Place::Kind::variable,
+                              .type = OidIsValid(value.type) ? value.type : UNKNOWNOID,
+                              .typmod = value.typmod,
+                              .name = value.name != nullptr ? value.name : "?column?",
+                              .follows_query = true});
+    follow(value, place);
+    return place;
+}
+
+void Flow::fill(Place *record, ListOf<Value> row) {
+    MemoryContext caller = MemoryContextSwitchTo(_memory);
+    record->fields = {};
+    for (const Value *value : row)
+        record->fields.add(place_for(*value));
+    MemoryContextSwitchTo(caller);
 }
 
 void Flow::store(const Value &value, Place *place, ListOf<Place> excused) {
@@ -277,7 +301,6 @@ void Flow::note(Hazard hazard) {
     hazard.what = hazard.what != nullptr ? pstrdup(hazard.what) : nullptr;
     hazard.when = hazard.when.copy();
     hazard.unless_retyped = hazard.unless_retyped.copy();
-    hazard.certain = hazard.certain && site.certain;
     hazard.site = site;
     _hazards.add(allocate(hazard));
     MemoryContextSwitchTo(caller);
@@ -290,6 +313,7 @@ void Flow::spread() {
 }
 
 std::optional<const Place *> Flow::judge(Hazard &hazard) {
+    hazard.certain = hazard.certain && !(hazard.site->is_shared && hazard.site->chooses);
     const Place *key = nullptr;
     switch (hazard.kind) {
     case Hazard::Kind::overflow:

@@ -25,6 +25,7 @@ struct Place {
     bool follows_query = false; // its type is that of whatever fills it, as in a view
     bool only_constants = false;
     bool has_wide_twin = false; // an overload of its function takes bigint here
+    ListOf<Place> fields{};     // of a record or a cursor, as it was last filled
 
     ListOf<Place> copied_to{};
     ListOf<Place> computed_into{};
@@ -43,10 +44,11 @@ struct Value {
     Oid type = InvalidOid;
     int32 typmod = -1;
     const char *name = nullptr;
-    ListOf<Place> sources{};  // it may be the content of one of these
-    ListOf<Place> typed_by{}; // it becomes bigint if one of these does
-    ListOf<Value> fields{};   // of a row that has no named type
-    bool computed = false;    // from the sources, and so perhaps not as large
+    const char *literal = nullptr; // the text of a string, an integer or a relation's name
+    ListOf<Place> sources{};       // it may be the content of one of these
+    ListOf<Place> typed_by{};      // it becomes bigint if one of these does
+    ListOf<Value> fields{};        // of a row that has no named type
+    bool computed = false;         // from the sources, and so perhaps not as large
     bool constant = false;
     int padding = 0; // the characters that are joined to the source
 
@@ -58,8 +60,10 @@ struct Value {
 struct Site {
     const char *object;
     Oid function;
-    Oid host;     // the relation that it is, or is on
-    bool certain; // it does not choose what to do by the trigger's table
+    Oid host;              // the relation that it is, or is on
+    bool is_shared;        // it is a trigger function of several tables
+    bool chooses = false;  // it looks at the trigger's table, so a statement may be for another
+    bool is_vague = false; // it has code, or a sequence's name, that is not known until it runs
 };
 
 struct Hazard {
@@ -70,6 +74,7 @@ struct Hazard {
         call,     // no function or operator takes the key as bigint
         result,   // a row no longer has the types that its function returns
         assigned, // a trigger assigns to `place`
+        asks,     // it asks for the number or the sequence of something that `what` names
         unread,   // the statement in `what` could not be analyzed
         broken,   // it fails already, with the message in `what`
     };
@@ -80,7 +85,7 @@ struct Hazard {
     ListOf<Place> when{};           // the key, or for calls and results its type, gets to one
     ListOf<Place> unless_retyped{}; // and none of these becomes bigint
     bool certain = true;
-    Site site{};
+    const Site *site = nullptr;
 };
 
 // A function or procedure of the user's.
@@ -88,11 +93,12 @@ struct Signature {
     Oid id;
     ListOf<Place> arguments, inputs, outputs;
     Place *result;
+    bool has_small_integer;
 };
 
 class Flow {
 public:
-    Site site{}; // the code that is being read
+    Site *site = nullptr; // the code that is being read
 
     // All that it keeps is in the current memory context.
     Flow();
@@ -104,12 +110,17 @@ public:
     const Signature &signature(Oid function);
 
     void add_key(Oid relation, AttrNumber number, bool retyped);
+    // Whether serial would give this name to the sequence of some key.
+    bool is_usual_sequence_name(const char *name) const;
 
     static Value read(Place *place);
     ListOf<Value> fields_of(const Value &row);
 
     // The place takes on the value, with its type.
     void follow(const Value &value, Place *place);
+    Place *place_for(const Value &value);
+    // The same for each field of a record or a cursor.
+    void fill(Place *record, ListOf<Value> row);
     // The value is converted to the place's type. `excused` places have a hazard of their own.
     void store(const Value &value, Place *place, ListOf<Place> excused = {});
     // A key would have to fit whatever `other` comes from.
@@ -146,6 +157,13 @@ Oid scalar_type(Oid type, int32 *typmod = nullptr);
 bool is_small_integer(Oid type);
 bool is_too_small(Oid type, int32 typmod, int padding = 0);
 
-ListOf<Place> without_dropped(ListOf<Place> columns);
+template <typename Column>
+ListOf<Column> without_dropped(ListOf<Column> columns) {
+    ListOf<Column> live;
+    for (Column *column : columns)
+        if (OidIsValid(column->type))
+            live.add(column);
+    return live;
+}
 
 } // namespace snowflake::pg::trace

@@ -4,8 +4,11 @@
 #include "pg/base/postgres.hpp"
 
 extern "C" {
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/parsenodes.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 }
 
 #include <new>
@@ -35,6 +38,7 @@ struct ListOf {
     T *at(int index) const {
         return index >= 0 && index < size() ? *Iterator{list, index} : nullptr;
     }
+    void set(int index, T *element) { lfirst(list_nth_cell(list, index)) = element; }
     ListOf copy() const { return {list_copy(list)}; }
     void add(T *element) { list = lappend(list, const_cast<std::remove_const_t<T> *>(element)); }
     static ListOf of(T *element) {
@@ -50,14 +54,50 @@ T *allocate(const T &value, MemoryContext memory = CurrentMemoryContext) {
     return new (MemoryContextAlloc(memory, sizeof(T))) T(value);
 }
 
-// Null unless the node is a name.
+// The first element with this name, or null.
+template <typename T>
+T *named(ListOf<T> list, std::string_view name) {
+    for (T *each : list)
+        if (each != nullptr && each->name != nullptr && each->name == name)
+            return each;
+    return nullptr;
+}
+
+inline bool is_among(const char *name, std::initializer_list<std::string_view> names) {
+    return name != nullptr && std::ranges::find(names, std::string_view(name)) != names.end();
+}
+
+inline Node *as_node(void *node) {
+    return static_cast<Node *>(node);
+}
+
+inline void make_null(A_Const &literal) {
+#if PG_VERSION_NUM >= 150000
+    literal.isnull = true;
+#else
+    literal.val.type = T_Null;
+#endif
+}
+
+// The type that an SQL/JSON function is to return, or null.
+inline TypeName *json_result_type([[maybe_unused]] Node *node) {
+#if PG_VERSION_NUM >= 170000
+    if (IsA(node, JsonOutput))
+        return castNode(JsonOutput, node)->typeName;
+    if (IsA(node, JsonTableColumn))
+        return castNode(JsonTableColumn, node)->typeName;
+#endif
+    return nullptr;
+}
+
+// Null unless the node is a name or a string.
 inline const char *name_in(Node *node) {
     return node != nullptr && IsA(node, String) ? strVal(node) : nullptr;
 }
 
 enum class Tree : std::uint8_t { raw, analyzed };
 
-// Calls `visit` with each child of a node.
+// Calls `visit` once with each child of a node.
 template <typename Visit>
 void for_children(Tree tree, Node *node, Visit visit) {
     bool (*const callback)(Node *, void *) = [](Node *child, void *context) {
@@ -70,10 +110,18 @@ void for_children(Tree tree, Node *node, Visit visit) {
 #else
     const auto walker = reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(callback));
 #endif
-    if (tree == Tree::raw)
-        raw_expression_tree_walker(node, walker, &visit);
-    else
+    if (tree == Tree::analyzed) {
         expression_tree_walker(node, walker, &visit);
+        return;
+    }
+    // The columns of SET (a, b) = ... share their source.
+    if (!IsA(node, MultiAssignRef) || castNode(MultiAssignRef, node)->colno == 1)
+        raw_expression_tree_walker(node, walker, &visit);
+    // The server's walker leaves these out.
+    if (IsA(node, CommonTableExpr) && castNode(CommonTableExpr, node)->cycle_clause != nullptr) {
+        callback(castNode(CommonTableExpr, node)->cycle_clause->cycle_mark_value, &visit);
+        callback(castNode(CommonTableExpr, node)->cycle_clause->cycle_mark_default, &visit);
+    }
 }
 
 // Whether a raw statement reads or writes rows.

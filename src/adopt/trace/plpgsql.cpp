@@ -1,260 +1,236 @@
-// The order of the statements does not matter to the flow, so blocks, branches and loops are not
-// matched up. Each statement is cut where PL/pgSQL's own grammar cuts it.
-#include "adopt/trace/plpgsql.hpp"
-
-#include "adopt/trace/assignments.hpp"
-#include "adopt/trace/attempt.hpp"
-
-extern "C" {
-#include "catalog/pg_type.h"
-#include "parser/parse_type.h"
-#include "utils/lsyscache.h"
-}
+// Each statement is read once, in the order of the text, whatever branch or loop it is in.
+#include "adopt/trace/variables.hpp"
+#include "adopt/trace/words.hpp"
 
 namespace snowflake::pg::trace {
 namespace {
 
+template <typename Kind>
+const Kind &as(const PLpgSQL_stmt &statement) {
+    return reinterpret_cast<const Kind &>(statement);
+}
+
 class Reader {
 public:
-    explicit Reader(Body &body) : _body(body) {}
+    Reader(Body &body, const char *source)
+        : _body(body), _flow(body.flow), _variables(body.flow, body.signature, source) {}
 
-    void read(Tokens rest) {
-        bool declaring = false;
-        while (!rest.empty()) {
-            if (accept(rest, {"#"}))
-                read_option(rest);
-            else if (accept(rest, {"<<"}))
-                for (const Token &label : take_through(rest, {">>"}))
-                    _body.labels.add(label.value);
-            else if (accept(rest, {"declare"}))
-                declaring = true;
-            else if (accept(rest, {"begin"}))
-                declaring = false;
-            else if (declaring)
-                read_declaration(_whole = take_through(rest, {";"}));
-            else if (accept(rest, {"if", "elsif", "elseif", "when"}))
-                evaluate(_whole = take_through(rest, {"then"}));
-            else if (accept(rest, {"case"}))
-                evaluate(_whole = take_until(rest, {"when"}));
-            else if (accept(rest, {"while"}))
-                evaluate(_whole = take_through(rest, {"loop"}));
-            else if (accept(rest, {"for", "foreach"}))
-                read_loop(_whole = take_through(rest, {"loop"}));
-            else if (!accept(rest, {"else", "loop", "exception"}))
-                read_statement(_whole = take_through(rest, {";"}));
-        }
-    }
+    void read_function() { read_block(*_variables.function().action); }
 
 private:
-    ListOf<Value> analyze(const char *prefix, Tokens tokens) {
-        if (tokens.empty())
+    void read(List *statements) {
+        check_stack_depth();
+        for (const PLpgSQL_stmt *statement : ListOf<PLpgSQL_stmt>{statements})
+            read(*statement);
+    }
+
+    void read(const PLpgSQL_stmt &any) {
+        switch (any.cmd_type) {
+        case PLPGSQL_STMT_BLOCK:
+            return read_block(as<PLpgSQL_stmt_block>(any));
+        case PLPGSQL_STMT_IF:
+            return read_if(as<PLpgSQL_stmt_if>(any));
+        case PLPGSQL_STMT_CASE:
+            return read_case(as<PLpgSQL_stmt_case>(any));
+        case PLPGSQL_STMT_LOOP:
+            return read(as<PLpgSQL_stmt_loop>(any).body);
+        case PLPGSQL_STMT_WHILE:
+            evaluate(as<PLpgSQL_stmt_while>(any).cond);
+            return read(as<PLpgSQL_stmt_while>(any).body);
+        case PLPGSQL_STMT_FORI:
+            return read_count(as<PLpgSQL_stmt_fori>(any));
+        case PLPGSQL_STMT_FOREACH_A:
+            return read_foreach(as<PLpgSQL_stmt_foreach_a>(any));
+        case PLPGSQL_STMT_FORS: {
+            const auto &loop = as<PLpgSQL_stmt_fors>(any);
+            into(loop.var, query(loop.query, loop.var));
+            return read(loop.body);
+        }
+        case PLPGSQL_STMT_FORC: {
+            const auto &loop = as<PLpgSQL_stmt_forc>(any);
+            into(loop.var, open_declared(loop.curvar, loop.argquery));
+            return read(loop.body);
+        }
+        case PLPGSQL_STMT_DYNFORS: {
+            const auto &loop = as<PLpgSQL_stmt_dynfors>(any);
+            into(loop.var, execute(loop.query, loop.params, loop.var));
+            return read(loop.body);
+        }
+        case PLPGSQL_STMT_ASSIGN: {
+            const auto &assignment = as<PLpgSQL_stmt_assign>(any);
+            return _variables.assign(assignment.varno, evaluate(assignment.expr));
+        }
+        case PLPGSQL_STMT_EXECSQL: {
+            const auto &command = as<PLpgSQL_stmt_execsql>(any);
+            return into(command.target, query(command.sqlstmt, command.target));
+        }
+        case PLPGSQL_STMT_DYNEXECUTE: {
+            const auto &command = as<PLpgSQL_stmt_dynexecute>(any);
+            return into(command.target, execute(command.query, command.params, command.target));
+        }
+        case PLPGSQL_STMT_OPEN:
+            return read_open(as<PLpgSQL_stmt_open>(any));
+        case PLPGSQL_STMT_FETCH: {
+            const auto &fetch = as<PLpgSQL_stmt_fetch>(any);
+            return into(fetch.target, Flow::read(_variables.place(fetch.curvar)).fields);
+        }
+        case PLPGSQL_STMT_RETURN:
+            return read_return(as<PLpgSQL_stmt_return>(any));
+        case PLPGSQL_STMT_RETURN_NEXT:
+            return read_return(as<PLpgSQL_stmt_return_next>(any));
+        case PLPGSQL_STMT_RETURN_QUERY: {
+            const auto &rows = as<PLpgSQL_stmt_return_query>(any);
+            return _body.return_row(rows.query ? query(rows.query)
+                                               : execute(rows.dynquery, rows.params));
+        }
+        case PLPGSQL_STMT_RAISE:
+            evaluate_all(as<PLpgSQL_stmt_raise>(any).params);
+            for (auto *option : ListOf<PLpgSQL_raise_option>{as<PLpgSQL_stmt_raise>(any).options})
+                evaluate(option->expr);
+            break;
+        case PLPGSQL_STMT_ASSERT:
+            evaluate(as<PLpgSQL_stmt_assert>(any).cond);
+            evaluate(as<PLpgSQL_stmt_assert>(any).message);
+            break;
+        case PLPGSQL_STMT_EXIT:
+            evaluate(as<PLpgSQL_stmt_exit>(any).cond);
+            break;
+        case PLPGSQL_STMT_PERFORM:
+            query(as<PLpgSQL_stmt_perform>(any).expr);
+            break;
+        case PLPGSQL_STMT_CALL:
+            query(as<PLpgSQL_stmt_call>(any).expr);
+            break;
+        case PLPGSQL_STMT_GETDIAG:
+        case PLPGSQL_STMT_CLOSE:
+        case PLPGSQL_STMT_COMMIT:
+        case PLPGSQL_STMT_ROLLBACK:
+            break;
+        }
+    }
+
+    void read_block(const PLpgSQL_stmt_block &block) {
+        for (const int number : std::span(block.initvarnos, block.n_initvars))
+            if (auto &variable = _variables.datum<PLpgSQL_variable>(number); variable.default_val)
+                _variables.assign(number, evaluate(variable.default_val, &variable));
+        read(block.body);
+        if (block.exceptions != nullptr)
+            for (const auto *handler : ListOf<PLpgSQL_exception>{block.exceptions->exc_list})
+                read(handler->action);
+    }
+
+    void read_if(const PLpgSQL_stmt_if &choice) {
+        evaluate(choice.cond);
+        read(choice.then_body);
+        for (const auto *branch : ListOf<PLpgSQL_if_elsif>{choice.elsif_list}) {
+            evaluate(branch->cond);
+            read(branch->stmts);
+        }
+        read(choice.else_body);
+    }
+
+    void read_case(const PLpgSQL_stmt_case &choice) {
+        _variables.become(choice.t_varno, evaluate(choice.t_expr));
+        for (const auto *branch : ListOf<PLpgSQL_case_when>{choice.case_when_list}) {
+            evaluate(branch->expr);
+            read(branch->stmts);
+        }
+        read(choice.else_stmts);
+    }
+
+    void read_count(const PLpgSQL_stmt_fori &loop) {
+        _variables.assign(loop.var->dno, evaluate(loop.lower));
+        _variables.assign(loop.var->dno, evaluate(loop.upper));
+        _variables.place(loop.var->dno)->only_constants = true;
+        evaluate(loop.step);
+        read(loop.body);
+    }
+
+    void read_foreach(const PLpgSQL_stmt_foreach_a &loop) {
+        Value element = evaluate(loop.expr);
+        element.type = scalar_type(element.type);
+        _variables.assign(loop.varno, element);
+        read(loop.body);
+    }
+
+    void read_open(const PLpgSQL_stmt_open &open) {
+        const ListOf<Value> row = open.query      ? query(open.query)
+                                  : open.dynquery ? execute(open.dynquery, open.params)
+                                                  : open_declared(open.curvar, open.argquery);
+        _flow.fill(_variables.place(open.curvar), row);
+    }
+
+    ListOf<Value> open_declared(int number, PLpgSQL_expr *arguments) {
+        const auto &cursor = _variables.datum<PLpgSQL_var>(number);
+        if (arguments != nullptr)
+            _variables.assign_row(cursor.cursor_explicit_argrow, query(arguments));
+        return query(cursor.cursor_explicit_expr);
+    }
+
+    template <typename Return>
+    void read_return(const Return &statement) {
+        if (statement.expr != nullptr)
+            _body.return_value(evaluate(statement.expr));
+        else if (Place *place = _variables.place(statement.retvarno);
+                 place != nullptr && _body.signature.outputs.empty())
+            _body.return_value(Flow::read(place));
+    }
+
+    void into(const PLpgSQL_variable *target, ListOf<Value> row) {
+        if (target != nullptr)
+            _variables.assign_row(target->dno, row);
+    }
+
+    // The target counts only if the statement cannot be analyzed.
+    ListOf<Value> query(PLpgSQL_expr *statement, const PLpgSQL_variable *target = nullptr) {
+        if (statement == nullptr)
             return {};
-        return _body.analyze(prefix, tokens, _whole).value_or(ListOf<Value>{});
+        const std::optional<ListOf<Value>> row = _body.analyze(
+            statement->query, statement->parseMode, _variables.parameters(*statement));
+        return row ? *row : give_up(statement, NIL, target);
     }
 
-    Value evaluate(Tokens expression) {
-        const ListOf<Value> row = analyze("SELECT", expression);
-        if (row.size() == 1)
-            return *row.at(0);
-        return {.fields = row}; // as of NEW.*
+    Value evaluate(PLpgSQL_expr *expression, const PLpgSQL_variable *target = nullptr) {
+        const ListOf<Value> row = query(expression, target);
+        return row.size() == 1 ? *row.at(0) : Value{.fields = row}; // as of NEW.*
     }
 
-    void read_option(Tokens &rest) {
-        if (rest.size() >= 2 && rest[1].is("use_variable"))
-            _body.variables_hide_columns = true;
-        rest = rest.subspan(std::min<size_t>(2, rest.size()));
+    ListOf<Place> evaluate_all(List *expressions) {
+        ListOf<Place> places;
+        for (PLpgSQL_expr *expression : ListOf<PLpgSQL_expr>{expressions})
+            places.add(_flow.place_for(evaluate(expression)));
+        return places;
     }
 
-    void read_declaration(Tokens rest) {
-        if (rest.empty())
-            return;
-        const char *name = rest[0].value;
-        rest = rest.subspan(1);
-        if (accept(rest, {"alias"}) && accept(rest, {"for"})) {
-            if (Place *place = take_target(_body, rest).place)
-                _body.variables.add(allocate(Variable{name, place}));
-        } else if (starts_with(rest, {"no", "scroll", "cursor"})) {
-            take_through(rest, {"cursor"});
-            if (accept(rest, {"("}))
-                for (Tokens arguments = take_through(rest, {")"}); !arguments.empty();)
-                    read_declaration(take_through(arguments, {","}));
-            accept(rest, {"for", "is"});
-            const ListOf<Value> row = analyze("", rest);
-            _body.define_fields(*_body.declare(name, REFCURSOROID), row);
-        } else {
-            accept(rest, {"constant"});
-            const Value type =
-                read_type(take_until(rest, {"collate", "not", ":=", "=", "default"}));
-            take_through(rest, {":=", "=", "default"});
-            const Value initial = evaluate(rest);
-            if (!OidIsValid(type.type))
-                return;
-            Variable *variable = _body.declare(name, type.type, type.typmod);
-            variable->place->follows_query = !type.typed_by.empty();
-            _body.flow.follow({.typed_by = type.typed_by, .constant = true}, variable->place);
-            if (!rest.empty())
-                assign(_body, {variable, variable->place}, initial);
-        }
+    ListOf<Value> execute(PLpgSQL_expr *command, List *arguments,
+                          const PLpgSQL_variable *target = nullptr) {
+        const Parameters parameters = Parameters::numbered(evaluate_all(arguments));
+        std::optional<ListOf<Value>> row;
+        if (const char *text = evaluate(command).literal)
+            row = _body.analyze(text, RAW_PARSE_DEFAULT, parameters);
+        return row ? *row : give_up(command, arguments, target);
     }
 
-    Value read_type(Tokens rest) {
-        const Tokens name = take_through(rest, {"%"});
-        if (!starts_with(rest, {"type"})) {
-            Value type;
-            attempt([&] { parseTypeString(spell(name), &type.type, &type.typmod, {}); });
-            return type;
-        }
-        if (name.size() < 3 || _body.find(name[0].value) != nullptr)
-            return evaluate(name);
-        const char *row = psprintf("SELECT (NULL::%s).", spell(name.first(name.size() - 2)));
-        const Value *column = analyze(row, name.last(1)).at(0);
-        return column != nullptr ? *column : Value{};
-    }
-
-    void read_loop(Tokens rest) {
-        const Tokens first = rest.first(std::min<size_t>(1, rest.size()));
-        Tokens names = take_through(rest, {"in"});
-        if (accept(rest, {"array"})) {
-            const Value array = evaluate(rest);
-            Value element = array;
-            element.type = scalar_type(array.type);
-            assign(_body, take_target(_body, names), element);
-            return;
-        }
-
-        accept(rest, {"reverse"});
-        Tokens upper = rest;
-        if (const Tokens lower = take_until(upper, {".."});
-            accept(upper, {".."}) && !first.empty()) {
-            Place *counter = _body.declare(first[0].value, INT4OID)->place;
-            _body.flow.store(evaluate(lower), counter);
-            _body.flow.store(evaluate(take_until(upper, {"by"})), counter);
-            counter->only_constants = true;
-            return;
-        }
-
-        const Variable *cursor = rest.empty() ? nullptr : _body.find(rest[0].value);
-        if (cursor != nullptr && cursor->place->type == REFCURSOROID && !first.empty())
-            _body.declare(first[0].value, RECORDOID);
-        else
-            cursor = nullptr;
-        const ListOf<Value> row = cursor != nullptr ? row_of(*cursor) : read_query(rest);
-        assign_row(_body, take_targets(_body, names), row);
-    }
-
-    static ListOf<Value> row_of(const Variable &cursor) {
-        ListOf<Value> row;
-        for (const Variable *field : cursor.fields)
-            row.add(allocate(Flow::read(field->place)));
-        return row;
-    }
-
-    ListOf<Value> read_query(Tokens rest) {
-        if (!accept(rest, {"execute"}))
-            return analyze("", rest);
-
-        const Tokens command = take_through(rest, {"using"});
-        Variable arguments{};
-        _body.define_fields(arguments, analyze("SELECT", rest));
-        const bool is_literal = command.size() == 1 && command[0].kind == Token::Kind::string;
-        const std::optional<Tokens> tokens = is_literal ? tokenize(command[0].value) : std::nullopt;
-        if (!tokens) {
-            evaluate(command);
-            _body.give_up(_whole);
-            return {};
-        }
-
-        Body dynamic{_body.flow, _body.signature, _body.transition_tables};
-        dynamic.makes_tables = _body.makes_tables;
-        for (const Variable *argument : arguments.fields)
-            dynamic.numbered.add(argument->place);
-        return dynamic.analyze("", *tokens, _whole).value_or(ListOf<Value>{});
-    }
-
-    void read_statement(Tokens rest) {
-        if (is_assignment(rest)) {
-            const Target target = take_target(_body, rest);
-            accept(rest, {":=", "="});
-            assign(_body, target, evaluate(rest));
-        } else if (accept(rest, {"return"})) {
-            if (accept(rest, {"query"})) {
-                return_row(_body, read_query(rest));
-            } else {
-                accept(rest, {"next"});
-                return_value(_body, evaluate(rest));
-            }
-        } else if (accept(rest, {"perform", "assert"})) {
-            evaluate(rest);
-        } else if (accept(rest, {"raise"})) {
-            Tokens message = take_until(rest, {"using"});
-            take_through(message, {","});
-            evaluate(message);
-            while (take_through(rest, {"=", ":="}), !rest.empty())
-                evaluate(take_through(rest, {","}));
-        } else if (accept(rest, {"exit", "continue"})) {
-            take_through(rest, {"when"});
-            evaluate(rest);
-        } else if (accept(rest, {"open"})) {
-            Variable *cursor = take_target(_body, rest).variable;
-            take_through(rest, {"for"});
-            if (cursor != nullptr && !rest.empty())
-                _body.define_fields(*cursor, read_query(rest));
-        } else if (accept(rest, {"fetch"})) {
-            const Tokens source = take_through(rest, {"into"});
-            if (const Variable *cursor = source.empty() ? nullptr : _body.find(source.back().value))
-                assign_row(_body, take_targets(_body, rest), row_of(*cursor));
-        } else if (!starts_with(rest, {"end", "null", "get", "close", "move"})) {
-            read_command(rest);
-        }
-    }
-
-    static bool is_assignment(Tokens rest) {
-        return rest.size() >= 2 && starts_with(rest.subspan(1), {":=", "=", ".", "["});
-    }
-
-    // PL/pgSQL takes out an INTO clause wherever it stands.
-    void read_command(Tokens command) {
-        size_t into = 1;
-        while (into < command.size() &&
-               (!command[into].is("into") ||
-                starts_with(command.subspan(into - 1), {"insert", "merge"})))
-            into++;
-        if (into >= command.size() || starts_with(command, {"import"})) {
-            read_query(command);
-            return;
-        }
-        Tokens after = command.subspan(into + 1);
-        accept(after, {"strict"});
-        const ListOf<Target> targets = take_targets(_body, after);
-
-        auto *joined = static_cast<Token *>(palloc(command.size_bytes()));
-        const Token *end = std::ranges::copy(after, std::copy_n(command.begin(), into, joined)).out;
-        assign_row(_body, targets, read_query({joined, end}));
+    ListOf<Value> give_up(const PLpgSQL_expr *statement, List *arguments,
+                          const PLpgSQL_variable *target) {
+        const char *text = without_comments(statement->query);
+        for (const PLpgSQL_expr *argument : ListOf<PLpgSQL_expr>{arguments})
+            text = psprintf("%s, %s", text, without_comments(argument->query));
+        note_unread(_flow, text,
+                    _body.makes_relations || _variables.names_small_integer(*statement, text) ||
+                        (target != nullptr && _variables.is_small(target->dno)));
+        return {};
     }
 
     Body &_body;
-    Tokens _whole; // the statement that is being read
+    Flow &_flow;
+    Variables _variables;
 };
 
 } // namespace
 
-void read_plpgsql(Body &body, Tokens source) {
-    body.declare("found", BOOLOID);
-    for (const char *name : {"sqlstate", "sqlerrm"})
-        body.declare(name, TEXTOID);
-
-    if (const Oid row = get_rel_type_id(body.flow.site.host); OidIsValid(row)) {
-        for (const char *name : {"new", "old"})
-            body.declare(name, row);
-        for (const char *name : {"tg_when", "tg_level", "tg_op"})
-            body.declare(name, TEXTOID);
-        for (const char *name : {"tg_name", "tg_relname", "tg_table_name", "tg_table_schema"})
-            body.declare(name, NAMEOID);
-        body.declare("tg_relid", OIDOID);
-        body.declare("tg_nargs", INT4OID);
-        body.declare("tg_argv", TEXTARRAYOID);
-    }
-    Reader(body).read(source);
+void Body::read_plpgsql(const char *source) {
+    Reader(*this, source).read_function();
 }
 
 } // namespace snowflake::pg::trace

@@ -2,9 +2,7 @@
 #include "adopt/trace/queries.hpp"
 
 extern "C" {
-#include "catalog/pg_type.h"
 #include "parser/parsetree.h"
-#include "utils/lsyscache.h"
 }
 
 namespace snowflake::pg::trace {
@@ -28,6 +26,7 @@ ListOf<Value> Scope::read_query(const Query &query, const char *recursive_name) 
     inner._outer = this;
     inner._query = &query;
     inner._recursive_name = recursive_name;
+    inner._is_second_reading = _is_second_reading || recursive_name != nullptr;
     return inner.read_level();
 }
 
@@ -35,20 +34,21 @@ ListOf<Value> Scope::read_level() {
     const Query &query = *_query;
     if (query.commandType == CMD_UTILITY) {
         if (IsA(query.utilityStmt, CallStmt))
-            read(reinterpret_cast<Node *>(castNode(CallStmt, query.utilityStmt)->funcexpr));
+            read(as_node(castNode(CallStmt, query.utilityStmt)->funcexpr));
         return {};
     }
 
     for (const CommonTableExpr *table : ListOf<CommonTableExpr>{query.cteList}) {
-        Named *named = allocate(Named{table->ctename, {}});
-        _common_tables.add(named);
-        named->columns = read_query(*castNode(Query, table->ctequery));
-        if (table->cterecursive) // again, now that its own columns are known
-            named->columns = read_query(*castNode(Query, table->ctequery), table->ctename);
+        Named *known = allocate(Named{table->ctename, {}});
+        _common_tables.add(known);
+        known->columns = read_query(*castNode(Query, table->ctequery));
+        // Again, now that its own columns are known. Those inside it have had their turn.
+        if (table->cterecursive && !_is_second_reading)
+            known->columns = read_query(*castNode(Query, table->ctequery), table->ctename);
     }
     for (const RangeTblEntry *entry : ListOf<RangeTblEntry>{query.rtable})
         _sources.add(read_source(*entry).list);
-    read(reinterpret_cast<Node *>(query.jointree));
+    read(as_node(query.jointree));
     read(query.havingQual);
 
     if (query.commandType == CMD_SELECT)
@@ -72,9 +72,9 @@ ListOf<Value> Scope::read_source(const RangeTblEntry &entry) {
     if (entry.rtekind == RTE_SUBQUERY) {
         columns = read_query(*entry.subquery);
     } else if (entry.rtekind == RTE_CTE) {
-        for (const Named *table : level_above(entry.ctelevelsup)._common_tables)
-            if (strcmp(table->name, entry.ctename) == 0)
-                columns = table->columns;
+        if (const Named *table =
+                named(level_above(entry.ctelevelsup)._common_tables, entry.ctename))
+            columns = table->columns;
     } else if (entry.rtekind == RTE_VALUES) {
         for (List *expressions : ListOf<List>{entry.values_lists}) {
             ListOf<Value> row;
@@ -103,7 +103,7 @@ ListOf<Value> Scope::read_targets(List *targets) {
 
     ListOf<Value> columns;
     for (const TargetEntry *target : ListOf<TargetEntry>{targets}) {
-        Value value = read(reinterpret_cast<Node *>(target->expr));
+        Value value = read(as_node(target->expr));
         if (const Value *all = branches.at(target->resno - 1)) {
             // A recursive query's first branch fixes its types.
             if (_recursive_name != nullptr && is_small_integer(value.type))
@@ -126,18 +126,17 @@ void Scope::store_targets(List *list) {
     const ListOf<TargetEntry> targets{list};
     for (const TargetEntry *target : targets)
         if (target->resjunk)
-            read(reinterpret_cast<Node *>(target->expr));
+            read(as_node(target->expr));
     for (const TargetEntry *target : targets)
         if (!target->resjunk) {
             const Oid table = rt_fetch(_query->resultRelation, _query->rtable)->relid;
-            _flow.store(read(reinterpret_cast<Node *>(target->expr)),
-                        _flow.column(table, target->resno));
+            _flow.store(read(as_node(target->expr)), _flow.column(table, target->resno));
         }
 }
 
 Value Scope::read_column(const Var &column) {
     Scope &level = level_above(column.varlevelsup);
-    Oid table = _flow.site.host;
+    Oid table = _flow.site->host;
     if (level._query != nullptr) {
         const RangeTblEntry &entry = *rt_fetch(column.varno, level._query->rtable);
         if (List *aliased = aliased_expressions(entry))

@@ -32,7 +32,12 @@ private:
     Value read_parameter(const Param &parameter);
     Value read_sublink(const SubLink &link);
     Value read_row(const RowExpr &row);
-    Value read_conversion(Node *conversion, Node *argument, bool is_explicit);
+    Value read_conversion(Node *conversion, Node *argument, CoercionForm form);
+    template <typename Cast>
+    Value read_cast(Node *node, CoercionForm Cast::*form) {
+        const auto *cast = reinterpret_cast<Cast *>(node);
+        return read_conversion(node, as_node(cast->arg), cast->*form);
+    }
     Value read_call(Node *call, Oid id, List *arguments);
 
     struct Named {
@@ -46,6 +51,7 @@ private:
     Scope *_outer = nullptr;
     const Query *_query = nullptr;
     const char *_recursive_name = nullptr;
+    bool _is_second_reading = false; // of this level or of one above
     ListOf<Named> _common_tables{};
     ListOf<List> _sources{};        // the columns of each entry of the range table
     ListOf<List> _row_subqueries{}; // those of each subquery in SET (a, b) = (SELECT ...)

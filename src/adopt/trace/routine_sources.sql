@@ -16,16 +16,6 @@ CREATE FUNCTION snowflake_internal.without_comments(source text) RETURNS text
 AS 'MODULE_PATHNAME', 'snowflake_adopt_without_comments' LANGUAGE c STABLE STRICT
 SET client_min_messages = error;
 
--- The words of a text, in lower case.
+-- The words and the punctuation of a text, in lower case, without its quotes.
 CREATE FUNCTION snowflake_internal.words_of(source text) RETURNS text[]
-LANGUAGE sql IMMUTABLE STRICT AS $body$
-    SELECT array_remove(regexp_split_to_array(lower(source), $$\W+$$), '');
-$body$;
-
--- A regular expression that finds a name in source code.
-CREATE FUNCTION snowflake_internal.name_pattern(identifier text) RETURNS text
-LANGUAGE sql IMMUTABLE STRICT AS $body$
-    SELECT $$(?<![\w$])"?$$
-        || regexp_replace(replace(identifier, '"', '""'), $$[][\\.^$*+?(){}|]$$, $$\\\&$$, 'g')
-        || $$"?(?![\w$])$$;
-$body$;
+AS 'MODULE_PATHNAME', 'snowflake_adopt_words' LANGUAGE c IMMUTABLE STRICT;

@@ -1,11 +1,10 @@
--- The functions and defaults that name one of the sequences in a string, as in
--- nextval('name'::text). The server records no dependency for that.
+-- The functions and defaults that name one of the sequences where the server records no dependency,
+-- as in nextval('name'::text). Any string may be used as a name, so all of their words count.
 CREATE FUNCTION snowflake_internal.sequence_mentions(sequences oid[], ignored_defaults oid[])
 RETURNS TABLE (seq oid, label text)
 LANGUAGE sql STABLE AS $$
     WITH wanted AS (
-        SELECT s.oid AS seq, s.relname,
-            coalesce(substring(lower(s.relname) FROM '[a-z0-9_]+'), '') AS word
+        SELECT s.oid AS seq, words_of(s.relname) AS words
         FROM pg_class s WHERE s.oid = ANY (sequences)
     ), code (label, source) AS (
         SELECT r.label, r.source FROM routine_sources() r
@@ -17,10 +16,10 @@ LANGUAGE sql STABLE AS $$
     ), mention AS MATERIALIZED (
         -- Matching a word first spares us a search of every source for every sequence. IS TRUE has
         -- the planner look the word up in a hash table, whatever it expects of the sizes.
-        SELECT DISTINCT c.label, c.source, word
-        FROM code c, regexp_split_to_table(' ' || lower(c.source COLLATE "C"), '[^a-z0-9_]+') word
-        WHERE sequences <> '{}' AND (word IN (SELECT s.word FROM wanted s)) IS TRUE
+        SELECT c.label, w.word, words[w.place:w.place + 63] AS words
+        FROM code c, words_of(c.source) words, unnest(words) WITH ORDINALITY w (word, place)
+        WHERE sequences <> '{}' AND (w.word IN (SELECT s.words[1] FROM wanted s)) IS TRUE
     )
-    SELECT s.seq, m.label FROM mention m JOIN wanted s ON s.word = m.word
-    WHERE m.source ~* name_pattern(s.relname::text);
+    SELECT DISTINCT s.seq, m.label FROM mention m JOIN wanted s ON s.words[1] = m.word
+    WHERE m.words[:cardinality(s.words)] = s.words;
 $$;

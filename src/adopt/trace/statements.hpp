@@ -2,48 +2,48 @@
 #pragma once
 
 #include "adopt/trace/flow.hpp"
-#include "adopt/trace/tokens.hpp"
 
 extern "C" {
+#include "nodes/params.h"
 #include "parser/parse_node.h"
+#include "parser/parser.h"
 }
 
 namespace snowflake::pg::trace {
 
-struct Variable {
-    const char *name;
-    Place *place;
-    ListOf<Variable> fields{}; // of a record or a cursor, as it was last filled
+// How the parser finds a statement's variables, and the place of each parameter that it makes.
+struct Parameters {
+    ParserSetupHook setup;
+    void *argument;
+    ListOf<Place> places;
 
-    Variable *field(const char *wanted) const;
+    // For $1 and so on, which within a function in SQL also go by their names.
+    static Parameters numbered(ListOf<Place> places, char *function = nullptr);
 };
 
 struct Body {
     Flow &flow;
     const Signature &signature;
     QueryEnvironment *transition_tables = nullptr;
-    ListOf<Variable> variables{};
-    ListOf<Place> numbered{};    // $1 and so on
-    ListOf<const char> labels{}; // what a variable's name may be qualified with
-    bool variables_hide_columns = false;
-    bool makes_tables = false; // which its later statements use, but the parser cannot find
+    bool makes_relations = false; // which its later statements use, but the parser cannot find
 
-    Variable *declare(const char *name, Oid type, int32 typmod = -1);
-    Variable *find(const char *name) const;
-    // Makes a record's fields those of a row.
-    void define_fields(Variable &record, ListOf<Value> row);
+    // The columns of the last statement's result, or nothing if some statement is not understood.
+    std::optional<ListOf<Value>> analyze(const char *text, RawParseMode mode,
+                                         const Parameters &parameters);
+    // These raise an error if the body does not compile.
+    void read_sql(const char *source);
+    void read_plpgsql(const char *source);
 
-    // The columns of the statement's result. If there is no telling, a hazard is noted instead,
-    // about `whole`: the statement with what PL/pgSQL has around it.
-    std::optional<ListOf<Value>> analyze(const char *prefix, Tokens statement, Tokens whole);
-    void give_up(Tokens statement);
-
-    // The places that the columns of the function's result go to.
-    ListOf<Place> result_places() const;
-    // For a function in SQL, whose last statement gives its result.
+    // As the last statement of a function in SQL does.
     void return_converted(ListOf<Value> row);
-};
+    // As RETURN QUERY does, which converts nothing.
+    void return_row(ListOf<Value> row);
+    // As RETURN and RETURN NEXT do.
+    void return_value(const Value &value);
 
-void read_sql(Body &body, Tokens source);
+private:
+    std::optional<ListOf<Value>> analyze(RawStmt *raw, const char *text,
+                                         const Parameters &parameters);
+};
 
 } // namespace snowflake::pg::trace

@@ -1,18 +1,18 @@
 // The SQL functions with which adoption reads a database's code. trace_keys.sql says what
 // they take and return, and flow.hpp how they work.
-#include "adopt/trace/plpgsql.hpp"
+#include "adopt/trace/attempt.hpp"
 #include "adopt/trace/queries.hpp"
+#include "adopt/trace/statements.hpp"
+#include "adopt/trace/words.hpp"
 #include "pg/base/internal_schema.hpp"
 
 extern "C" {
 #include "access/htup_details.h"
-#include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "funcapi.h"
+#include "storage/lmgr.h"
 #include "utils/array.h"
-#include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/regproc.h"
 }
@@ -60,13 +60,15 @@ void read_stored(Flow &flow, const Code &code, const char *tree) {
 
     if (code.is("is_view", "t"))
         for (int i = 0; i < result.size(); i++)
-            flow.follow(*result.at(i), flow.column(flow.site.host, static_cast<AttrNumber>(i + 1)));
+            flow.follow(*result.at(i),
+                        flow.column(flow.site->host, static_cast<AttrNumber>(i + 1)));
 }
 
 QueryEnvironment *transition_tables(const Code &code) {
     QueryEnvironment *tables = create_queryEnv();
     for (const char *column : {"old_table", "new_table"})
         if (const char *name = code.text(column)) {
+            LockRelationOid(code.id("host"), AccessShareLock); // the parser counts on that
             auto *table = allocate(EphemeralNamedRelationData{});
             table->md.name = pstrdup(name);
             table->md.reliddesc = code.id("host");
@@ -78,29 +80,34 @@ QueryEnvironment *transition_tables(const Code &code) {
 
 void read_source(Flow &flow, const Code &code) {
     const char *source = code.text("source");
-    const char *name = get_func_name(code.id("routine"));
-    Body body{flow, flow.signature(code.id("routine")), transition_tables(code)};
-    body.labels.add(name != nullptr ? name : "");
+    Body body{flow, flow.signature(code.id("routine"))};
+    const ErrorData *error = attempt([&] {
+        body.transition_tables = transition_tables(code);
+        set_config_option("search_path", code.text("path"), PGC_USERSET, PGC_S_SESSION,
+                          GUC_ACTION_LOCAL, true, 0, false);
+        if (code.is("language", "sql"))
+            body.read_sql(source);
+        else if (code.is("language", "plpgsql"))
+            body.read_plpgsql(source);
+        else
+            note_unread(flow, source, body.signature.has_small_integer);
+    });
+    if (error != nullptr)
+        note_unread(flow, without_comments(source), body.signature.has_small_integer);
+}
 
-    const bool is_sql = code.is("language", "sql");
-    const bool is_plpgsql = code.is("language", "plpgsql");
-    body.numbered = is_plpgsql ? body.signature.arguments : body.signature.inputs;
-    bool takes_small_integer = false;
-    for (Place *argument : body.numbered) {
-        body.variables.add(allocate(Variable{argument->name, argument}));
-        takes_small_integer = takes_small_integer || is_small_integer(argument->type);
-    }
-
-    const std::optional<Tokens> tokens = is_sql || is_plpgsql ? tokenize(source) : std::nullopt;
-    if (!tokens) {
-        const bool small = takes_small_integer || is_small_integer(body.signature.result->type);
-        flow.note({.kind = Hazard::Kind::unread,
-                   .what = psprintf("%s %s", source, small ? "integer" : "")});
-    } else if (is_sql) {
-        read_sql(body, *tokens);
-    } else {
-        read_plpgsql(body, *tokens);
-    }
+// Where it is not known which sequence code asks, any of its words may name one, as may its table.
+void note_vague_question(Flow &flow, const Code &code) {
+    const char *source = code.text("source");
+    if (source == nullptr)
+        return;
+    if (code.is("language", "sql") || code.is("language", "plpgsql"))
+        source = without_comments(source);
+    const char *table = get_rel_name(flow.site->host);
+    for (const char *word : words_of(source))
+        if (is_among(word, {"currval", "lastval", "pg_get_serial_sequence"}))
+            return flow.note({.kind = Hazard::Kind::asks,
+                              .what = psprintf("%s %s", source, table != nullptr ? table : "")});
 }
 
 void read_all_code(Flow &flow) {
@@ -115,17 +122,15 @@ void read_all_code(Flow &flow) {
     for (HeapTuple row : std::span(SPI_tuptable->vals, SPI_processed)) {
         MemoryContextSwitchTo(passing);
         const Code code{row, columns};
-        flow.site = {MemoryContextStrdup(lasting, code.text("label")), code.id("routine"),
-                     code.id("host"), code.is("certain", "t")};
-        if (const char *tree = code.text("tree")) {
+        flow.site = allocate(Site{MemoryContextStrdup(lasting, code.text("label")),
+                                  code.id("routine"), code.id("host"), code.is("is_shared", "t")},
+                             lasting);
+        if (const char *tree = code.text("tree"))
             read_stored(flow, code, tree);
-        } else {
-            const int level = NewGUCNestLevel();
-            set_config_option("search_path", code.text("path"), PGC_USERSET, PGC_S_SESSION,
-                              GUC_ACTION_SAVE, true, 0, false);
+        else
             read_source(flow, code);
-            AtEOXact_GUC(true, level);
-        }
+        if (flow.site->is_vague)
+            note_vague_question(flow, code);
         MemoryContextReset(passing);
     }
     SPI_finish();
@@ -149,19 +154,19 @@ const char *describe(const Place &place, const Site &site) {
 }
 
 HeapTuple make_row(AttInMetadata *columns, const Hazard &hazard, const Place *key) {
-    static constexpr std::array kinds{"overflow", "mismatch", "cut",    "call",
-                                      "result",   "assigned", "unread", "broken"};
+    static constexpr std::array kinds{"overflow", "mismatch", "cut",    "call",  "result",
+                                      "assigned", "asks",     "unread", "broken"};
     const Place *place = hazard.place;
     const bool is_column = place != nullptr && place->kind == Place::Kind::column;
     std::array<const char *, 9> fields{
         kinds.at(static_cast<size_t>(hazard.kind)),
-        hazard.site.object,
-        psprintf("%u", hazard.site.host),
+        hazard.site->object,
+        psprintf("%u", hazard.site->host),
         key != nullptr ? psprintf("%u", key->owner) : nullptr,
         key != nullptr ? key->name : nullptr,
         is_column ? psprintf("%u", place->owner) : nullptr,
         is_column ? psprintf("%d", place->number) : nullptr,
-        place != nullptr && !is_column ? describe(*place, hazard.site) : hazard.what,
+        place != nullptr && !is_column ? describe(*place, *hazard.site) : hazard.what,
         hazard.certain ? "t" : "f",
     };
     if (std::cmp_not_equal(columns->tupdesc->natts, fields.size()))
@@ -213,12 +218,6 @@ SQL_FUNCTION(snowflake_adopt_trace) {
     if (HeapTuple row = rows.at(static_cast<int>(call->call_cntr)))
         SRF_RETURN_NEXT(call, HeapTupleGetDatum(row));
     SRF_RETURN_DONE(call);
-}
-
-SQL_FUNCTION(snowflake_adopt_without_comments) {
-    const char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
-    const std::optional<Tokens> tokens = tokenize(source);
-    PG_RETURN_TEXT_P(cstring_to_text(tokens ? spell(*tokens) : source));
 }
 
 } // namespace snowflake::pg::trace

@@ -26,7 +26,7 @@ SET client_min_messages = error;
 CREATE FUNCTION snowflake_internal.user_code()
 RETURNS TABLE (
     label text, routine oid, host oid, is_view boolean, tree pg_node_tree,
-    source text, language name, path text, old_table name, new_table name, certain boolean)
+    source text, language name, path text, old_table name, new_table name, is_shared boolean)
 LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET enable_nestloop = off AS $$
     WITH stored (class, id, sub, host, is_view, tree) AS (
         SELECT 'pg_class'::regclass::oid, r.ev_class, 0, r.ev_class, true, r.ev_action
@@ -51,21 +51,20 @@ LANGUAGE sql STABLE SET search_path = snowflake_internal, pg_temp SET enable_nes
         WHERE NOT t.tgisinternal AND t.tgparentid = 0 AND t.tgenabled <> 'D'
     )
     SELECT o.type || ' ' || o.identity, NULL::oid, s.host, s.is_view, s.tree,
-        NULL, NULL::name, NULL, NULL::name, NULL::name, true
+        NULL, NULL::name, NULL, NULL::name, NULL::name, false
     FROM stored s, pg_identify_object(s.class, s.id, s.sub) o
     WHERE s.tree IS NOT NULL AND o.identity IS NOT NULL
         AND is_users_own('pg_class'::regclass, s.host)
     UNION ALL
-    SELECT o.type || ' ' || o.identity, p.oid, f.tgrelid, false, p.prosqlbody, p.prosrc, l.lanname,
+    SELECT o.type || ' ' || o.identity, p.oid, f.tgrelid, false, p.prosqlbody,
+        coalesce(pg_get_function_sqlbody(p.oid), p.prosrc), l.lanname,
         -- Without a path of its own, a function has the application's, which we can only guess.
         coalesce(
             (SELECT substr(setting, length('search_path=') + 1) FROM unnest(p.proconfig) setting
              WHERE starts_with(setting, 'search_path=')),
             concat_ws(', ', f.relnamespace::regnamespace, p.pronamespace::regnamespace,
                 (SELECT nullif(reset_val, '') FROM pg_settings WHERE name = 'search_path'))),
-        f.tgoldtable, f.tgnewtable,
-        -- A trigger function that serves many tables may run a statement for only some.
-        count(*) OVER (PARTITION BY p.oid) = 1 OR p.prosrc !~* 'tg_(table_name|relname|relid|argv)'
+        f.tgoldtable, f.tgnewtable, count(*) OVER (PARTITION BY p.oid) > 1
     FROM pg_proc p
     JOIN pg_language l ON l.oid = p.prolang
     CROSS JOIN pg_identify_object(p.tableoid, p.oid, 0) o

@@ -2,14 +2,14 @@
 
 -- Statements that could not be analyzed, and may treat a key as an integer.
 -- A statement that is built as the function runs, uses a temporary table or is in another language
--- cannot be analyzed. It is suspect if it names a key, and also a small type or a function of one.
+-- cannot be analyzed, nor can a body that does not compile. It is suspect if it names a key, and
+-- also a small type or a function of one.
 CREATE FUNCTION snowflake_internal.unread_code_warnings(
     cols snowflake_internal.id_column[], hazards snowflake_internal.hazard[])
 RETURNS SETOF snowflake_internal.finding
-LANGUAGE sql STABLE SET enable_nestloop = off AS $body$
+LANGUAGE sql STABLE SET enable_nestloop = off AS $$
     WITH statement AS (
-        SELECT h.ordinality AS number, h.object, h.host, words_of(h.what) AS words,
-            h.what ~* $$\m(new|old) (?!\. [^*])$$ AS has_whole_row
+        SELECT h.ordinality AS number, h.object, words_of(h.what) AS words
         FROM unnest(hazards) WITH ORDINALITY h WHERE h.kind = 'unread'
     ), word AS (
         SELECT DISTINCT s.number, unnest(s.words) AS word FROM statement s
@@ -20,24 +20,16 @@ LANGUAGE sql STABLE SET enable_nestloop = off AS $body$
         WHERE is_users_own(p.tableoid, p.oid)
             AND p.proargtypes::oid[] && '{int2,int4,int2[],int4[]}'::regtype[]::oid[]
     ), col AS (
-        SELECT c.rel, format('%s.%I', c.rel, c.name) AS key,
-            words_of(t.relname) AS table_words,
-            words_of(c.name) AS words
+        SELECT format('%s.%I', c.rel, c.name) AS key,
+            words_of(t.relname) || words_of(c.name) AS words
         FROM unnest(cols) c JOIN pg_class t ON t.oid = c.rel
-    ), mention (number, key, words) AS (
-        SELECT w.number, c.key, c.table_words || c.words
-        FROM word w JOIN col c ON c.table_words[1] = w.word
-        UNION ALL
-        -- With EXECUTE ... USING NEW, the column's name may be computed too.
-        SELECT s.number, c.key, CASE WHEN s.has_whole_row THEN '{}' ELSE c.words END
-        FROM statement s JOIN col c ON c.rel = s.host WHERE s.words && '{new,old}'
     )
     SELECT 'unread_code', 'warning', s.object,
         format('A statement that cannot be analyzed may treat %s as an integer.',
-               short_list(array_agg(DISTINCT m.key), 3)),
+               short_list(array_agg(DISTINCT c.key), 3)),
         'Read its dynamic SQL and what it does with temporary tables, and use bigint for IDs.'
-    FROM mention m JOIN statement s ON s.number = m.number
-    WHERE m.words <@ s.words
+    FROM col c JOIN word w ON w.word = c.words[1] JOIN statement s ON s.number = w.number
+    WHERE c.words <@ s.words
         AND s.number IN (SELECT w.number FROM word w JOIN small ON small.word = w.word)
     GROUP BY s.object;
-$body$;
+$$;
