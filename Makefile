@@ -7,7 +7,7 @@ EXTENSION = snowflake
 EXTVERSION := $(shell sed -n 's/^   "version": "\(.*\)",$$/\1/p' $(source_dir)META.json)
 
 MODULE_big = snowflake
-OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp \
+OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*/*.cpp src/*.cpp src/pg/*/*.cpp \
     src/adopt/*/*.cpp))
 SHLIB_LINK = -lstdc++ -Wl,--version-script=$(source_dir)src/pg/exports.map
 # Each connection loads the library. The loader need not search the server's libraries for our own
@@ -74,7 +74,7 @@ src/core/%.o: src/core/%.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(own_flags) -c -o $@ $<
 
-$(filter src/pg/% src/adopt/%,$(OBJS)): %.o: %.cpp
+$(filter-out src/core/%,$(OBJS)): %.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(own_flags) -isystem $(includedir_server) $(CPPFLAGS) -c -o $@ $<
 

@@ -16,9 +16,10 @@ SERVER = (
     "pg/functions",
     "pg/planner",
     "pg/upgrade",
-    "pg",
     "adopt/trace",
+    "adopt/sequences",
     "adopt/plan",
+    ".",
 )
 
 # Each product's folders, in order. The products share the core, and know nothing of each other.
@@ -30,10 +31,10 @@ PRODUCTS = (
 
 
 def folder_of(path: Path) -> str | None:
-    """The innermost listed folder. A new folder of the server's must be given its place."""
+    """The innermost listed folder. A new folder must be given its place."""
     listed = {folder for product in PRODUCTS for folder in product}
     for parent in map(str, path.parents):
-        if parent in listed and (parent != "pg" or path.parent.name == "pg"):
+        if parent in listed and (parent != "." or path.parent == Path(".")):
             return parent
     return None
 

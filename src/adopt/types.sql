@@ -74,9 +74,29 @@ CREATE TYPE snowflake_internal.dependent AS (
     expressions text -- what it computes from a row of its host, as a select list
 );
 
--- A sequence that belongs to a key, and the labels of whatever else uses it.
-CREATE TYPE snowflake_internal.own_sequence AS (
-    seq regclass, rel regclass, num smallint, name name, is_identity boolean, users text[]);
+-- The sequence that a key is to own, parked.
+CREATE TYPE snowflake_internal.key_sequence AS (
+    rel regclass,
+    num smallint,
+    name name,
+    identity "char",
+    old regclass,  -- the one that numbers the key now; NULL if an earlier release has dropped it
+    new text,      -- the name of one that must be made: for an identity, or a key that shares "old"
+    is_shared boolean,
+    users text[]   -- the labels of whatever else needs "old" as it is
+);
+
+-- An adopted key that is to be numbered by a sequence again.
+CREATE TYPE snowflake_internal.reverted_key AS (
+    rel regclass,
+    num smallint,
+    name name,
+    seq regclass, -- the one that it owns, if any
+    target text,  -- the one that will number it
+    state jsonb,  -- how that counted before it was parked
+    comment text, -- the user's own, on seq
+    layout snowflake_layout
+);
 
 -- A blocker or a warning. Our code tells one finding from another by its code, and never by its
 -- wording. The object is a label, such as "column public.orders.id".

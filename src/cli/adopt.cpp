@@ -34,19 +34,6 @@ constexpr const char *online_settings = R"(
     SET array_nulls = on; SET check_function_bodies = off; SET default_tablespace = '';
     SET client_min_messages = warning)";
 
-std::optional<std::string> to_array(const std::vector<std::string> &entries) {
-    if (entries.empty())
-        return std::nullopt;
-    std::string array;
-    for (const std::string &entry : entries) {
-        array += array.empty() ? "{\"" : ",\"";
-        for (const char c : entry)
-            array += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
-        array += '"';
-    }
-    return array + '}';
-}
-
 // The schema has changed under the plan, or an index build has lost a deadlock.
 bool calls_for_a_new_plan(const ServerError &error) {
     return error.code == "55000" || error.code == "2BP01" || error.code == "42P01" ||

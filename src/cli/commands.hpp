@@ -42,6 +42,12 @@ struct AdoptOptions {
     uint64_t max_lag_bytes = 64 << 20;
 };
 
+struct RevertOptions {
+    bool above = false; // or else resume
+    bool dry_run = false;
+    std::vector<std::string> tables;
+};
+
 struct DecodeOptions {
     std::optional<std::string> layout;
     std::string format = "auto";
@@ -50,6 +56,7 @@ struct DecodeOptions {
 };
 
 int adopt(const Address &address, const AdoptOptions &options);
+int revert(const Address &address, const RevertOptions &options);
 int check(const Address &address);
 int decode(const DecodeOptions &options);
 

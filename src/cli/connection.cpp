@@ -55,6 +55,19 @@ void sleep_for(std::chrono::milliseconds time) {
     check_for_interrupt();
 }
 
+std::optional<std::string> to_array(const std::vector<std::string> &entries) {
+    if (entries.empty())
+        return std::nullopt;
+    std::string array;
+    for (const std::string &entry : entries) {
+        array += array.empty() ? "{\"" : ",\"";
+        for (const char c : entry)
+            array += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+        array += '"';
+    }
+    return array + '}';
+}
+
 std::string Rows::text(int row, const char *column) const {
     const int number = PQfnumber(result_.get(), column);
     if (number < 0 || row >= size())

@@ -31,6 +31,9 @@ void sleep_for(std::chrono::milliseconds time);
 
 using Parameters = std::vector<std::optional<std::string>>;
 
+// The text of an SQL array, or NULL if there are no entries.
+std::optional<std::string> to_array(const std::vector<std::string> &entries);
+
 class Rows {
 public:
     explicit Rows(PGresult *result) : result_(result, PQclear) {}

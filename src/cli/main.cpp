@@ -59,6 +59,15 @@ void add_adopt_options(CLI::App &app, AdoptOptions &options) {
         ->needs(online);
 }
 
+void add_revert_options(CLI::App &app, RevertOptions &options) {
+    auto *counting = app.add_option_group("Counting")->require_option(1);
+    counting->add_flag("--resume")->description("Go on from where each sequence stopped");
+    counting->add_flag("--above", options.above, "Go on above every ID");
+    app.add_flag("--dry-run", options.dry_run, "Print the plan, and change nothing");
+    app.add_option("--table", options.tables, "Revert the key of this [schema.]table[.column]")
+        ->allow_extra_args(false);
+}
+
 void add_decode_options(CLI::App &app, DecodeOptions &options) {
     app.add_option("--layout", options.layout, "A preset or key=value pairs");
     app.add_option("--format", options.format, "How the IDs are written")
@@ -73,6 +82,7 @@ void add_decode_options(CLI::App &app, DecodeOptions &options) {
 int run(int argc, char **argv) {
     Address address;
     AdoptOptions adopt_options;
+    RevertOptions revert_options;
     DecodeOptions decode_options;
 
     CLI::App app("pg_snowflake moves a database's keys to Snowflake IDs, and reads such IDs.",
@@ -85,6 +95,9 @@ int run(int argc, char **argv) {
     auto *adopting = app.add_subcommand("adopt", "Move keys to Snowflake IDs");
     add_adopt_options(*adopting, adopt_options);
     add_connection_options(*adopting, address);
+    auto *reverting = app.add_subcommand("revert", "Give adopted keys their sequences back");
+    add_revert_options(*reverting, revert_options);
+    add_connection_options(*reverting, address);
     auto *checking = app.add_subcommand("check", "List what endangers the database's keys");
     add_connection_options(*checking, address);
     auto *decoding = app.add_subcommand("decode", "Print the fields of IDs, with no server");
@@ -100,11 +113,13 @@ int run(int argc, char **argv) {
 
     if (*adopting)
         return adopt(address, adopt_options);
+    if (*reverting)
+        return revert(address, revert_options);
     if (*checking)
         return check(address);
     if (*decoding)
         return decode(decode_options);
-    throw Failure("name a command: adopt, check or decode (see --help)");
+    throw Failure("name a command: adopt, revert, check or decode (see --help)");
 }
 
 } // namespace

@@ -21,7 +21,6 @@ def test_each_kind_of_key_converts_and_then_dumps_and_restores(db):
         widened = [] if "big" in key else [f"{table}.id"]
         check_adoption(db, widened, table, sequence=f"{table}_id_seq")
         db.sql(f"INSERT INTO {table} DEFAULT VALUES")
-    assert db.sql("SELECT relname FROM pg_class WHERE relkind = 'S'") == []
 
     copy = db.server.create_database(worker_id=201, extension=False)
     copy.psql(db.run("pg_dump").stdout)
@@ -43,19 +42,18 @@ def test_a_bigint_key_is_not_rewritten(db):
     files = "SELECT oid, relfilenode FROM pg_class WHERE relname IN ('t', 't_pkey', 'child', 'v')"
     before = set(db.sql(files))
     plan = check_adoption(db, [])
-    assert [row.action for row in plan] == ["lock", "default", "drop"]
+    assert [row.action for row in plan] == ["lock", "default", "remake"]
     assert set(db.sql(files)) == before
 
 
 @pytest.mark.parametrize(
     "other_use",
     [
-        "ALTER SEQUENCE t_id_seq OWNED BY NONE",
+        "CREATE DOMAIN number AS int DEFAULT nextval('t_id_seq')",
         "CREATE TABLE other (LIKE t INCLUDING DEFAULTS)",
         "CREATE TABLE other (id int DEFAULT nextval('t_id_seq'::text))",
-        "CREATE FUNCTION ticket() RETURNS bigint LANGUAGE sql AS $$SELECT nextval('t_id_seq')$$",
     ],
-    ids=["not owned", "default", "late-bound default", "function"],
+    ids=["domain", "default", "late-bound default"],
 )
 def test_a_shared_sequence_stays(db, other_use):
     db.sql(f"CREATE TABLE t (id serial); INSERT INTO t DEFAULT VALUES; {other_use}")

@@ -193,22 +193,9 @@ WARNINGS = {
         "function public.f(integer)",
     ),
     "keeps int": (KEY + trigger("DECLARE i int := NEW.id; BEGIN END;"), "function public.g()"),
-    "lastval": (
-        KEY + function("f() RETURNS bigint", "BEGIN RETURN lastval(); END"),
-        "function public.f()",
-    ),
-    "currval in a function": (
-        KEY + function("f() RETURNS bigint", "BEGIN RETURN currval('t_id_seq'); END"),
-        "function public.f()",
-        "sequence public.t_id_seq",
-    ),
-    "looks up the sequence": (
-        KEY + function("f() RETURNS text", "BEGIN RETURN pg_get_serial_sequence('t', 'id'); END"),
-        "function public.f()",
-    ),
     "currval in a default": (
         KEY + "CREATE TABLE r (t_id bigint DEFAULT currval('t_id_seq'))",
-        "sequence public.t_id_seq",
+        "column public.r.t_id",
     ),
     "always": ("CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY)", "column public.t.id"),
     "the key refers to another": (

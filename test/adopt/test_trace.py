@@ -152,7 +152,7 @@ def test_a_missing_sequence_is_known_by_its_use_and_not_by_its_name(session):
     }
 
 
-def test_questions_to_the_sequence(session):
+def test_questions_to_a_sequence_matter_only_if_it_is_gone(session):
     asking = [
         "PERFORM currval(pg_get_serial_sequence('public.t', 'id'))",
         "EXECUTE 'SELECT ' || 'lastval()'",
@@ -163,16 +163,20 @@ def test_questions_to_the_sequence(session):
         SCHEMA
         + "".join(function(f"f{n}", f"BEGIN {each}; END") for n, each in enumerate(asking + other))
     )
-    assert found(session) == {("warning", f"function public.f{n}()") for n in range(len(asking))}
+    assert found(session) == set()
+    session.execute("ALTER TABLE t ALTER id TYPE bigint, ALTER id SET DEFAULT snowflake_nextval()")
+    session.execute("DROP SEQUENCE t_id_seq")
+    asks = "SELECT object FROM snowflake_check() WHERE detail ~ 'has no sequence'"
+    assert session.execute(asks).fetchall() == [(f"function public.f{n}()",) for n in range(3)]
 
 
-def test_a_sequence_with_an_odd_name_is_kept_for_dynamic_sql(session):
+def test_a_sequence_with_an_odd_name_is_found_in_dynamic_sql(session):
     session.execute(
         SCHEMA
         + 'ALTER SEQUENCE t_id_seq RENAME TO "Zähler (t)";'
-        + function("f", """BEGIN EXECUTE 'ALTER SEQUENCE "Zähler (t)" ' || 'RESTART'; END""")
+        + function("f", """BEGIN EXECUTE 'SELECT nextval' || '(''"Zähler (t)"'')'; END""")
     )
-    assert found(session) == {("warning", 'sequence public."Zähler (t)"')}
+    assert found(session) == {("blocker", "function public.f()")}
 
 
 def test_autoinc_is_a_blocker_only_for_its_own_column(session):

@@ -111,7 +111,7 @@ def calls(db, schema):
             WHERE NOT (proargtypes::oid[] || prorettype)::regtype[]
                       && '{{internal, cstring, trigger}}'
               AND pronamespace <> 'snowflake_internal'::regnamespace
-              AND proname !~ 'accept_copy|adopt|currval|partitions'
+              AND proname !~ 'accept_copy|adopt|currval|partitions|revert'
             ORDER BY oid"""
     ):
         arguments = [Literal(samples[each.rpartition(".")[2]]) for each in types]

@@ -1,7 +1,7 @@
 -- The blockers and then the warnings of a request, each once.
 CREATE FUNCTION snowflake_internal.plan_findings(
     request snowflake_internal.request, cols snowflake_internal.id_column[],
-    deps snowflake_internal.dependent[], seqs snowflake_internal.own_sequence[], locks bigint)
+    deps snowflake_internal.dependent[], seqs snowflake_internal.key_sequence[], locks bigint)
 RETURNS snowflake_internal.finding[]
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -28,7 +28,7 @@ $$;
 -- What stands in the way of a plan that changes something.
 CREATE FUNCTION snowflake_internal.change_findings(
     cols snowflake_internal.id_column[], deps snowflake_internal.dependent[],
-    seqs snowflake_internal.own_sequence[], layout snowflake_layout)
+    seqs snowflake_internal.key_sequence[], layout snowflake_layout)
 RETURNS SETOF snowflake_internal.finding
 LANGUAGE plpgsql STABLE AS $$
 DECLARE

@@ -11,19 +11,17 @@
 -- requires: adopt/online/twins.sql
 
 -- The SQL to give each key its default.
--- A key whose sequence is dropped comes last, in case another key's default calls that sequence.
 CREATE FUNCTION snowflake_internal.default_statements(cols snowflake_internal.id_column[])
 RETURNS TABLE (place bigint, rel regclass, name name, label text, sql text)
 LANGUAGE sql AS $$
     WITH own AS MATERIALIZED (
-        SELECT s.rel, s.num, bool_or(s.is_identity) AS is_identity,
-            string_agg(format('DROP SEQUENCE %s;', s.seq), E'\n')
-                FILTER (WHERE NOT s.is_identity AND cardinality(s.users) = 0) AS drops
-        FROM own_sequences(cols) s GROUP BY 1, 2
+        SELECT s.rel, s.num, s.identity <> '' AS is_identity,
+            (SELECT p.sql FROM parking_steps(ARRAY[s]) p) AS parks
+        FROM key_sequences(NULL, cols) s
     )
-    SELECT row_number() OVER (ORDER BY own.drops IS NOT NULL, c.label), c.rel, c.name, c.label,
+    SELECT row_number() OVER (ORDER BY c.label), c.rel, c.name, c.label,
         concat_ws(E'\n', CASE WHEN own.is_identity THEN target || ' DROP IDENTITY;' END,
-                  format('%s SET DEFAULT %s;', target, c.new_default), own.drops)
+                  format('%s SET DEFAULT %s;', target, c.new_default), own.parks)
     FROM unnest(cols) c LEFT JOIN own USING (rel, num),
         format('ALTER TABLE %s ALTER COLUMN %I', c.rel, c.name) target
     WHERE c.gets_default AND c.is_root;

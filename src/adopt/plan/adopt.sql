@@ -26,7 +26,8 @@ BEGIN
         END IF;
         PERFORM raise_warning(f) FROM unnest(plan.findings) f;
         -- PL/pgSQL keeps its plan of an expression such as NEW.id, which the new type would break.
-        PERFORM discard_plans() WHERE EXISTS (SELECT FROM unnest(steps) s WHERE s.action = 'widen');
+        -- And an INSERT must learn that its key has got a sequence.
+        PERFORM discard_plans() WHERE cardinality(steps) > 0;
         PERFORM run_steps(steps, only_locks => false, callers_settings => jsonb_build_object(
             'search_path', request.search_path, 'datestyle', current_setting('datestyle'),
             'extra_float_digits', current_setting('extra_float_digits'),

@@ -1,9 +1,12 @@
--- The SQL to give a remade view or function its old privileges, and no others.
+-- The SQL to give a remade view, sequence or function its old privileges, and no others.
 CREATE FUNCTION snowflake_internal.grants_sql(dep snowflake_internal.dependent) RETURNS text
 LANGUAGE sql STABLE AS $$
     WITH target (name, default_type, has_acl) AS (
         SELECT 'TABLE ' || dep.identity, 'r'::"char", c.relacl IS NOT NULL FROM pg_class c
         WHERE dep.kind IN ('view', 'materialized view') AND c.oid = dep.id
+        UNION ALL
+        SELECT 'SEQUENCE ' || dep.identity, 'S', c.relacl IS NOT NULL FROM pg_class c
+        WHERE dep.kind = 'sequence' AND c.oid = dep.id
         UNION ALL
         SELECT 'ROUTINE ' || dep.identity, 'f', p.proacl IS NOT NULL FROM pg_proc p
         WHERE dep.kind IN ('function', 'procedure') AND p.oid = dep.id
@@ -39,13 +42,16 @@ LANGUAGE sql STABLE AS $$
     SELECT string_agg(sql, E'\n' ORDER BY turn) FROM statement;
 $$;
 
--- What is granted on a view or function, and the turn of each grant, if it has one.
+-- What is granted on such an object, and the turn of each grant, if it has one.
 CREATE FUNCTION snowflake_internal.granted_privileges(dep snowflake_internal.dependent)
 RETURNS TABLE (turn bigint[], col name, grantor oid, grantee oid, privilege text, grantable boolean)
 LANGUAGE sql STABLE AS $$
     WITH RECURSIVE acl (num, col, items) AS (
         SELECT 0, NULL::name, coalesce(c.relacl, acldefault('r', c.relowner)) FROM pg_class c
         WHERE dep.kind IN ('view', 'materialized view') AND c.oid = dep.id
+        UNION ALL
+        SELECT 0, NULL, coalesce(c.relacl, acldefault('s', c.relowner)) FROM pg_class c
+        WHERE dep.kind = 'sequence' AND c.oid = dep.id
         UNION ALL
         SELECT a.attnum, a.attname, a.attacl FROM pg_attribute a
         WHERE dep.kind IN ('view', 'materialized view') AND a.attrelid = dep.id

@@ -1,7 +1,7 @@
 -- The statements that make the change under locks, in their order.
 CREATE FUNCTION snowflake_internal.locking_steps(
     cols snowflake_internal.id_column[], deps snowflake_internal.dependent[],
-    seqs snowflake_internal.own_sequence[])
+    seqs snowflake_internal.key_sequence[])
 RETURNS SETOF snowflake_internal.step
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -32,10 +32,10 @@ BEGIN
         FROM unnest(remade) WITH ORDINALITY d WHERE d.drop_sql IS NOT NULL
         ORDER BY d.ordinality DESC;
     RETURN QUERY
-        SELECT 'drop'::step_action, format('sequence %s', s.seq),
-            'Drop the identity and its sequence.',
+        SELECT 'drop'::step_action, format('sequence %s', s.old),
+            'Drop the identity. Its sequence is made again.',
             format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY;', s.rel, s.name), NULL::bigint
-        FROM unnest(seqs) s WHERE s.is_identity ORDER BY 2;
+        FROM unnest(seqs) s WHERE s.identity <> '' ORDER BY 2;
 
     RETURN QUERY SELECT * FROM widening_steps(cols);
     RETURN QUERY
@@ -44,10 +44,7 @@ BEGIN
             format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', c.rel, c.name, c.new_default),
             NULL::bigint
         FROM unnest(cols) c WHERE c.gets_default AND c.is_root ORDER BY 2;
-    RETURN QUERY
-        SELECT 'drop'::step_action, format('sequence %s', s.seq),
-            'Drop it, as nothing else uses it.', format('DROP SEQUENCE %s;', s.seq), NULL::bigint
-        FROM unnest(seqs) s WHERE NOT s.is_identity AND s.users = '{}' ORDER BY 2;
+    RETURN QUERY SELECT * FROM parking_steps(seqs);
 
     RETURN QUERY
         SELECT 'remake'::step_action, c.label, 'Set its storage, which widening resets.',

@@ -16,7 +16,7 @@ AS $$
 DECLARE
     cols CONSTANT id_column[] := requested_columns(request);
     deps CONSTANT dependent[] := ARRAY(SELECT d FROM dependents(cols) d);
-    seqs CONSTANT own_sequence[] := ARRAY(SELECT s FROM own_sequences(cols) s);
+    seqs CONSTANT key_sequence[] := ARRAY(SELECT s FROM key_sequences(request, cols) s);
     locks CONSTANT bigint := lock_estimate(cols, deps);
 BEGIN
     RETURN ROW(cols, deps, locks, plan_findings(request, cols, deps, seqs, locks),

@@ -1,6 +1,6 @@
 -- requires: adopt/trace/trace_keys.sql
 
--- Triggers that number a key themselves, and functions that ask its sequence.
+-- Triggers that number a key themselves, and functions that ask for a sequence that is gone.
 CREATE FUNCTION snowflake_internal.numbering_findings(
     keys snowflake_internal.id_column[], hazards snowflake_internal.hazard[])
 RETURNS SETOF snowflake_internal.finding
@@ -13,15 +13,10 @@ LANGUAGE sql STABLE SET enable_nestloop = off AS $$
         SELECT h.object AS label, words_of(h.what) AS words
         FROM unnest(hazards) h WHERE h.kind = 'asks'
     ), numbered (words) AS (
-        SELECT words_of(t.relname) FROM key k JOIN pg_class t ON t.oid = k.rel
-        UNION
-        SELECT words_of(s.relname)
-        FROM key k
-        JOIN pg_attrdef a ON (a.adrelid, a.adnum) = (k.rel, k.num)
-        JOIN pg_depend d ON (d.classid, d.objid) = (a.tableoid, a.oid)
-        JOIN pg_class s ON (s.tableoid, s.oid, s.relkind) = (d.refclassid, d.refobjid, 'S')
+        SELECT words_of(t.relname) FROM unnest(keys) k JOIN pg_class t ON t.oid = k.rel
+        WHERE k.is_root AND NOT k.gets_default AND is_parked(owned_sequence(k.rel, k.num)) IS NOT TRUE
     ), caller (label) AS (
-        SELECT c.label FROM call c WHERE 'lastval' = ANY (c.words) AND EXISTS (TABLE key)
+        SELECT c.label FROM call c WHERE 'lastval' = ANY (c.words) AND EXISTS (TABLE numbered)
         UNION
         SELECT c.label FROM call c CROSS JOIN unnest(c.words) word
         JOIN numbered n ON n.words[1] = word AND n.words <@ c.words
@@ -43,7 +38,7 @@ LANGUAGE sql STABLE SET enable_nestloop = off AS $$
                 IN '\x00' || t.tgargs) > 0)
     UNION ALL
     SELECT 'asks_sequence', 'warning', c.label,
-        'It calls currval, lastval or pg_get_serial_sequence, which will not give the new key.',
-        'Use INSERT ... RETURNING, or snowflake_currval().'
+        'It calls currval, lastval or pg_get_serial_sequence, and a key that it may mean has no sequence.',
+        'Name that key''s table in a new adoption, which gives it one.'
     FROM caller c;
 $$;

@@ -94,7 +94,7 @@ core::Block &ready_ids(FunctionCallInfo fcinfo) {
         // For each block, since a cursor outlives its statement.
         const core::Layout &layout = prepare(fcinfo, 1);
         const bool names_layout = PG_NARGS() > 1 && !is_database_layout(layout);
-        batch.block = issue(fcinfo, layout, names_layout, batch.to_take);
+        batch.block = issue(fcinfo->flinfo->fn_oid, layout, names_layout, batch.to_take);
         batch.to_take -= batch.block.count;
     }
     return batch.block;

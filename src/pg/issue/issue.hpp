@@ -37,7 +37,7 @@ void warn_of_layout_end(const core::Layout &layout);
 core::Block issue_slowly(const Caller &caller, int64 count);
 
 // From 1 to `count` consecutive IDs, or an error.
-[[gnu::noinline]] inline core::Block issue(FunctionCallInfo fcinfo, const core::Layout &layout,
+[[gnu::noinline]] inline core::Block issue(Oid function, const core::Layout &layout,
                                            bool names_layout, int64 count) {
     core::GeneratorSet &set = hot_path.sets[names_layout];
     core::Shortcut &shortcut = hot_path.shortcuts[names_layout];
@@ -49,7 +49,7 @@ core::Block issue_slowly(const Caller &caller, int64 count);
     }
     shortcut.close();
     // A copy, since the database's layout may be read anew while the call waits.
-    return issue_slowly({core::Layout(layout), names_layout, fcinfo->flinfo->fn_oid}, count);
+    return issue_slowly({core::Layout(layout), names_layout, function}, count);
 }
 
 [[gnu::always_inline]] inline int64 issue_one(FunctionCallInfo fcinfo, const core::Layout &layout,
@@ -57,7 +57,7 @@ core::Block issue_slowly(const Caller &caller, int64 count);
     if (const core::Block block =
             hot_path.shortcuts[names_layout].try_take(layout, hot_path.clock.wall_ms())) [[likely]]
         return block.first_id;
-    return issue(fcinfo, layout, names_layout, 1).first_id;
+    return issue(fcinfo->flinfo->fn_oid, layout, names_layout, 1).first_id;
 }
 
 } // namespace snowflake::pg

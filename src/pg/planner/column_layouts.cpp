@@ -16,18 +16,6 @@ extern "C" {
 namespace snowflake::pg {
 namespace {
 
-Node *default_of(Column column) {
-    Node *found = nullptr;
-    for_each_catalog_row<FormData_pg_attrdef>(
-        AttrDefaultRelationId, AttrDefaultIndexId, Anum_pg_attrdef_adrelid, column.table,
-        [&](const FormData_pg_attrdef &entry, const CatalogRow &row) {
-            if (entry.adnum == column.number)
-                found = as_node(stringToNode(TextDatumGetCString(row[Anum_pg_attrdef_adbin])));
-        });
-    const Oid type = found == nullptr ? get_atttype(column.table, column.number) : InvalidOid;
-    return OidIsValid(type) ? get_typdefault(type) : found;
-}
-
 std::span<const AttrNumber> numbers_in(Datum datum) {
     ArrayType *array = DatumGetArrayTypeP(datum);
     return {reinterpret_cast<const AttrNumber *>(ARR_DATA_PTR(array)),
@@ -61,6 +49,23 @@ List *add_sources(List *columns, Column column) {
 
 } // namespace
 
+Node *default_of(Column column) {
+    Node *found = nullptr;
+    for_each_catalog_row<FormData_pg_attrdef>(
+        AttrDefaultRelationId, AttrDefaultIndexId, Anum_pg_attrdef_adrelid, column.table,
+        [&](const FormData_pg_attrdef &entry, const CatalogRow &row) {
+            if (entry.adnum == column.number)
+                found = as_node(stringToNode(TextDatumGetCString(row[Anum_pg_attrdef_adbin])));
+        });
+    const Oid type = found == nullptr ? get_atttype(column.table, column.number) : InvalidOid;
+    return OidIsValid(type) ? get_typdefault(type) : found;
+}
+
+const Const *constant_layout(const FuncExpr *call) {
+    const Const *layout = NODE_AS(Const, eval_const_expressions(nullptr, argument_of(call)));
+    return layout != nullptr && !layout->constisnull ? layout : nullptr;
+}
+
 const Const *layout_named_by(PlannerInfo *root, Column column) {
     List *columns = list_of({&column});
     for (int next = 0; next < list_length(columns); next++) {
@@ -72,8 +77,7 @@ const Const *layout_named_by(PlannerInfo *root, Column column) {
             columns = add_sources(columns, source);
             continue;
         }
-        const Const *layout = NODE_AS(Const, eval_const_expressions(nullptr, argument_of(call)));
-        return layout != nullptr && !layout->constisnull ? layout : nullptr;
+        return constant_layout(call);
     }
     return nullptr;
 }

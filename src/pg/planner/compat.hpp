@@ -7,12 +7,14 @@ extern "C" {
 #include "access/htup_details.h"
 #include "access/stratnum.h"
 #include "catalog/pg_proc.h"
+#include "commands/copyfrom_internal.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/pathnodes.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/plancat.h"
 #include "utils/acl.h"
 #include "utils/date.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 #if PG_VERSION_NUM >= 190000
@@ -70,6 +72,37 @@ inline bool walk_query(Query *query, bool (*walker)(Node *, void *), void *conte
     return query_tree_walker_impl(query, walker, context, 0);
 #else
     return query_tree_walker(query, cast_callback<bool (*)()>(walker), context, 0);
+#endif
+}
+
+inline bool walk_raw_children(Node *node, bool (*walker)(Node *, void *)) {
+#if PG_VERSION_NUM >= 160000
+    return raw_expression_tree_walker_impl(node, walker, nullptr);
+#else
+    return raw_expression_tree_walker(node, cast_callback<bool (*)()>(walker), nullptr);
+#endif
+}
+
+// The lists of assignments in ON CONFLICT and in the actions of MERGE.
+inline List *further_assignments(const Query *query) {
+    List *lists =
+        query->onConflict != nullptr ? lappend(NIL, query->onConflict->onConflictSet) : NIL;
+#if PG_VERSION_NUM >= 150000
+    for (int i = 0; i < list_length(query->mergeActionList); i++)
+        lists = lappend(lists, list_nth_node(MergeAction, query->mergeActionList, i)->targetList);
+#endif
+    return lists;
+}
+
+// Null if COPY runs no default for the column.
+inline const ExprState *default_in_copy(const CopyFromStateData &copy, int column) {
+#if PG_VERSION_NUM >= 160000
+    return TupleDescAttr(RelationGetDescr(copy.rel), column - 1)->attisdropped
+               ? nullptr
+               : copy.defexprs[column - 1];
+#else
+    const int *place = std::find(copy.defmap, copy.defmap + copy.num_defaults, column - 1);
+    return place != copy.defmap + copy.num_defaults ? copy.defexprs[place - copy.defmap] : nullptr;
 #endif
 }
 

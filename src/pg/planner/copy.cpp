@@ -4,12 +4,13 @@
 // function but nextval, since the function might read the table. Ours do not. So a default is
 // planned as
 //
-//     COALESCE(_snowflake_issue(<the function>), nextval(0))
+//     COALESCE(issue(<the function>), nextval(0))
 //
-// _snowflake_issue is declared STABLE, and calls the function. It never returns NULL, so nextval is
-// never reached, but its presence keeps the expression volatile for everything other than COPY.
-// Without it, ADD COLUMN would evaluate the default once, and give every row the same ID.
-#include "pg/base/postgres.hpp"
+// snowflake_internal.issue is declared STABLE, and calls the function. It never returns NULL, so
+// nextval is never reached, but its presence keeps the expression volatile for everything other
+// than COPY. Without it, ADD COLUMN would evaluate the default once, and give every row the same
+// ID.
+#include "pg/planner/copy.hpp"
 
 #include "pg/planner/catalog.hpp"
 
@@ -23,19 +24,23 @@ extern "C" {
 namespace snowflake::pg {
 namespace {
 
-Const *oid_constant(Oid type, Oid value) {
-    return makeConst(type, -1, InvalidOid, get_typlen(type), ObjectIdGetDatum(value), false, true);
-}
+struct Issuer {
+    FmgrInfo function;
+    const void *watched;
+};
 
 // The executor would have checked the privilege, had it seen the function. A check while planning
 // is not enough, because a domain's constraint is planned once for all of a session's roles.
-FmgrInfo *look_up_issuer(Oid function, MemoryContext context) {
+Issuer *look_up_issuer(Oid function, const FmgrInfo &self) {
     if (!compat::may_execute(function, GetUserId()))
         aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(function));
     InvokeFunctionExecuteHook(function);
 
-    auto *issuer = static_cast<FmgrInfo *>(MemoryContextAlloc(context, sizeof(FmgrInfo)));
-    fmgr_info_cxt(function, issuer, context);
+    MemoryContext caller = MemoryContextSwitchTo(self.fn_mcxt);
+    auto *issuer = static_cast<Issuer *>(palloc(sizeof(Issuer)));
+    fmgr_info(function, &issuer->function);
+    issuer->watched = default_watcher.begin(self.fn_expr);
+    MemoryContextSwitchTo(caller);
     return issuer;
 }
 
@@ -45,11 +50,14 @@ FmgrInfo *look_up_issuer(Oid function, MemoryContext context) {
 SQL_FUNCTION(snowflake_issue) {
     FmgrInfo *self = fcinfo->flinfo;
     if (self->fn_extra == nullptr) [[unlikely]]
-        self->fn_extra = look_up_issuer(PG_GETARG_OID(0), self->fn_mcxt);
+        self->fn_extra = look_up_issuer(PG_GETARG_OID(0), *self);
 
-    auto *issuer = static_cast<FmgrInfo *>(self->fn_extra);
-    return PG_NARGS() > 1 ? FunctionCall1Coll(issuer, InvalidOid, PG_GETARG_DATUM(1))
-                          : FunctionCall0Coll(issuer, InvalidOid);
+    auto &[function, watched] = *static_cast<Issuer *>(self->fn_extra);
+    const Datum id = PG_NARGS() > 1 ? FunctionCall1Coll(&function, InvalidOid, PG_GETARG_DATUM(1))
+                                    : FunctionCall0Coll(&function, InvalidOid);
+    if (watched != nullptr)
+        default_watcher.note(watched, DatumGetInt64(id));
+    return id;
 }
 
 SQL_FUNCTION(snowflake_issue_support) {

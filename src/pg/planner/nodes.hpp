@@ -10,6 +10,7 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 }
 
 // The node as a `type`, or null if it is null or something else.
@@ -63,6 +64,10 @@ inline Node *make_call(Oid function, Oid result_type, List *arguments) {
 
 inline Const *int64_constant(Oid type, int64 value) {
     return makeConst(type, -1, InvalidOid, sizeof(int64), Int64GetDatum(value), false, true);
+}
+
+inline Const *oid_constant(Oid type, Oid value) {
+    return makeConst(type, -1, InvalidOid, get_typlen(type), ObjectIdGetDatum(value), false, true);
 }
 
 // A node's place in the query's text serves as a mark, because every copy keeps it and no query can

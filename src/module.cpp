@@ -1,6 +1,7 @@
 // What happens when the library is loaded.
 #include "pg/base/postgres.hpp"
 
+#include "adopt/sequences/hooks.hpp"
 #include "pg/base/changes.hpp"
 #include "pg/base/settings.hpp"
 #include "pg/functions/nextval.hpp"
@@ -25,6 +26,7 @@ void _PG_init() {
     watch_inserts();
     watch_discard();
     watch_planner();
+    watch_key_sequences();
     if (process_shared_preload_libraries_in_progress)
         reserve_shared_memory();
 }
