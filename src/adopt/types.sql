@@ -28,6 +28,9 @@ CREATE TYPE snowflake_internal.request AS (
     widen_suspects boolean,
     layout snowflake_layout,
     id_function name,
+    accept text[],
+    widen_only boolean,
+    widen_all boolean, -- takes every integer column for a suspect, if those are widened
     path name[],     -- the schemas in which to look for a table
     search_path text -- the setting, under which the user's own expressions run
 );

@@ -128,16 +128,18 @@ private:
         if (options_.abort)
             return Plan(connection_.run("SELECT * FROM snowflake_internal.abort_instructions()"));
 
-        const std::string request = "snowflake_internal.new_request($1, $2, $3, $4, $5, $6, $7)";
+        const std::string request =
+            "snowflake_internal.new_request($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
         const std::string call =
             options_.online ? "online_instructions(" + request + (in_parts ? ", true)" : ", false)")
                             : "locking_instructions(" + request + ")";
         connection_.run("RESET search_path");
-        Plan plan(connection_.run("SELECT * FROM snowflake_internal." + call,
-                                  {to_array(options_.schemas), to_array(options_.tables),
-                                   to_array(options_.also), to_array(options_.skip),
-                                   options_.widen_suspects ? "true" : "false", options_.layout,
-                                   options_.id_function}));
+        Plan plan(connection_.run(
+            "SELECT * FROM snowflake_internal." + call,
+            {to_array(options_.schemas), to_array(options_.tables), to_array(options_.also),
+             to_array(options_.skip), options_.widen_suspects ? "true" : "false", options_.layout,
+             options_.id_function, to_array(options_.accept),
+             options_.widen_only ? "true" : "false", options_.widen_all ? "true" : "false"}));
         connection_.run(safe_path);
         return plan;
     }

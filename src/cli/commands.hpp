@@ -31,10 +31,13 @@ struct AdoptOptions {
     bool abort = false;
     bool dry_run = false;
     bool widen_suspects = false;
+    bool widen_all = false;
+    bool widen_only = false;
     std::vector<std::string> schemas;
     std::vector<std::string> tables;
     std::vector<std::string> also;
     std::vector<std::string> skip;
+    std::vector<std::string> accept;
     std::optional<std::string> layout;
     std::optional<std::string> id_function;
     std::optional<int> lock_timeout_ms;

@@ -39,9 +39,13 @@ void add_adopt_options(CLI::App &app, AdoptOptions &options) {
     add_option("--table", options.tables, "Adopt the key of this [schema.]table[.column]");
     add_option("--also", options.also, "Also widen this [schema.]table.column");
     add_option("--skip", options.skip, "Leave out this [schema.]table[.column]");
-    app.add_flag("--widen-suspects", options.widen_suspects,
-                 "Widen every column that seems to hold a key")
-        ->excludes(abort);
+    add_option("--accept", options.accept, "Take this object's blockers about code for warnings");
+    abort->excludes(app.add_flag("--widen-suspects", options.widen_suspects,
+                                 "Widen every column that seems to hold a key"),
+                    app.add_flag("--widen-all", options.widen_all,
+                                 "Widen those, and every other integer column"),
+                    app.add_flag("--widen-only", options.widen_only,
+                                 "Widen the columns, and leave the defaults for a later run"));
     add_option("--layout", options.layout, "Name this layout in the defaults")->check(is_not_empty);
     add_option("--id-function", options.id_function, "snowflake_nextval (default) or snowflake_id")
         ->check(is_not_empty);

@@ -20,8 +20,8 @@ SCHEMA = """
 """
 
 GRANTS = """
-    SELECT oid::regprocedure::text, ARRAY(SELECT unnest(proacl)::text ORDER BY 1) FROM pg_proc
-    WHERE proname IN ('snowflake_adopt', 'snowflake_nextval') ORDER BY 1
+    SELECT proname, ARRAY(SELECT unnest(proacl)::text ORDER BY 1) FROM pg_proc
+    WHERE proname IN ('snowflake_adopt', 'snowflake_nextval') ORDER BY 1, pronargs
 """
 
 

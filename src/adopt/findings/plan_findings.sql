@@ -12,11 +12,12 @@ DECLARE
         UNION ALL SELECT f FROM lock_table_findings(locks) f);
 BEGIN
     IF EXISTS (SELECT FROM unnest(cols) c WHERE c.wide_type IS NOT NULL OR c.gets_default) THEN
-        findings := findings || ARRAY(SELECT change_findings(cols, deps, seqs, request.layout));
+        findings := findings || ARRAY(SELECT change_findings(request, cols, deps, seqs));
     END IF;
+    findings := findings || ARRAY(SELECT idle_accept_warnings(request, findings));
     -- The caller wants to hear nothing of a skipped column, unless it stops the run or changes.
     RETURN ARRAY(
-        SELECT f FROM (SELECT DISTINCT * FROM unnest(findings)) d,
+        SELECT f FROM (SELECT DISTINCT * FROM relaxed_findings(request, findings)) d,
             LATERAL (SELECT ROW(d.*)::finding) typed (f)
         WHERE d.kind = 'blocker' OR d.object NOT IN (
             SELECT s.label FROM skipped_columns(request) s
@@ -27,13 +28,21 @@ $$;
 
 -- What stands in the way of a plan that changes something.
 CREATE FUNCTION snowflake_internal.change_findings(
-    cols snowflake_internal.id_column[], deps snowflake_internal.dependent[],
-    seqs snowflake_internal.key_sequence[], layout snowflake_layout)
+    request snowflake_internal.request, cols snowflake_internal.id_column[],
+    deps snowflake_internal.dependent[], seqs snowflake_internal.key_sequence[])
 RETURNS SETOF snowflake_internal.finding
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    layout CONSTANT layout := request.layout;
     new_id CONSTANT bigint := sample_id(layout);
-    hazards CONSTANT hazard[] := ARRAY(SELECT h FROM trace_keys(cols) h);
+    -- A column that only widen_all chooses gets a new type, but is not expected to hold new IDs.
+    holders CONSTANT id_column[] := CASE WHEN request.widen_all
+        THEN requested_columns(jsonb_populate_record(request, '{"widen_all": false}'))
+        ELSE cols END;
+    hazards CONSTANT hazard[] := ARRAY(
+        SELECT h FROM trace_keys(holders) h
+        UNION
+        SELECT h FROM trace_keys(cols) h WHERE request.widen_all AND h.kind IN ('call', 'result'));
     keys CONSTANT id_column[] := ARRAY(SELECT c FROM unnest(cols) c WHERE c.gets_default);
     mistyped CONSTANT finding[] := ARRAY(SELECT f FROM type_blockers(cols,
         deps) f WHERE deps <> '{}');
@@ -52,17 +61,17 @@ BEGIN
     -- Can new IDs be issued, and will the tables take them?
     RETURN QUERY SELECT * FROM generator_blockers(layout);
     RETURN QUERY SELECT * FROM old_key_findings(keys, layout, new_id);
-    RETURN QUERY SELECT * FROM check_constraint_findings(cols, new_id);
-    RETURN QUERY SELECT * FROM overflow_blockers(cols, new_id);
-    RETURN QUERY SELECT * FROM partition_findings(cols, new_id);
+    RETURN QUERY SELECT * FROM check_constraint_findings(holders, new_id);
+    RETURN QUERY SELECT * FROM overflow_blockers(holders, new_id);
+    RETURN QUERY SELECT * FROM partition_findings(holders, new_id);
 
     -- What else counts on the old keys? Both the trace and the trials of types see a view that
     -- passes a key to a function of int.
-    RETURN QUERY SELECT * FROM code_findings(cols, hazards) f
+    RETURN QUERY SELECT * FROM code_findings(holders, hazards) f
         WHERE f.kind = 'warning' OR f.object NOT IN (SELECT m.object FROM unnest(mistyped) m);
-    RETURN QUERY SELECT * FROM unread_code_warnings(cols, hazards);
+    RETURN QUERY SELECT * FROM unread_code_warnings(holders, hazards);
     RETURN QUERY SELECT * FROM numbering_findings(keys, hazards);
-    RETURN QUERY SELECT * FROM suspect_findings(cols, hazards);
+    RETURN QUERY SELECT * FROM suspect_findings(holders, hazards, request);
     RETURN QUERY SELECT * FROM sequence_findings(seqs);
     RETURN QUERY SELECT * FROM column_warnings(cols);
 END

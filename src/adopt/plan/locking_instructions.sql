@@ -27,14 +27,16 @@ DECLARE
     most_locks bigint;
 BEGIN
     IF EXISTS (SELECT FROM unnest(plan.findings) f WHERE f.code = 'lock_table') THEN
-        SELECT array_agg(format('tables => %L, also => %L', c.tables, c.also) ORDER BY c.place),
+        SELECT array_agg(format('tables => %L, also => %L, widen_only => %L',
+                                c.tables, c.also, c.tables = '{}') ORDER BY c.place),
             max(c.locks)
         INTO calls, most_locks FROM split_calls(plan.cols) c;
         findings := findings || ARRAY(SELECT split_findings(cardinality(calls), most_locks));
     ELSIF cardinality(plan.steps) > 0 THEN
         calls := ARRAY[format(
-            'schemas => %L, tables => %L, also => %L, skip => %L, widen_suspects => %L',
-            request.schemas, request.tables, request.also, request.skip, request.widen_suspects)];
+            'schemas => %L, tables => %L, also => %L, widen_suspects => %L, widen_only => %L, '
+            'widen_all => %L', request.schemas, request.tables, request.also,
+            request.widen_suspects, request.widen_only, request.widen_all)];
     END IF;
 
     RETURN QUERY SELECT * FROM finding_instructions(findings);
@@ -45,8 +47,9 @@ BEGIN
     RETURN QUERY
         SELECT 'call'::instruction_kind, NULL::step_action,
             NULL, NULL, NULL, NULL, NULL, NULL, NULL,
-            format('SELECT FROM %s.snowflake_adopt_all(%s, layout => %L, id_function => %L)',
-                   extension_schema(), arguments, request.layout, request.id_function)
+            format('SELECT FROM %s.snowflake_adopt_all(%s, skip => %L, accept => %L, '
+                   'layout => %L, id_function => %L)', extension_schema(), arguments,
+                   request.skip, request.accept, request.layout, request.id_function)
         FROM unnest(calls) arguments;
 END
 $$;

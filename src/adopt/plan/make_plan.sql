@@ -16,11 +16,13 @@ AS $$
 DECLARE
     cols CONSTANT id_column[] := requested_columns(request);
     deps CONSTANT dependent[] := ARRAY(SELECT d FROM dependents(cols) d);
-    seqs CONSTANT key_sequence[] := ARRAY(SELECT s FROM key_sequences(request, cols) s);
+    seqs CONSTANT key_sequence[] := ARRAY(
+        SELECT s FROM key_sequences(request, cols) s WHERE NOT request.widen_only);
     locks CONSTANT bigint := lock_estimate(cols, deps);
 BEGIN
     RETURN ROW(cols, deps, locks, plan_findings(request, cols, deps, seqs, locks),
-               ARRAY(SELECT s FROM locking_steps(cols, deps, seqs) s));
+               ARRAY(SELECT s FROM locking_steps(cols, deps, seqs) s)
+                   || ARRAY(SELECT sequence_widening_steps(cols) WHERE request.widen_only));
 END
 $$;
 

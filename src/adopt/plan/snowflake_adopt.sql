@@ -2,11 +2,13 @@
 -- caller's. Hence every name in these three bodies has its schema.
 
 CREATE FUNCTION snowflake_adopt(
-    tbl regclass, col name, also text[] DEFAULT '{}', dry_run boolean DEFAULT false)
+    tbl regclass, col name, also text[] DEFAULT '{}', dry_run boolean DEFAULT false,
+    skip text[] DEFAULT '{}', accept text[] DEFAULT '{}')
 RETURNS SETOF snowflake_adopt_step
 LANGUAGE sql VOLATILE PARALLEL UNSAFE AS $$
-    SELECT * FROM snowflake_internal.adopt_one(snowflake_internal.new_request(also => also), tbl,
-        col, dry_run);
+    SELECT * FROM snowflake_internal.adopt_one(
+        snowflake_internal.new_request(also => also, skip => skip, accept => accept),
+        tbl, col, dry_run);
 $$;
 COMMENT ON FUNCTION snowflake_adopt IS
     'move a key to Snowflake IDs, widening it and all that refers to it to bigint';
@@ -14,11 +16,13 @@ COMMENT ON FUNCTION snowflake_adopt IS
 CREATE FUNCTION snowflake_adopt_all(
     schemas name[] DEFAULT NULL, also text[] DEFAULT '{}', skip text[] DEFAULT '{}',
     widen_suspects boolean DEFAULT false, dry_run boolean DEFAULT false,
-    layout snowflake_layout DEFAULT NULL, tables text[] DEFAULT NULL, id_function name DEFAULT NULL)
+    layout snowflake_layout DEFAULT NULL, tables text[] DEFAULT NULL, id_function name DEFAULT NULL,
+    accept text[] DEFAULT '{}', widen_only boolean DEFAULT false, widen_all boolean DEFAULT false)
 RETURNS SETOF snowflake_adopt_step
 LANGUAGE sql VOLATILE PARALLEL UNSAFE AS $$
     SELECT * FROM snowflake_internal.adopt_all(snowflake_internal.new_request(
-        schemas, tables, also, skip, widen_suspects, layout, id_function), dry_run);
+        schemas, tables, also, skip, widen_suspects, layout, id_function, accept, widen_only,
+        widen_all), dry_run);
 $$;
 COMMENT ON FUNCTION snowflake_adopt_all IS
     'move all the keys of a database to Snowflake IDs, rewriting each table once';
@@ -26,10 +30,12 @@ COMMENT ON FUNCTION snowflake_adopt_all IS
 CREATE FUNCTION snowflake_internal.new_request(
     schemas name[] DEFAULT NULL, tables text[] DEFAULT NULL, also text[] DEFAULT NULL,
     skip text[] DEFAULT NULL, widen_suspects boolean DEFAULT false,
-    layout snowflake_layout DEFAULT NULL, id_function name DEFAULT NULL)
+    layout snowflake_layout DEFAULT NULL, id_function name DEFAULT NULL, accept text[] DEFAULT NULL,
+    widen_only boolean DEFAULT false, widen_all boolean DEFAULT false)
 RETURNS snowflake_internal.request
 LANGUAGE sql STABLE AS $$
-    SELECT schemas, tables, also, skip, widen_suspects, layout, id_function,
+    SELECT schemas, tables, also, skip, widen_suspects OR widen_all, layout, id_function,
+        COALESCE(accept, '{}'), widen_only, widen_all,
         pg_catalog.current_schemas(true), pg_catalog.current_setting('search_path');
 $$;
 

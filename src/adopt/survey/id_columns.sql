@@ -1,7 +1,7 @@
 -- The columns that will hold the new IDs: the keys, the others, and all that refer to either.
 CREATE FUNCTION snowflake_internal.id_columns(
     keys snowflake_internal.column_ref[], others snowflake_internal.column_ref[],
-    wanted_layout snowflake_layout DEFAULT NULL, wanted_function name DEFAULT NULL)
+    request snowflake_internal.request DEFAULT NULL)
 RETURNS snowflake_internal.id_column[]
 LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
@@ -11,13 +11,13 @@ LANGUAGE sql STABLE AS $$
             by_value, a.attinhcount > 0, a.attidentity,
             pg_get_expr(d.adbin, d.adrelid), old.uses_sequence IS TRUE,
             (old.uses_sequence OR old.id_function IS NOT NULL) IS TRUE,
-            k.rel IS NOT NULL, k.is_root IS TRUE, k.is_new IS TRUE, k.sql, k.keeps_layout IS TRUE,
-            k.layout)::id_column
+            k.rel IS NOT NULL, k.is_root IS TRUE, k.is_new IS TRUE AND request.widen_only IS NOT TRUE,
+            k.sql, k.keeps_layout IS TRUE, k.layout)::id_column
         FROM connected_columns(keys || others) c
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
         JOIN pg_type t ON t.oid = a.atttypid
         LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (c.rel, c.num)
-        LEFT JOIN key_defaults(keys, wanted_layout, wanted_function) k
+        LEFT JOIN key_defaults(keys, request.layout, request.id_function) k
             ON (k.rel, k.name) = (c.rel, a.attname)
         CROSS JOIN read_default(d.adbin) old
         CROSS JOIN coalesce(nullif(t.typelem, 0), t.oid) element

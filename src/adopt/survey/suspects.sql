@@ -7,7 +7,7 @@ CREATE FUNCTION snowflake_internal.suspects(
     cols snowflake_internal.id_column[], hazards snowflake_internal.hazard[])
 RETURNS TABLE (
     rel regclass, num smallint, name name, type text, reason text, certain boolean,
-    can_widen boolean, in_table boolean)
+    can_widen boolean, in_code boolean)
 LANGUAGE sql STABLE SET enable_nestloop = off AS $$
     WITH loose (refs) AS (
         SELECT ARRAY(
@@ -34,7 +34,7 @@ LANGUAGE sql STABLE SET enable_nestloop = off AS $$
         t.relkind IN ('r', 'p') AND is_users_own(t.tableoid, t.oid)
             AND coalesce(nullif(y.typelem, 0), y.oid)::regtype
                 = ANY ('{int2,int4,float4,float8,numeric}'::regtype[]),
-        t.relkind <> 'c'
+        e.rank <= 2
     FROM evidence e
     JOIN pg_class t ON t.oid = e.rel
     JOIN pg_attribute a ON (a.attrelid, a.attnum) = (e.rel, e.num)

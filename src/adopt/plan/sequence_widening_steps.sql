@@ -1,0 +1,15 @@
+-- Lets the sequences in the columns' defaults count past 32 bits. That of an identity follows its
+-- column by itself.
+CREATE FUNCTION snowflake_internal.sequence_widening_steps(cols snowflake_internal.id_column[])
+RETURNS SETOF snowflake_internal.step
+LANGUAGE sql STABLE AS $$
+    SELECT DISTINCT 'widen'::step_action, format('sequence %s', s.seqrelid::regclass),
+        'Raise its limit. It counts on from where it is.',
+        format('ALTER SEQUENCE %s AS bigint;', s.seqrelid::regclass), NULL::bigint
+    FROM unnest(cols) c
+    JOIN pg_attrdef a ON (a.adrelid, a.adnum) = (c.rel, c.num)
+    CROSS JOIN dependencies_of(a.tableoid, a.oid) d
+    JOIN pg_sequence s ON s.seqrelid = d.ref_id
+    WHERE d.ref_class = 'pg_class'::regclass AND s.seqtypid <> 'int8'::regtype
+    ORDER BY 2;
+$$;

@@ -1,0 +1,133 @@
+"""The arguments with which a user decides: skip, accept, widen_all and widen_only."""
+
+import pytest
+from adoption import COLUMN_TYPES, adopt_all, findings
+from harness import raises_sqlstate
+
+SHOP = """
+    CREATE TABLE orders (id serial PRIMARY KEY, amount int CHECK (amount < 100));
+    CREATE TABLE notes (order_id int, stars int, mood smallint);
+    INSERT INTO orders (amount) VALUES (7)
+"""
+
+BUMP = """
+    CREATE FUNCTION bump(n int) RETURNS void LANGUAGE sql AS '';
+    CREATE FUNCTION bump_all() RETURNS void LANGUAGE plpgsql
+        AS 'BEGIN PERFORM bump(id) FROM orders WHERE false; END'
+"""
+
+
+@pytest.fixture
+def shop(db):
+    db.sql(SHOP)
+    with db.connect() as connection:
+        yield connection
+
+
+def wide_columns(connection):
+    types = connection.execute(COLUMN_TYPES)
+    return {name for name, type in types if type == "bigint" and "snowflake" not in name}
+
+
+def new_order(connection):
+    return connection.execute("INSERT INTO orders DEFAULT VALUES RETURNING id").fetchone()[0]
+
+
+@pytest.mark.parametrize("arguments", [{}, {"widen_only": True}])
+def test_a_suspect_stops_the_run(shop, arguments):
+    with raises_sqlstate("55000") as error:
+        adopt_all(shop, accept=["column public.notes.order_id"], **arguments)
+    assert "column public.notes.order_id: Its name suggests that it holds" in error.detail
+    assert wide_columns(shop) == set()
+
+
+@pytest.mark.parametrize(
+    "call, widened",
+    [
+        ("snowflake_adopt('orders', 'id', skip => '{notes.order_id}')", set()),
+        ("snowflake_adopt('orders', 'id', also => '{notes.order_id}')", {"notes.order_id"}),
+        ("snowflake_adopt_all(skip => '{notes}')", set()),
+        ("snowflake_adopt_all(widen_suspects => true)", {"notes.order_id"}),
+        (
+            "snowflake_adopt_all(widen_all => true)",
+            {"notes.order_id", "notes.stars", "orders.amount"},
+        ),
+        (
+            "snowflake_adopt_all(widen_all => true, skip => '{orders.amount}')",
+            {"notes.order_id", "notes.stars"},
+        ),
+        (
+            "snowflake_adopt_all(widen_all => true, tables => '{orders}')",
+            {"notes.order_id", "orders.amount"},
+        ),
+    ],
+)
+def test_a_decision_lets_it_go_on(shop, call, widened):
+    assert shop.execute(f"SELECT * FROM {call} WHERE kind <> 'step'").fetchall() == []
+    assert wide_columns(shop) == widened | {"orders.id"}
+    assert new_order(shop) > 1 << 32
+
+
+def test_widen_all_is_stopped_by_a_call_that_any_column_would_break(shop):
+    shop.execute(BUMP.replace("bump(id)", "bump(amount)"))
+    assert not findings(adopt_all(shop, widen_suspects=True, dry_run=True), "blocker")
+    plan = adopt_all(shop, widen_all=True, dry_run=True)
+    assert findings(plan, "blocker") == {"function public.bump_all()"}
+
+
+@pytest.mark.parametrize("call", ["snowflake_adopt_all(", "snowflake_adopt('orders', 'id', "])
+def test_accept_makes_a_warning_of_a_blocker_about_code(shop, call):
+    shop.execute(BUMP)
+    query = f"SELECT kind, object FROM {call} skip => '{{notes}}', accept => %s, dry_run => %s)"
+    query += " WHERE kind <> 'step'"
+    function = "function public.bump_all()"
+    assert shop.execute(query, [["bump_all"], True]).fetchall() == [
+        ("blocker", function),
+        ("warning", "bump_all"),
+    ]
+    assert shop.execute(query, [[function], False]).fetchall() == [("warning", function)]
+    assert new_order(shop) > 1 << 32
+
+
+def test_a_column_that_code_fills_with_keys_needs_accept(shop):
+    shop.execute(
+        """CREATE FUNCTION rate() RETURNS void LANGUAGE sql
+           AS 'INSERT INTO notes (stars) SELECT id FROM orders'"""
+    )
+    stars = "column public.notes.stars"
+    assert findings(adopt_all(shop, skip=["notes"], dry_run=True), "blocker") == {stars}
+    assert not findings(adopt_all(shop, skip=["notes"], accept=[stars]), "blocker")
+
+
+def test_widen_only_changes_no_values(db, shop):
+    shop.execute(
+        """CREATE TABLE events (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
+           CREATE SEQUENCE loose AS integer;
+           CREATE TABLE users (id bigint PRIMARY KEY DEFAULT nextval('loose'))"""
+    )
+    counting = """
+        SELECT table_name, column_default, identity_generation FROM information_schema.columns
+        WHERE column_name = 'id' AND table_schema = 'public' ORDER BY 1"""
+    before = db.sql(counting)
+    adopt_all(shop, widen_suspects=True, widen_only=True)
+    assert wide_columns(shop) == {"orders.id", "notes.order_id", "events.id", "users.id"}
+    assert db.sql(counting) == before
+    assert db.sql("SELECT DISTINCT max_value, increment_by FROM pg_sequences") == [(2**63 - 1, 1)]
+    assert new_order(shop) == 2
+    assert adopt_all(shop, widen_suspects=True, widen_only=True) == []
+
+    assert not {"widen", "analyze"} & {row.action for row in adopt_all(shop)}
+    assert new_order(shop) > 1 << 32
+
+
+def test_widen_only_warns_of_what_will_stop_new_ids(shop):
+    shop.execute("ALTER TABLE orders ADD CONSTRAINT small CHECK (id < 1000)")
+    small = {"table constraint small on public.orders"}
+    assert findings(adopt_all(shop, widen_suspects=True, widen_only=True), "warning") == small
+    assert findings(adopt_all(shop, dry_run=True), "blocker") == small
+
+
+@pytest.mark.parametrize("argument", ["widen_only", "widen_all"])
+def test_a_null_flag_is_refused(shop, argument):
+    with raises_sqlstate("22004"):
+        adopt_all(shop, **{argument: None})
