@@ -2,8 +2,8 @@
 -- What the planner needs to give a call the layout of its column, and to answer queries about the
 -- time of an ID from an index on the ID. The rewriting itself is in src/pg/planner.
 --
--- The functions that take an ID or a test are STABLE even with a layout. So postgres_fdw never sends
--- them to a server that may lack them, and a test may depend on the time zone.
+-- The functions that take an ID or a test are STABLE even with a layout. So postgres_fdw never
+-- sends them to a server that may lack them, and a test may depend on the time zone.
 
 CREATE FUNCTION snowflake_internal.time_support(internal) RETURNS internal
     AS 'MODULE_PATHNAME', 'snowflake_time_support' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;

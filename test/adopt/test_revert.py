@@ -9,7 +9,8 @@ pytestmark = pytest.mark.every_version
 
 SCHEMA = r"""
     CREATE TABLE plain (id bigserial PRIMARY KEY);
-    CREATE TABLE "Always" (id bigint GENERATED ALWAYS AS IDENTITY (START 10 INCREMENT 5) PRIMARY KEY);
+    CREATE TABLE "Always" (
+        id bigint GENERATED ALWAYS AS IDENTITY (START 10 INCREMENT 5) PRIMARY KEY);
     COMMENT ON SEQUENCE "Always_id_seq" IS E'Ours\nand ''quoted''.';
     GRANT USAGE ON SEQUENCE "Always_id_seq" TO pg_monitor;
     CREATE SEQUENCE everything CACHE 1 START 100;

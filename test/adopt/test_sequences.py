@@ -228,7 +228,8 @@ def test_a_key_whose_sequence_was_dropped_gets_one_when_it_is_named(db):
 def test_a_function_that_calls_nextval_is_a_blocker_unless_the_library_is_preloaded(db):
     db.sql(
         f"""{KINDS["serial"]}; {OTHERS}; DROP TABLE got;
-            CREATE FUNCTION ticket() RETURNS bigint LANGUAGE sql AS $$SELECT nextval('t_id_seq')$$"""
+            CREATE FUNCTION ticket() RETURNS bigint LANGUAGE sql
+                AS $$SELECT nextval('t_id_seq')$$"""
     )
     findings = (
         "SELECT kind, object FROM snowflake_adopt('t', 'id', dry_run => true) WHERE hint > ''"

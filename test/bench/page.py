@@ -10,6 +10,9 @@ from .report import Result
 PAGE = CHECKOUT / "docs/performance.md"
 CHART = CHECKOUT / "docs/performance.svg"
 
+# The manual has the figures of this release alone.
+UNPUBLISHED = {"previous"}
+
 
 def with_block(page: str, name: str, markdown: str) -> str:
     start, end = f"<!-- bench {name} -->", "<!-- end -->"
@@ -23,7 +26,8 @@ def with_block(page: str, name: str, markdown: str) -> str:
 def publish(results: Mapping[str, Result], chart: str | None) -> None:
     page = PAGE.read_text(encoding="utf-8")
     for name, result in results.items():
-        page = with_block(page, name, result.published())
+        if name not in UNPUBLISHED:
+            page = with_block(page, name, result.published())
     if chart:
         CHART.write_text(chart, encoding="utf-8")
         page = with_block(page, "chart", f"![The speed of calls and of inserts]({CHART.name})")

@@ -25,7 +25,7 @@ def test_a_quick_run_gives_figures_for_every_section_and_a_chart(installation, t
 
     manual = page.PAGE.read_text()
     for name, block in [*blocks.items(), ("chart", "a picture")]:
-        assert block in page.with_block(manual, name, block)
+        assert name in page.UNPUBLISHED or block in page.with_block(manual, name, block)
 
     labels = [text.text for text in ElementTree.parse(tmp_path / "chart.svg").iterfind("{*}text")]
     assert labels.count("snowflake, default layout") == labels.count("nextval (bigserial)") == 2

@@ -55,7 +55,7 @@ READINGS = [
     "SELECT ts FROM {}, snowflake_decode(id) WHERE worker_id = 1",
     "SELECT ts FROM {}, snowflake_decode(id) WITH ORDINALITY WHERE worker_id = 1",
     "SELECT (SELECT ts FROM snowflake_decode(id)) FROM {}",
-    "SELECT (SELECT ts FROM {}, LATERAL (SELECT * FROM snowflake_decode(id)) d) FROM typed o(x)",
+    "SELECT (SELECT ts FROM {}, LATERAL (SELECT * FROM snowflake_decode(id)) d) FROM plain o(x)",
     "SELECT created(id) FROM {}",
     "SELECT min(snowflake_timestamp(id)) FROM {}",
     "SELECT snowflake_timestamp(coalesce(max(id), 0)) FROM {}",

@@ -20,7 +20,8 @@ LANGUAGE sql STABLE AS $$
     FROM sequence_mentions(ARRAY(SELECT s.old FROM unnest(seqs) s
         WHERE s.users = '{}' AND s.old IS NOT NULL AND NOT is_preloaded())) m
     UNION ALL
-    SELECT 'default_asks_sequence', 'warning', format('column %s.%I', a.attrelid::regclass, a.attname),
+    SELECT 'default_asks_sequence', 'warning',
+        format('column %s.%I', a.attrelid::regclass, a.attname),
         format('Its default asks %s, which will answer in an INSERT, but not in COPY.', s.old),
         'Give COPY the values of this column.'
     FROM unnest(seqs) s

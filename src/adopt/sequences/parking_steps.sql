@@ -9,12 +9,13 @@ LANGUAGE sql STABLE AS $$
         'Keep it for currval and lastval, and stop it from counting.',
         concat_ws(E'\n',
             CASE WHEN s.new IS NOT NULL THEN new_sequence_sql(s) END,
-            format('ALTER SEQUENCE %s AS bigint INCREMENT %s MINVALUE 1 MAXVALUE %s START 1 RESTART '
-                   'CACHE 1 NO CYCLE OWNED BY %s.%I;',
+            format('ALTER SEQUENCE %s AS bigint INCREMENT %s MINVALUE 1 MAXVALUE %s START 1 '
+                   'RESTART CACHE 1 NO CYCLE OWNED BY %s.%I;',
                 target, coalesce(pool, highest), CASE WHEN pool IS NULL THEN highest ELSE 2 END,
                 s.rel, s.name),
             format('SELECT pg_catalog.setval(%L, 1);', target),
-            format('COMMENT ON SEQUENCE %s IS %L;', target, concat_ws(E'\n', 'snowflake: ' || state::text,
+            format('COMMENT ON SEQUENCE %s IS %L;', target, concat_ws(E'\n',
+                'snowflake: ' || state::text,
                 CASE WHEN s.new IS NULL OR s.identity <> '' THEN obj_description(s.old, 'pg_class')
                     WHEN s.is_shared THEN sharers_remark() END))),
         NULL::bigint

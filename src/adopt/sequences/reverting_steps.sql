@@ -16,8 +16,10 @@ BEGIN
         FROM unnest(keys) k ORDER BY 2;
     RETURN QUERY
         SELECT 'remake'::step_action, format('sequence %s', k.target),
-            CASE WHEN is_above THEN 'Count on above every ID.' ELSE 'Count on from where it stopped.' END,
-            counting_sql(k, ARRAY(SELECT s FROM unnest(keys) s WHERE s.target = k.target), is_above),
+            CASE WHEN is_above THEN 'Count on above every ID.'
+                ELSE 'Count on from where it stopped.' END,
+            counting_sql(k, ARRAY(SELECT s FROM unnest(keys) s WHERE s.target = k.target),
+                is_above),
             NULL::bigint
         FROM unnest(keys) k WHERE k.target = coalesce(k.seq::text, k.target) ORDER BY 2;
 END
@@ -64,10 +66,12 @@ LANGUAGE sql STABLE AS $$
         FROM old
     )
     SELECT concat_ws(E'\n',
-        format('ALTER SEQUENCE %s AS bigint INCREMENT %s MINVALUE %s %s START %s RESTART CACHE %s %s;',
+        format('ALTER SEQUENCE %s AS bigint INCREMENT %s MINVALUE %s %s START %s RESTART '
+            'CACHE %s %s;',
             k.target, increment, min, coalesce('MAXVALUE ' || max, 'NO MAXVALUE'), start, cache,
             CASE WHEN cycle THEN 'CYCLE' ELSE 'NO CYCLE' END),
-        format('SELECT pg_catalog.setval(%L, greatest(%s), false);', k.target, concat_ws(', ', next, (
+        format('SELECT pg_catalog.setval(%L, greatest(%s), false);', k.target,
+            concat_ws(', ', next, (
             SELECT string_agg(CASE WHEN is_above
                 THEN format('(SELECT max(%I) FROM %s) + %s, snowflake_internal.max_id('
                     'clock_timestamp(), %L) + %3$s', s.name, s.rel, increment, s.layout)

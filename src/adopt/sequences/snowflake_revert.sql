@@ -60,7 +60,8 @@ BEGIN
         SELECT n.rel FROM unnest(named) n WHERE NOT EXISTS (
             SELECT FROM unnest(chosen) k WHERE n.rel = k.rel AND coalesce(n.num = k.num, true))
     LOOP
-        RAISE invalid_column_reference USING MESSAGE = format('table %s has no such adopted key', stray),
+        RAISE invalid_column_reference USING
+            MESSAGE = format('table %s has no such adopted key', stray),
             DETAIL = 'An adopted key''s default is snowflake_nextval() or snowflake_id().';
     END LOOP;
     FOR stray IN
@@ -86,8 +87,8 @@ CREATE FUNCTION snowflake_internal.revertible_keys() RETURNS SETOF snowflake_int
 LANGUAGE sql STABLE AS $$
     WITH key AS (
         SELECT k.rel, k.num, a.attname, seq::regclass, state,
-            CASE WHEN state <> '{}' THEN nullif(substr(comment, length(line) + 2), '') ELSE comment END
-                AS comment,
+            CASE WHEN state <> '{}' THEN nullif(substr(comment, length(line) + 2), '')
+                ELSE comment END AS comment,
             coalesce(default_layout(k.rel, k.num, false)::layout, database_layout()) AS layout
         FROM database_keys() k
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.rel, k.num)

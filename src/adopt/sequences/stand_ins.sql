@@ -1,4 +1,4 @@
--- What lets applications go on naming an adopted key's sequence. hooks.cpp has the planner call these.
+-- What lets applications go on naming an adopted key's sequence. See hooks.cpp.
 
 CREATE FUNCTION snowflake_internal.note_key(sequence internal, id bigint) RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_note_key' LANGUAGE c STRICT;

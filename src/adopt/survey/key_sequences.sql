@@ -1,5 +1,5 @@
--- The sequences that a plan parks, or must leave alone. A key that is adopted already counts only if
--- the request names its table, and gets a sequence if it has none.
+-- The sequences that a plan parks, or must leave alone. A key that is adopted already counts only
+-- if the request names its table, and gets a sequence if it has none.
 CREATE FUNCTION snowflake_internal.key_sequences(
     request snowflake_internal.request, cols snowflake_internal.id_column[])
 RETURNS SETOF snowflake_internal.key_sequence

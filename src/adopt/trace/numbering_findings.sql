@@ -14,7 +14,8 @@ LANGUAGE sql STABLE SET enable_nestloop = off AS $$
         FROM unnest(hazards) h WHERE h.kind = 'asks'
     ), numbered (words) AS (
         SELECT words_of(t.relname) FROM unnest(keys) k JOIN pg_class t ON t.oid = k.rel
-        WHERE k.is_root AND NOT k.gets_default AND is_parked(owned_sequence(k.rel, k.num)) IS NOT TRUE
+        WHERE k.is_root AND NOT k.gets_default
+            AND is_parked(owned_sequence(k.rel, k.num)) IS NOT TRUE
     ), caller (label) AS (
         SELECT c.label FROM call c WHERE 'lastval' = ANY (c.words) AND EXISTS (TABLE numbered)
         UNION
@@ -38,7 +39,7 @@ LANGUAGE sql STABLE SET enable_nestloop = off AS $$
                 IN '\x00' || t.tgargs) > 0)
     UNION ALL
     SELECT 'asks_sequence', 'warning', c.label,
-        'It calls currval, lastval or pg_get_serial_sequence, and a key that it may mean has no sequence.',
+        'It calls currval, lastval or pg_get_serial_sequence for a key that has no sequence.',
         'Name that key''s table in a new adoption, which gives it one.'
     FROM caller c;
 $$;

@@ -1,5 +1,5 @@
--- The functions that call nextval and name one of the sequences. Any string may be used as a name, so
--- all of their words count.
+-- The functions that call nextval and name one of the sequences. Any string may be used as a name,
+-- so all of their words count.
 CREATE FUNCTION snowflake_internal.sequence_mentions(sequences oid[])
 RETURNS TABLE (seq oid, label text)
 LANGUAGE sql STABLE AS $$
@@ -10,7 +10,8 @@ LANGUAGE sql STABLE AS $$
         -- Matching a word first spares us a search of every source for every sequence. IS TRUE has
         -- the planner look the word up in a hash table, whatever it expects of the sizes.
         SELECT c.label, w.word, words[w.place:w.place + 63] AS words
-        FROM routine_sources() c, words_of(c.source) words, unnest(words) WITH ORDINALITY w (word, place)
+        FROM routine_sources() c, words_of(c.source) words,
+            unnest(words) WITH ORDINALITY w (word, place)
         WHERE sequences <> '{}' AND 'nextval' = ANY (words)
             AND (w.word IN (SELECT s.words[1] FROM wanted s)) IS TRUE
     )

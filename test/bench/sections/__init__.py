@@ -6,6 +6,7 @@ from ..lab import Lab
 from ..report import Result
 from . import (
     adopt,
+    adopted_key,
     bulk,
     calls,
     ceiling,
@@ -31,6 +32,7 @@ SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "bulk": bulk.measure_speed,
     "size": bulk.measure_size,
     "copy": copy.measure,
+    "adopted-key": adopted_key.measure,
     "single": single.measure,
     "first-id": latency.measure_first_id,
     "pause": syncs.measure_pause,

@@ -110,7 +110,7 @@ def measure(lab: Lab) -> Result:
         [
             *targets,
             at_most("`snowflake_decode` in `FROM`: time, to `snowflake_timestamp`'s", decoding, 2),
-            at_most("Planning another query: time, to that without the library", planning, 1.03),
+            at_most("Planning another query: time, to that without the library", planning, 1.02),
         ],
         details=[Table(header, [rows[name] for name in OTHERS])],
     )

@@ -1,6 +1,6 @@
 -- A number in a layout's first hour had a time, and now has none. What was stored from that time is
--- stale: indexes are rebuilt, columns and materialized views are named, and a constraint that such a
--- row now breaks stops the update. Users' expressions run only as their table's owner.
+-- stale: indexes are rebuilt, columns and materialized views are named, and a constraint that such
+-- a row now breaks stops the update. Users' expressions run only as their table's owner.
 
 CREATE FUNCTION snowflake_internal.old_key_condition(expressions pg_node_tree, tbl oid) RETURNS text
     AS 'MODULE_PATHNAME', 'snowflake_old_key_condition' LANGUAGE c STRICT;
