@@ -55,7 +55,7 @@ READINGS = [
     "SELECT ts FROM {}, snowflake_decode(id) WHERE worker_id = 1",
     "SELECT ts FROM {}, snowflake_decode(id) WITH ORDINALITY WHERE worker_id = 1",
     "SELECT (SELECT ts FROM snowflake_decode(id)) FROM {}",
-    "SELECT (SELECT ts FROM {}, LATERAL (SELECT * FROM snowflake_decode(id)) d) FROM plain o(x)",
+    "SELECT (SELECT ts FROM {}, LATERAL (SELECT * FROM snowflake_decode(id)) d) FROM typed o(x)",
     "SELECT created(id) FROM {}",
     "SELECT min(snowflake_timestamp(id)) FROM {}",
     "SELECT snowflake_timestamp(coalesce(max(id), 0)) FROM {}",
@@ -94,7 +94,8 @@ def test_so_it_is_in_a_connections_first_query(shop):
 
 
 def test_each_column_of_a_query_has_its_own(shop):
-    shop.sql("INSERT INTO plain SELECT generate_series(1, 5000); ANALYZE")
+    many = "SELECT generate_series(1, 5000)"  # which makes it worth hashing an EXISTS
+    shop.sql(f"INSERT INTO plain {many}; INSERT INTO small {many}; ANALYZE")
     for one, other in (("small", "plain"), ("plain", "small")):
         same = "snowflake_timestamp(a.id) = snowflake_timestamp(b.id)"
         for query in (
