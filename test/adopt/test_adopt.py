@@ -78,7 +78,7 @@ def test_foreign_keys_of_every_shape(db):
         CREATE TABLE loose (t_id int UNIQUE, t_ids int[], n int);
         ALTER TABLE loose ALTER t_ids SET STORAGE EXTERNAL, ALTER t_ids SET COMPRESSION pglz;
         CREATE TABLE below_loose (t_id int REFERENCES loose (t_id));
-        CREATE TABLE unrelated (id serial PRIMARY KEY, t_id int);
+        CREATE TABLE unrelated (id serial PRIMARY KEY, n int);
         SET CONSTRAINTS ALL DEFERRED;
         INSERT INTO t VALUES (1, 7, 1); INSERT INTO link VALUES (1); INSERT INTO chain VALUES (1)
         """
@@ -86,10 +86,7 @@ def test_foreign_keys_of_every_shape(db):
     widened = "t.id t.parent link.t_id chain.link_id composite.t_id counted.t_id".split()
     loose = ["loose.t_id", "loose.t_ids", "below_loose.t_id"]
     plan = check_adoption(db, widened + loose, also=["LOOSE.t_id", 'public."loose".t_ids'])
-    assert findings(plan, "warning") == {
-        "column public.counted.t_id",
-        "column public.unrelated.t_id",
-    }
+    assert findings(plan, "warning") == {"column public.counted.t_id"}
     assert db.sql("TABLE t") == [(1, 7, 1)]
     assert [row.object for row in plan if row.action == "widen"].count("table public.t") == 1
     assert db.sql("SELECT attname FROM pg_stats WHERE tablename = 'chain'") == [("link_id",)]

@@ -42,7 +42,9 @@ def test_each_table_is_rewritten_once_and_the_plan_ends_with_its_totals(session)
         CREATE EVENT TRIGGER note ON table_rewrite EXECUTE FUNCTION note()
         """
     )
-    *steps, total = plan = adopt_all(session)
+    suspects = {"column public.log.user_id", "column public.log.order_id"}
+    assert findings(adopt_all(session, dry_run=True), "blocker") == suspects
+    *steps, total = plan = adopt_all(session, skip=["log"])
     assert set(objects(plan, "default")) == KEYS
     rewritten = [name for (name,) in session.execute("SELECT rel::text FROM rewrites")]
     assert rewritten == objects(plan, "widen")
@@ -55,7 +57,6 @@ def test_each_table_is_rewritten_once_and_the_plan_ends_with_its_totals(session)
     session.execute("INSERT INTO orders (buyer) VALUES (%s)", [user])
     assert user > 2**53 and session.execute("TABLE buyers").fetchall() == [(user, 1)]
 
-    assert findings(plan, "warning") == {"column public.log.user_id", "column public.log.order_id"}
     later = adopt_all(session, widen_suspects=True, skip=["log.order_id"])
     assert [row.action for row in later] == ["lock", "widen", "analyze", "total"]
     types = dict(session.execute(COLUMN_TYPES))

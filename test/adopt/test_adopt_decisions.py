@@ -18,10 +18,9 @@ BUMP = """
 
 
 @pytest.fixture
-def shop(db):
-    db.sql(SHOP)
-    with db.connect() as connection:
-        yield connection
+def shop(session):
+    session.execute(SHOP)
+    return session
 
 
 def wide_columns(connection):
@@ -35,10 +34,16 @@ def new_order(connection):
 
 @pytest.mark.parametrize("arguments", [{}, {"widen_only": True}])
 def test_a_suspect_stops_the_run(shop, arguments):
-    with raises_sqlstate("55000") as error:
+    with raises_sqlstate("55000") as error, shop.transaction():
         adopt_all(shop, accept=["column public.notes.order_id"], **arguments)
     assert "column public.notes.order_id: Its name suggests that it holds" in error.detail
     assert wide_columns(shop) == set()
+
+
+def test_the_first_stage_names_the_suspects_of_a_key_that_is_wide_already(shop):
+    shop.execute("ALTER TABLE orders ALTER id TYPE bigint")
+    plan = adopt_all(shop, widen_only=True, dry_run=True)
+    assert findings(plan, "blocker") == {"column public.notes.order_id"}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +104,7 @@ def test_a_column_that_code_fills_with_keys_needs_accept(shop):
     assert not findings(adopt_all(shop, skip=["notes"], accept=[stars]), "blocker")
 
 
-def test_widen_only_changes_no_values(db, shop):
+def test_widen_only_changes_no_values(shop):
     shop.execute(
         """CREATE TABLE events (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY);
            CREATE SEQUENCE loose AS integer;
@@ -108,11 +113,12 @@ def test_widen_only_changes_no_values(db, shop):
     counting = """
         SELECT table_name, column_default, identity_generation FROM information_schema.columns
         WHERE column_name = 'id' AND table_schema = 'public' ORDER BY 1"""
-    before = db.sql(counting)
+    before = shop.execute(counting).fetchall()
     adopt_all(shop, widen_suspects=True, widen_only=True)
     assert wide_columns(shop) == {"orders.id", "notes.order_id", "events.id", "users.id"}
-    assert db.sql(counting) == before
-    assert db.sql("SELECT DISTINCT max_value, increment_by FROM pg_sequences") == [(2**63 - 1, 1)]
+    assert shop.execute(counting).fetchall() == before
+    limits = shop.execute("SELECT DISTINCT max_value, increment_by FROM pg_sequences")
+    assert limits.fetchall() == [(2**63 - 1, 1)]
     assert new_order(shop) == 2
     assert adopt_all(shop, widen_suspects=True, widen_only=True) == []
 

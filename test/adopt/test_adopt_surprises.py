@@ -129,7 +129,7 @@ FAILING = {
     "a history table, by dynamic SQL": (
         "CREATE TABLE history (LIKE categories, at date);"
         + trigger("EXECUTE format('INSERT INTO %I SELECT $1.*', 'history') USING NEW;"),
-        ("warning", "column public.history.id", "as a copy"),
+        ("blocker", "column public.history.id", "as a copy"),
     ),
     "stored through a variable and a function": (
         LOG
@@ -236,7 +236,7 @@ SILENT = {
     ),
     "a column that is joined to the key": (
         LOG + "CREATE VIEW v AS SELECT code FROM categories JOIN log ON m = id AND n < id;",
-        ("warning", "column public.log.m", "view public.v matches it"),
+        ("blocker", "column public.log.m", "view public.v matches it"),
     ),
     "a policy's subquery passes the key": (
         BUMP + LOG + "CREATE POLICY p ON log USING (n IN (SELECT bump(id) FROM categories));",
@@ -427,7 +427,7 @@ def test_suspects_are_named_once_and_widened(session):
     call = "SELECT kind, object FROM snowflake_adopt_all({}) WHERE kind <> 'step'"
     found = session.execute(call.format("dry_run => true")).fetchall()
     assert sorted((kind, name.replace('"', "")) for kind, name in found) == sorted(
-        ("warning", f"column public.loose.{name}") for name in SUSPECTS
+        ("blocker", f"column public.loose.{name}") for name in SUSPECTS
     )
 
     assert session.execute(call.format("widen_suspects => true")).fetchall() == []

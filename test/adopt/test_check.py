@@ -166,7 +166,7 @@ def test_the_page_runs_as_printed(db):
     example, mending = code_blocks("docs/checking.md", "An example")
     printed = db.psql(example)
     assert "blocker|function public.count_order()" in printed
-    assert "warning|column public.notes.order_id" in printed
+    assert "blocker|column public.notes.order_id" in printed
     db.psql(mending)
 
     in_ci = code_block("docs/checking.md", "Checking later")

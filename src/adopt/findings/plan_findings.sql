@@ -11,7 +11,11 @@ DECLARE
         UNION ALL SELECT f FROM request_warnings(request, cols) f
         UNION ALL SELECT f FROM lock_table_findings(locks) f);
 BEGIN
-    IF EXISTS (SELECT FROM unnest(cols) c WHERE c.wide_type IS NOT NULL OR c.gets_default) THEN
+    -- A first stage has suspects to name even if the keys are wide already.
+    IF EXISTS (
+        SELECT FROM unnest(cols) c
+        WHERE c.wide_type IS NOT NULL OR c.gets_default OR request.widen_only
+    ) THEN
         findings := findings || ARRAY(SELECT change_findings(request, cols, deps, seqs));
     END IF;
     findings := findings || ARRAY(SELECT idle_accept_warnings(request, findings));

@@ -8,8 +8,8 @@ LANGUAGE sql STABLE AS $$
         format('ALTER SEQUENCE %s AS bigint;', s.seqrelid::regclass), NULL::bigint
     FROM unnest(cols) c
     JOIN pg_attrdef a ON (a.adrelid, a.adnum) = (c.rel, c.num)
-    CROSS JOIN dependencies_of(a.tableoid, a.oid) d
-    JOIN pg_sequence s ON s.seqrelid = d.ref_id
-    WHERE d.ref_class = 'pg_class'::regclass AND s.seqtypid <> 'int8'::regtype
+    CROSS JOIN drawn_sequence(a.adbin, a.adrelid) drawn
+    JOIN pg_sequence s ON s.seqrelid = drawn
+    WHERE s.seqtypid <> 'int8'::regtype
     ORDER BY 2;
 $$;

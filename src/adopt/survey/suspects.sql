@@ -15,6 +15,8 @@ LANGUAGE sql STABLE SET enable_nestloop = off AS $$
                 SELECT * FROM small_columns()
                 EXCEPT SELECT * FROM accounted_columns()
                 EXCEPT SELECT c.rel, c.num FROM unnest(cols) c) remaining)
+    ), named AS (
+        SELECT n.* FROM loose, namesakes(cols, refs) n
     ), evidence (rel, num, rank, reason, certain) AS (
         SELECT h.rel, h.num, 1,
             format('The %s stores %s.%I in it.', h.object, h.key_rel, h.key_name), h.certain
@@ -27,7 +29,11 @@ LANGUAGE sql STABLE SET enable_nestloop = off AS $$
         UNION ALL
         SELECT n.rel, n.num, 3, n.reason, false FROM loose, table_copies(cols, refs) n
         UNION ALL
-        SELECT n.rel, n.num, 4, n.reason, false FROM loose, namesakes(cols, refs) n
+        SELECT n.rel, n.num, CASE WHEN n.is_clear THEN 4 ELSE 6 END, n.reason, false FROM named n
+        WHERE n.reason IS NOT NULL
+        UNION ALL
+        SELECT v.rel, v.num, 5, v.reason, false FROM value_matches(cols, ARRAY(
+            SELECT ROW(n.rel, n.num)::column_ref FROM named n WHERE NOT n.is_clear)) v
     )
     SELECT DISTINCT ON (e.rel, e.num) e.rel, e.num, a.attname,
         format_type(a.atttypid, a.atttypmod), e.reason, e.certain,
