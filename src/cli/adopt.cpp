@@ -7,6 +7,7 @@
 #include "cli/online.hpp"
 #include "cli/plan.hpp"
 #include "cli/progress.hpp"
+#include "cli/summary.hpp"
 #include "cli/watcher.hpp"
 
 namespace snowflake::cli {
@@ -58,6 +59,11 @@ public:
             shut_out_other_runs();
         const Plan plan = make_plan(false);
         if (options_.dry_run) {
+            if (!options_.abort && (!plan.steps.empty() || plan.is_blocked())) {
+                print_decisions(std::cout, plan, options_);
+                print_unseen(std::cout);
+                std::cout << "\nDetails\n";
+            }
             if (!plan.steps.empty())
                 print_pace();
             std::cout << plan;
@@ -67,6 +73,8 @@ public:
         }
 
         if (plan.is_blocked()) {
+            if (!options_.dry_run)
+                print_decisions(std::cerr << '\n', plan, options_);
             std::cerr << "pg_snowflake: error: the plan has blockers, so nothing was changed\n";
             return status_found;
         }
@@ -74,6 +82,10 @@ public:
             std::cout << (options_.abort ? "There is no run to abort.\n" : "Nothing to do.\n");
         } else if (!options_.dry_run) {
             is_online() ? run_online(plan) : run_locking(plan);
+            if (options_.widen_only)
+                std::cout << "Next, restart the application, and run again without --widen-only.\n";
+            else if (plan.widens())
+                std::cout << "Restart the application now: it may remember the old types.\n";
             std::cout << (options_.abort ? "Aborted.\n" : "Done.\n");
         }
         return status_ok;

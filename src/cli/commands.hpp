@@ -27,6 +27,7 @@ struct Address {
 };
 
 struct AdoptOptions {
+    std::vector<std::string> command_line; // all the program's arguments
     bool online = false;
     bool abort = false;
     bool dry_run = false;

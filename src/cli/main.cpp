@@ -86,6 +86,7 @@ void add_decode_options(CLI::App &app, DecodeOptions &options) {
 int run(int argc, char **argv) {
     Address address;
     AdoptOptions adopt_options;
+    adopt_options.command_line.assign(argv + 1, argv + argc);
     RevertOptions revert_options;
     DecodeOptions decode_options;
 

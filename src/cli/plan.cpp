@@ -15,6 +15,7 @@ Action to_action(const std::string &label) {
                                                        {"replan", Action::replan},
                                                        {"set_default", Action::set_default},
                                                        {"swap", Action::swap},
+                                                       {"widen", Action::widen},
                                                        {"wait", Action::wait}};
     const auto found = actions.find(label);
     return found != actions.end() ? found->second : Action::other;
@@ -22,9 +23,9 @@ Action to_action(const std::string &label) {
 
 } // namespace
 
-Finding read_finding(const Rows &rows, int row) {
+Finding read_finding(const Rows &rows, int row, const std::string &remedy) {
     return {rows.text(row, "kind") == "blocker", rows.text(row, "object"), rows.text(row, "detail"),
-            rows.text(row, "hint")};
+            rows.text(row, "hint"), remedy};
 }
 
 Plan::Plan(const Rows &rows) {
@@ -40,13 +41,19 @@ Plan::Plan(const Rows &rows) {
         else if (kind == "total")
             total = field("detail");
         else
-            findings.push_back(read_finding(rows, row));
+            findings.push_back(read_finding(rows, row, field("title")));
     }
 }
 
 bool Plan::is_blocked() const {
     return std::any_of(findings.begin(), findings.end(),
                        [](const Finding &finding) { return finding.is_blocker; });
+}
+
+bool Plan::widens() const {
+    return std::any_of(steps.begin(), steps.end(), [](const Step &step) {
+        return step.action == Action::widen || step.action == Action::swap;
+    });
 }
 
 std::ostream &operator<<(std::ostream &out, const Finding &finding) {
@@ -71,8 +78,6 @@ std::ostream &operator<<(std::ostream &out, const Plan &plan) {
         for (std::string line; std::getline(sql, line);)
             out << "    " << line << '\n';
     }
-    if (!plan.total.empty())
-        out << '\n' << plan.total << '\n';
     return out;
 }
 

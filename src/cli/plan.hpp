@@ -15,10 +15,21 @@ struct Finding {
     std::string object;
     std::string detail;
     std::string hint;
+    std::string remedy; // in a plan: "widen", "accept" or "mend"
 };
 
 // Those labels of the server's step_action that the program must tell from the others.
-enum class Action : std::uint8_t { analyze, fill, issue, replan, set_default, swap, wait, other };
+enum class Action : std::uint8_t {
+    analyze,
+    fill,
+    issue,
+    replan,
+    set_default,
+    swap,
+    widen,
+    wait,
+    other
+};
 
 struct Step {
     Action action;
@@ -34,6 +45,7 @@ struct Step {
 struct Plan {
     explicit Plan(const Rows &rows);
     bool is_blocked() const;
+    bool widens() const;
 
     std::vector<Finding> findings;
     std::vector<Step> steps;
@@ -41,7 +53,7 @@ struct Plan {
     std::string total;
 };
 
-Finding read_finding(const Rows &rows, int row);
+Finding read_finding(const Rows &rows, int row, const std::string &remedy = {});
 std::ostream &operator<<(std::ostream &out, const Finding &finding);
 std::ostream &operator<<(std::ostream &out, const Plan &plan);
 

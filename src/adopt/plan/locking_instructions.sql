@@ -6,7 +6,7 @@ CREATE TYPE snowflake_internal.instruction_kind AS ENUM ('blocker', 'warning', '
 CREATE TYPE snowflake_internal.instruction AS (
     kind snowflake_internal.instruction_kind,
     action snowflake_internal.step_action,
-    title text,     -- a step's action and object, in words
+    title text,     -- a step's action and object, in words; for a finding, its remedy
     object text,
     detail text,
     hint text,
@@ -66,8 +66,10 @@ $$;
 CREATE FUNCTION snowflake_internal.finding_instructions(findings snowflake_internal.finding[])
 RETURNS SETOF snowflake_internal.instruction
 LANGUAGE sql STABLE AS $$
-    SELECT f.kind::instruction_kind, NULL::step_action, NULL, f.object, f.detail, f.hint,
-        NULL, NULL, NULL, NULL
+    SELECT f.kind::instruction_kind, NULL::step_action,
+        CASE WHEN f.code IN ('suspect', 'code_suspect') THEN 'widen'
+            WHEN is_about_code(f.code) THEN 'accept' ELSE 'mend' END,
+        f.object, f.detail, f.hint, NULL, NULL, NULL, NULL
     FROM unnest(findings) f ORDER BY f.kind, f.object, f.detail;
 $$;
 
