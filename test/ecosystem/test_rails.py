@@ -1,5 +1,9 @@
 """The Rails recipe of docs/clients.md, run with the Active Record calls behind Rails' own tasks."""
 
+import contextlib
+import os
+import subprocess
+
 import pytest
 from harness import Database, code_blocks
 
@@ -37,6 +41,16 @@ RUN_TESTS = """
 end
 """
 
+# A server that makes an order for each line of input, and answers with its key or the error.
+SERVE = """
+$stdout.sync = true
+$stdin.each_line do
+  puts Order.find(Order.create!(item: "tea").id).id
+rescue => error
+  puts error.class
+end
+"""
+
 
 class Application:
     def __init__(self, server, directory):
@@ -55,6 +69,24 @@ class Application:
         command = ("ruby", "-e", BOOT + code, environment)
         options = {"cwd": self.directory, "env": {"PGUSER": "rails"}, "check": check}
         return self.server.run(*command, **options)
+
+    @contextlib.contextmanager
+    def serving(self):
+        """Yields a function that makes an order in a process that stays up."""
+        with subprocess.Popen(
+            ("ruby", "-e", BOOT + SERVE, "development"),
+            cwd=self.directory,
+            env={**os.environ, **self.server.env, "PGUSER": "rails"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as process:
+
+            def order():
+                print(file=process.stdin, flush=True)
+                return process.stdout.readline().strip()
+
+            yield order
 
     def assert_tests_pass(self, schema_format):
         """Dumps the schema, loads it into a new test database, and uses that."""
@@ -94,6 +126,34 @@ def test_an_adopted_key_reaches_the_test_database(rails):
     rails.run("development", MIGRATE)
     assert shop.sql("SELECT id, item FROM orders") == [(1, "old")]
     rails.assert_tests_pass("ruby")
+
+
+@pytest.fixture
+def old_shop(rails):
+    shop = Database(rails.server, "shop_development")
+    create = "CREATE EXTENSION snowflake; CREATE TABLE orders (id serial PRIMARY KEY, item text)"
+    shop.sql(create, user="rails")
+    return shop
+
+
+@pytest.mark.parametrize("rails", ["CREATEDB"], indirect=True)
+def test_a_running_application_fails_no_request_in_stages(rails, old_shop):
+    with rails.serving() as order:
+        assert order() == "1"
+        old_shop.run("pg_snowflake", "adopt", "--widen-only")
+        assert order() == "2"
+    with rails.serving() as order:
+        assert order() == "3"
+        old_shop.run("pg_snowflake", "adopt")
+        assert int(order()) == old_shop.value("SELECT max(id) FROM orders") > 1 << 53
+
+
+@pytest.mark.parametrize("rails", ["CREATEDB"], indirect=True)
+def test_in_one_stage_it_needs_the_restart_that_the_program_asks_for(rails, old_shop):
+    with rails.serving() as order:
+        assert order() == "1"
+        assert "Restart the application" in old_shop.run("pg_snowflake", "adopt").stdout
+        assert not order().isdigit()
 
 
 @pytest.mark.parametrize("rails", ["SUPERUSER"], indirect=True)
