@@ -117,7 +117,9 @@ def test_widen_only_changes_no_values(shop):
     adopt_all(shop, widen_suspects=True, widen_only=True)
     assert wide_columns(shop) == {"orders.id", "notes.order_id", "events.id", "users.id"}
     assert shop.execute(counting).fetchall() == before
-    limits = shop.execute("SELECT DISTINCT max_value, increment_by FROM pg_sequences")
+    limits = shop.execute(
+        "SELECT DISTINCT max_value, increment_by FROM pg_sequences WHERE schemaname = 'public'"
+    )
     assert limits.fetchall() == [(2**63 - 1, 1)]
     assert new_order(shop) == 2
     assert adopt_all(shop, widen_suspects=True, widen_only=True) == []
@@ -126,11 +128,16 @@ def test_widen_only_changes_no_values(shop):
     assert new_order(shop) > 1 << 32
 
 
-def test_widen_only_warns_of_what_will_stop_new_ids(shop):
-    shop.execute("ALTER TABLE orders ADD CONSTRAINT small CHECK (id < 1000)")
-    small = {"table constraint small on public.orders"}
-    assert findings(adopt_all(shop, widen_suspects=True, widen_only=True), "warning") == small
-    assert findings(adopt_all(shop, dry_run=True), "blocker") == small
+def test_widen_only_needs_no_generator(shop):
+    arguments = {"widen_suspects": True, "layout": "epoch=2099-01-01"}
+    assert findings(adopt_all(shop, widen_only=True, **arguments), "warning") == {"the layout"}
+    assert "the layout" in findings(adopt_all(shop, dry_run=True, **arguments), "blocker")
+
+
+def test_widen_only_is_stopped_by_what_the_second_stage_would_not_see(shop):
+    shop.execute("ALTER TABLE notes ADD CONSTRAINT small CHECK (order_id < 1000)")
+    plan = adopt_all(shop, widen_suspects=True, widen_only=True, dry_run=True)
+    assert findings(plan, "blocker") == {"table constraint small on public.notes"}
 
 
 @pytest.mark.parametrize("argument", ["widen_only", "widen_all"])

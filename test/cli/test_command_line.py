@@ -139,6 +139,27 @@ def test_a_plan_that_is_too_big_for_the_lock_table_is_split(new_server):
     assert db.value("SELECT count(*) FROM pg_constraint WHERE contype = 'f' AND convalidated") == 40
 
 
+@pytest.mark.slow
+def test_a_split_plan_keeps_to_the_decisions(new_server):
+    settings = {"max_locks_per_transaction": 10, "max_connections": 10, "max_wal_senders": 5}
+    db = new_server({**settings, "shared_preload_libraries": "snowflake"}).create_database()
+    for number in range(40):
+        db.sql(
+            f"""CREATE TABLE t{number} (id serial PRIMARY KEY, note text, t0_id int,
+                amount int CHECK (amount < 100), parent int REFERENCES t{number // 2})"""
+        )
+    db.sql(
+        """CREATE TABLE skipped (t0_id int); CREATE TABLE sums (stars smallint);
+        CREATE FUNCTION f() RETURNS void LANGUAGE sql AS 'INSERT INTO sums SELECT amount FROM t9'"""
+    )
+    assert "transaction 3 of" in adopt(db, "--widen-all", "--skip", "skipped").stdout
+    narrow = "SELECT table_name FROM information_schema.columns WHERE data_type = 'integer'"
+    assert db.sql(f"{narrow} AND table_schema = 'public' AND table_name !~ 'snow'") == [
+        ("skipped",)
+    ]
+    assert db.value("INSERT INTO t39 DEFAULT VALUES RETURNING id") > 1 << 53
+
+
 def test_check_has_a_status_for_ci(db):
     db.sql(SHOP.format(rows=1) + "; SELECT snowflake_adopt_all()")
     assert db.run("pg_snowflake", "check").stdout == ""

@@ -1,13 +1,16 @@
--- The findings, with those blockers as warnings that the request accepts, or that only new IDs would
--- meet if it issues none.
+-- The findings, with those blockers as warnings that the request accepts, or that it may leave to
+-- the run that sets the defaults. That run would not look at the CHECKs and indexes of a suspect
+-- that is wide by then, so those stay blockers, unless the request is a part that has no keys.
 CREATE FUNCTION snowflake_internal.relaxed_findings(
     request snowflake_internal.request, findings snowflake_internal.finding[])
 RETURNS SETOF snowflake_internal.finding
 LANGUAGE sql STABLE AS $$
     SELECT f.code, CASE
             WHEN is_about_code(f.code) AND f.object IN (SELECT unnest(request.accept))
-                OR request.widen_only AND f.code IN (
-                    'cannot_issue', 'unusable_layout', 'fails_check', 'overflow', 'no_partition')
+                OR request.widen_only AND (
+                    f.code IN ('cannot_issue', 'unusable_layout', 'no_partition')
+                    OR request.tables = '{}' AND f.code IN (
+                        'fails_check', 'overflow', 'code_suspect', 'code_odd_suspect'))
             THEN 'warning' ELSE f.kind END,
         f.object, f.detail, f.hint
     FROM unnest(findings) f;
