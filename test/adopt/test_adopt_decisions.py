@@ -94,6 +94,15 @@ def test_accept_makes_a_warning_of_a_blocker_about_code(shop, call):
     assert new_order(shop) > 1 << 32
 
 
+def test_accept_lifts_a_call_of_nextval(shop):
+    shop.execute(
+        "CREATE FUNCTION f() RETURNS bigint LANGUAGE sql AS $$SELECT nextval('orders_id_seq')$$"
+    )
+    arguments = {"skip": ["notes"], "dry_run": True}
+    assert findings(adopt_all(shop, **arguments), "blocker") == {"function public.f()"}
+    assert not findings(adopt_all(shop, accept=["function public.f()"], **arguments), "blocker")
+
+
 def test_a_column_that_code_fills_with_keys_needs_accept(shop):
     shop.execute(
         """CREATE FUNCTION rate() RETURNS void LANGUAGE sql

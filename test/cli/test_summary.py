@@ -22,7 +22,7 @@ def summary_of(db, *arguments):
     return summary
 
 
-@pytest.mark.parametrize("way", [[], ["--online"]])
+@pytest.mark.parametrize("way", [[], pytest.param(["--online"], marks=pytest.mark.slow)])
 def test_a_shell_runs_the_command_as_printed(db, way):
     db.sql(SHOP)
     skip = ("--skip", '"it\'s"', "--skip", 'notes."a $b_id"')

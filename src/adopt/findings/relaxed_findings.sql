@@ -20,7 +20,8 @@ $$;
 CREATE FUNCTION snowflake_internal.is_about_code(code text) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$
     SELECT starts_with(code, 'code_') OR code IN (
-        'fails_with_bigint', 'fails_check', 'overflow', 'needs_search_path', 'trigger_assigns_key');
+        'fails_with_bigint', 'fails_check', 'overflow', 'needs_search_path', 'trigger_assigns_key',
+        'draws_from_sequence');
 $$;
 
 -- Entries of "accept" that do nothing.

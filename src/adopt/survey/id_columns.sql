@@ -11,8 +11,9 @@ LANGUAGE sql STABLE AS $$
             by_value, a.attinhcount > 0, a.attidentity,
             pg_get_expr(d.adbin, d.adrelid), old.uses_sequence IS TRUE,
             (old.uses_sequence OR old.id_function IS NOT NULL) IS TRUE,
-            k.rel IS NOT NULL, k.is_root IS TRUE, k.is_new IS TRUE AND request.widen_only IS NOT TRUE,
-            k.sql, k.keeps_layout IS TRUE, k.layout)::id_column
+            k.rel IS NOT NULL, k.is_root IS TRUE,
+            k.is_new IS TRUE AND request.widen_only IS NOT TRUE, k.sql, k.keeps_layout IS TRUE,
+            k.layout)::id_column
         FROM connected_columns(keys || others) c
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.rel, c.num)
         JOIN pg_type t ON t.oid = a.atttypid
