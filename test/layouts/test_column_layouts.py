@@ -43,6 +43,10 @@ SOURCES = [
     "(SELECT id FROM small UNION ALL SELECT id FROM child LIMIT 1) s",
     "small FULL JOIN child USING (id)",
     "(SELECT max(id) AS id FROM small) s",
+    "(SELECT avg(id)::bigint AS id FROM small) s",
+    "(SELECT (array_agg(id))[1] AS id FROM small) s",
+    "(SELECT unnest(array_agg(id)) AS id FROM small) s",
+    "unnest(ARRAY(TABLE small), ARRAY(TABLE plain)) s (other, id)",
     "(SELECT first_value(id) OVER () AS id FROM small) s",
     "(WITH w AS MATERIALIZED (TABLE small) TABLE w) s",
     "(WITH RECURSIVE w AS (TABLE small UNION TABLE w) TABLE w) s",
@@ -70,6 +74,10 @@ READINGS = [
             f"snowflake_in_range(id, '{THEN}', '2025-06-02')",
             f"id BETWEEN snowflake_min_id('{THEN}') AND snowflake_max_id('{THEN}')",
             f"(SELECT snowflake_make('{THEN}', 1, 0)) = id",
+            f"id IN (snowflake_make('{THEN}', 1, 0), snowflake_make('{THEN}', 2, 0))",
+            f"id = ALL (SELECT snowflake_make('{THEN}', 1, 0))",
+            f"(id, 1) > (snowflake_min_id('{THEN}'), 0)",
+            f"id::bigint <@ int8range(snowflake_min_id('{THEN}'), snowflake_max_id('{THEN}'))",
         )
     ),
 ]

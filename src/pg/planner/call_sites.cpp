@@ -50,7 +50,9 @@ bool add_from_exists(Origins &origins, Node *id, const Var *column, const Level 
 }
 
 bool is_made(void *value, const Level *level) {
-    if (getBaseType(exprType(as_node(value))) != INT8OID)
+    constexpr std::array<Oid, 3> types{INT8OID, INT8ARRAYOID, INT8RANGEOID};
+    if (!IsA(value, SubLink) &&
+        std::ranges::count(types, getBaseType(exprType(as_node(value)))) == 0)
         return false;
     Origins origins;
     origins.add(value, level);
@@ -60,6 +62,12 @@ bool is_made(void *value, const Level *level) {
 void add_meetings(Origins &met, const Level *level) {
     check_stack_depth();
     Query *query = level->query;
+    const auto compare = [&](Node *one, Node *other) {
+        if (is_made(one, level))
+            met.add(other, level);
+        if (is_made(other, level))
+            met.add(one, level);
+    };
     any_node_of_query(query, [&](Node *node) {
         const OpExpr *comparison = NODE_AS(OpExpr, node);
         if (Query *inner = NODE_AS(Query, node)) {
@@ -67,9 +75,15 @@ void add_meetings(Origins &met, const Level *level) {
             add_meetings(met, &below);
         } else if (comparison != nullptr && comparison->opresulttype == BOOLOID &&
                    list_length(comparison->args) == 2) {
-            for (const int side : {0, 1})
-                if (is_made(nth(comparison->args, side), level))
-                    met.add(nth(comparison->args, 1 - side), level);
+            compare(nth(comparison->args, 0), nth(comparison->args, 1));
+        } else if (const ScalarArrayOpExpr *any = NODE_AS(ScalarArrayOpExpr, node)) {
+            compare(nth(any->args, 0), nth(any->args, 1));
+        } else if (const RowCompareExpr *rows = NODE_AS(RowCompareExpr, node)) {
+            for (int i = 0; i < list_length(rows->largs); i++)
+                compare(nth(rows->largs, i), nth(rows->rargs, i));
+        } else if (const SubLink *link = NODE_AS(SubLink, node)) {
+            if (const OpExpr *test = NODE_AS(OpExpr, link->testexpr))
+                compare(nth(test->args, 0), node);
         }
         return false;
     });

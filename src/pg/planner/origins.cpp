@@ -53,7 +53,11 @@ void Origins::add(void *expression, const Level *level) {
     if (const Var *column = NODE_AS(Var, expression))
         add_column(column, up(level, column->varlevelsup));
     else if (FuncExpr *call = NODE_AS(FuncExpr, expression))
-        calls = lappend(calls, call);
+        add_call(call, level);
+    else if (const ArrayExpr *array = NODE_AS(ArrayExpr, expression))
+        add_all(array->elements, level);
+    else if (const SubscriptingRef *element = NODE_AS(SubscriptingRef, expression))
+        add(element->refexpr, level);
     else if (const TargetEntry *entry = NODE_AS(TargetEntry, expression))
         add(entry->expr, level);
     else if (const RelabelType *cast = NODE_AS(RelabelType, expression))
@@ -82,6 +86,14 @@ void Origins::add(void *expression, const Level *level) {
         add_output(NODE_AS(Query, link->subselect), 1, level);
 }
 
+// The server's own functions, such as casts, unnest and int8range, pass their IDs on.
+void Origins::add_call(FuncExpr *call, const Level *level) {
+    if (call->funcid < FirstNormalObjectId)
+        add_all(call->args, level);
+    else
+        calls = lappend(calls, call);
+}
+
 void Origins::add_column(const Var *column, const Level *level) {
     const AttrNumber number = column->varattno;
     if (level == nullptr || number <= 0 ||
@@ -105,7 +117,8 @@ void Origins::add_column(const Var *column, const Level *level) {
         for (const List *row : each<List>(entry->values_lists))
             add(at(row, number), level);
     } else if (entry->rtekind == RTE_FUNCTION) {
-        add(nth<RangeTblFunction>(entry->functions, 0)->funcexpr, level);
+        if (const auto *function = NODE_AS(RangeTblFunction, at(entry->functions, number)))
+            add(function->funcexpr, level);
     } else {
         add(at(compat::aliased_expressions(entry), number), level);
     }

@@ -24,7 +24,8 @@ struct Column {
 
 class Origins {
 public:
-    // Looks through views, subqueries, unions, aggregates, CASE and the like, but through no call.
+    // Looks through views, subqueries, unions, aggregates, CASE and the like, but through no call
+    // of a function that is not the server's own.
     void add(void *expression, const Level *level);
 
     List *columns = NIL; // of Column
@@ -32,6 +33,7 @@ public:
 
 private:
     void add_all(const List *expressions, const Level *level);
+    void add_call(FuncExpr *call, const Level *level);
     void add_column(const Var *column, const Level *level);
     void add_output(Query *query, AttrNumber number, const Level *outer);
 
