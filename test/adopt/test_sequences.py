@@ -239,3 +239,13 @@ def test_a_function_that_calls_nextval_is_a_blocker_unless_the_library_is_preloa
     assert db.sql(findings) == []
     db.sql("SELECT snowflake_adopt('t', 'id')")
     assert db.value("SELECT ticket()") > SMALLEST_ID
+
+
+def test_the_connection_that_adopts_gets_no_false_key(db):
+    with db.connect() as connection:
+        connection.execute("CREATE TABLE counted (id serial PRIMARY KEY)")
+        connection.execute("INSERT INTO counted VALUES (DEFAULT), (DEFAULT), (DEFAULT)")
+        connection.execute("SELECT snowflake_adopt('counted', 'id')")
+        for call in ("currval('counted_id_seq')", "lastval()"):
+            with raises_sqlstate("55000"):
+                connection.execute(f"SELECT {call}")

@@ -14,6 +14,7 @@ LANGUAGE sql STABLE AS $$
                 target, coalesce(pool, highest), CASE WHEN pool IS NULL THEN highest ELSE 2 END,
                 s.rel, s.name),
             format('SELECT pg_catalog.setval(%L, 1);', target),
+            'DISCARD SEQUENCES;', -- or this connection's currval would be 1
             format('COMMENT ON SEQUENCE %s IS %L;', target, concat_ws(E'\n',
                 'snowflake: ' || state::text,
                 CASE WHEN s.new IS NULL OR s.identity <> '' THEN obj_description(s.old, 'pg_class')
