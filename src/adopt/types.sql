@@ -3,7 +3,8 @@
 -- Adoption surveys the columns to widen and the objects that depend on them (survey/), and follows
 -- the keys through the database's code (trace/). From these it learns the blockers and warnings
 -- (findings/), and makes a plan of steps, which it carries out under locks (plan/) or leaves to the
--- program pg_snowflake (online/). All of it runs with the caller's rights.
+-- program pg_snowflake (online/). It runs with the caller's rights, except for users' functions
+-- (plan/owners.sql).
 
 -- begin released 0.1.0
 CREATE TYPE snowflake_adopt_step AS (

@@ -61,7 +61,7 @@ struct DecodeOptions {
 
 int adopt(const Address &address, const AdoptOptions &options);
 int revert(const Address &address, const RevertOptions &options);
-int check(const Address &address);
+int check(const Address &address, const std::vector<std::string> &peers);
 int decode(const DecodeOptions &options);
 
 } // namespace snowflake::cli

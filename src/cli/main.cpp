@@ -89,6 +89,7 @@ int run(int argc, char **argv) {
     adopt_options.command_line.assign(argv + 1, argv + argc);
     RevertOptions revert_options;
     DecodeOptions decode_options;
+    std::vector<std::string> peers;
 
     CLI::App app("pg_snowflake moves a database's keys to Snowflake IDs, and reads such IDs.",
                  "pg_snowflake");
@@ -104,6 +105,10 @@ int run(int argc, char **argv) {
     add_revert_options(*reverting, revert_options);
     add_connection_options(*reverting, address);
     auto *checking = app.add_subcommand("check", "List what endangers the database's keys");
+    checking->add_option("--peer", peers, "Compare worker ids and layouts with this server's")
+        ->type_name("CONNINFO")
+        ->allow_extra_args(false)
+        ->check(is_not_empty);
     add_connection_options(*checking, address);
     auto *decoding = app.add_subcommand("decode", "Print the fields of IDs, with no server");
     add_decode_options(*decoding, decode_options);
@@ -121,7 +126,7 @@ int run(int argc, char **argv) {
     if (*reverting)
         return revert(address, revert_options);
     if (*checking)
-        return check(address);
+        return check(address, peers);
     if (*decoding)
         return decode(decode_options);
     throw Failure("name a command: adopt, revert, check or decode (see --help)");

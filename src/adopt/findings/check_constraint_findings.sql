@@ -14,8 +14,9 @@ LANGUAGE sql AS $body$
         CROSS JOIN LATERAL (
             SELECT min(outcome) FILTER (WHERE id = 1), min(outcome) FILTER (WHERE id > 1)
             FROM unnest(ARRAY[1, new_id, new_id + 1]) id,
-                trial(format('SELECT %s FROM (%s) stand_in',
-                    expression, stand_in_query(c.rel, own.siblings, c.num, id))) t,
+                trial(format('SELECT (%s)::text FROM (%s) stand_in',
+                    expression, stand_in_query(c.rel, own.siblings, c.num, id)),
+                    role => owner_of(c.rel)) t,
                 coalesce(t.answer, CASE WHEN t.error_code LIKE '22%' THEN 'false' END) outcome
         ) verdict (of_small, of_new)
         WHERE (k.coninhcount = 0 OR c.is_root) AND coalesce(c.wide_type, c.type) = 'int8'::regtype

@@ -43,14 +43,33 @@ LANGUAGE sql STABLE AS $$
             SELECT FROM pg_constraint p WHERE p.conrelid = i.inhparent AND p.conname = k.conname))
     UNION ALL
     SELECT 'published', 'warning', c.label,
-        format('It is published by %s. A subscriber stops at the first ID that it cannot store.',
-               string_agg(DISTINCT quote_ident(p.pubname), ', ')),
+        format('It is published by %s. A subscriber must be able to store the new IDs.',
+               string_agg(DISTINCT p.publisher, ', ')),
         format('On each subscriber, first run: ALTER TABLE %s ALTER COLUMN %I TYPE %s;',
                c.rel, c.name, c.wide_type)
-    FROM unnest(cols) c
-    JOIN pg_class t ON t.oid = c.rel
-    JOIN pg_namespace n ON n.oid = t.relnamespace
-    JOIN pg_publication_tables p ON p.schemaname = n.nspname AND p.tablename = t.relname
+    FROM unnest(cols) c JOIN published_tables() p ON p.rel = c.rel
     WHERE c.wide_type IS NOT NULL
     GROUP BY c.label, c.rel, c.name, c.wide_type;
 $$;
+
+-- The tables of publications, and of pglogical's replication sets. If the caller may not read
+-- those sets, any table may be in one.
+CREATE FUNCTION snowflake_internal.published_tables() RETURNS TABLE (rel oid, publisher text)
+LANGUAGE sql STABLE ROWS 100 AS $body$
+    WITH pglogical AS (
+        SELECT t.* FROM pg_extension e, trial(CASE e.extname WHEN 'pglogical' THEN $$
+            SELECT json_object_agg(set_reloid::oid, set_name)
+            FROM pglogical.replication_set_table JOIN pglogical.replication_set USING (set_id)
+        $$ END) t
+    )
+    SELECT t.oid, quote_ident(p.pubname)
+    FROM pg_publication_tables p
+    JOIN pg_namespace n ON n.nspname = p.schemaname
+    JOIN pg_class t ON (t.relnamespace, t.relname) = (n.oid, p.tablename)
+    UNION ALL
+    SELECT key::oid, format('pglogical''s replication set %I', value)
+    FROM pglogical, json_each_text(answer::json)
+    UNION ALL
+    SELECT t.oid, 'pglogical, if it is in a replication set, which you may not read'
+    FROM pglogical, pg_class t WHERE error_code IS NOT NULL AND t.relkind = 'r';
+$body$;

@@ -6,6 +6,7 @@ LANGUAGE plpgsql AS $body$
 DECLARE
     home CONSTANT regnamespace := extension_schema();
     status CONSTANT text := format('%s.snowflake_status', home);
+    caller CONSTANT regrole := quote_ident(current_user);
     query text;
     worker_id text;
 BEGIN
@@ -25,7 +26,7 @@ BEGIN
             format('It cannot issue IDs here: %s.', problem),
             format('Check snowflake.worker_id. The database''s owner can see more: '
                    'SELECT * FROM %s;', status)
-        FROM trial(query) t, coalesce(t.answer, t.error_message) problem
+        FROM trial(query, role => caller) t, coalesce(t.answer, t.error_message) problem
         WHERE problem IS NOT NULL;
 
     query := format($$SELECT 'it can only be read' FROM %1$s.snowflake_capacity(%2$L)
@@ -35,7 +36,7 @@ BEGIN
         SELECT 'unusable_layout', 'blocker', 'the layout',
             format('It cannot issue IDs here: %s.', problem),
             'Choose a layout that is in its life, and has room for this server''s worker id.'
-        FROM trial(query) t, coalesce(t.answer, t.error_message) problem
+        FROM trial(query, role => caller) t, coalesce(t.answer, t.error_message) problem
         WHERE layout IS NOT NULL AND problem IS NOT NULL;
 END
 $body$;
@@ -43,6 +44,7 @@ $body$;
 -- About what an ID would be now, in a layout or for NULL in the setting's. NULL if there is none.
 CREATE FUNCTION snowflake_internal.sample_id(layout snowflake_layout) RETURNS bigint
 LANGUAGE sql AS $$
-    SELECT (trial(format('SELECT %s.snowflake_min_id(clock_timestamp()%s)',
-        extension_schema(), ', ' || quote_literal(layout::text)))).answer::bigint;
+    SELECT (trial(format('SELECT %s.snowflake_min_id(to_timestamp(%s)%s)',
+        extension_schema(), extract(epoch FROM clock_timestamp()),
+        ', ' || quote_literal(layout::text)))).answer::bigint;
 $$;

@@ -13,7 +13,7 @@ LANGUAGE sql AS $$
             THEN format('SELECT pg_catalog.max(%I::bigint) FROM %s', c.name, c.rel) END,
             -- To plan any query of a table, the server expands the SQL functions in its indexes,
             -- and those may count on the usual search path.
-            (SELECT reset_val FROM pg_settings WHERE name = 'search_path')) t
+            (SELECT reset_val FROM pg_settings WHERE name = 'search_path'), owner_of(c.rel)) t
     )
     SELECT 'old_key_is_higher', 'blocker', h.label,
         format('It holds %s, and new IDs would start below that, near %s.', h.id, new_id),
@@ -42,6 +42,20 @@ LANGUAGE sql AS $$
     FROM highest h WHERE h.error_code NOT LIKE '22%';
 $$;
 
+-- Keys that hold a negative number, which the functions that read an ID refuse.
+CREATE FUNCTION snowflake_internal.negative_key_warnings(keys snowflake_internal.id_column[])
+RETURNS SETOF snowflake_internal.finding
+LANGUAGE sql AS $$
+    SELECT 'negative_key', 'warning', c.label,
+        format('It holds the negative key %s. That row stays as it is, but snowflake_timestamp and '
+               'snowflake_decode fail on it.', t.answer),
+        format('Pass them greatest(%I, 0), for which they give NULL.', c.name)
+    FROM unnest(keys) c, trial(CASE WHEN c.is_root THEN
+        format('SELECT pg_catalog.min(%I::bigint) FROM %s', c.name, c.rel) END,
+        (SELECT reset_val FROM pg_settings WHERE name = 'search_path'), owner_of(c.rel)) t
+    WHERE t.answer::bigint < 0;
+$$;
+
 -- A sentence on the layout that a column's IDs seem to have, if it is another. Any large number is
 -- a valid ID in most layouts. So the highest ID is read in each, and its time is compared with the
 -- row's timestamps and with the present. Without a match, all that remains is a list of guesses:
@@ -60,7 +74,8 @@ LANGUAGE sql AS $$
                  FROM pg_attribute a
                  WHERE a.attrelid = rel
                      AND a.atttypid = ANY ('{timestamp,timestamptz}'::regtype[])),
-                1::bigint << 40)) t, -- more than a sequence ever counts
+                1::bigint << 40), -- more than a sequence ever counts
+                role => owner_of(rel)) t,
             CAST(t.answer AS numeric[]) numbers
         WHERE t.answer IS NOT NULL
     ), candidate (place, name, own, layout) AS (

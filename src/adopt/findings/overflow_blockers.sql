@@ -16,6 +16,6 @@ LANGUAGE sql AS $$
         FROM pg_attrdef d JOIN pg_attribute a ON a.attrelid = d.adrelid AND a.attnum = d.adnum
         WHERE d.adrelid = c.rel AND a.attgenerated <> '' AND c.wide_type IS NULL
     ) e (label, list), trial(format('SELECT ROW(%s) FROM (%s) stand_in',
-        e.list, stand_in_query(c.rel, own.siblings, c.num, new_id))) t
+        e.list, stand_in_query(c.rel, own.siblings, c.num, new_id)), role => owner_of(c.rel)) t
     WHERE NOT c.inherited AND t.error_code = '22003';
 $$;

@@ -18,7 +18,8 @@ AS $$
         SELECT k.root, k.name, k.is_plain AND t.answer IS NOT NULL AS is_known,
             t.answer::jsonb #>> '{0,Plan,One-Time Filter}' = 'false' AS none_left
         FROM partition_key k, trial(format(
-            'EXPLAIN (FORMAT JSON) SELECT FROM %s WHERE %I = %s', k.root, k.name, new_id)) t
+            'EXPLAIN (FORMAT JSON) SELECT FROM %s WHERE %I = %s', k.root, k.name, new_id),
+            role => owner_of(k.root)) t
     )
     SELECT 'no_partition', CASE WHEN p.none_left THEN 'blocker' ELSE 'warning' END,
         format('table %s', p.root),

@@ -65,6 +65,7 @@ BEGIN
     -- Can new IDs be issued, and will the tables take them?
     RETURN QUERY SELECT * FROM generator_blockers(layout);
     RETURN QUERY SELECT * FROM old_key_findings(keys, layout, new_id);
+    RETURN QUERY SELECT * FROM negative_key_warnings(keys);
     RETURN QUERY SELECT * FROM check_constraint_findings(holders, new_id);
     RETURN QUERY SELECT * FROM overflow_blockers(holders, new_id);
     RETURN QUERY SELECT * FROM partition_findings(holders, new_id);

@@ -25,6 +25,7 @@ LANGUAGE sql AS $$
     SELECT 'needs_search_path', 'blocker', c.label,
         format('It calls a function that counts on the search path: %s.', t.error_message),
         'Qualify the names in the function, or give it a path of its own: ' || c.cure
-    FROM calling c, trial(format('SELECT ROW(%s) FROM %s LIMIT 1', c.list, c.rel)) t
+    FROM calling c,
+        trial(format('SELECT ROW(%s) FROM %s LIMIT 1', c.list, c.rel), role => owner_of(c.rel)) t
     WHERE t.error_code IN ('42883', '42P01', '42704');
 $$;

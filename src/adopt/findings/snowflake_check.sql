@@ -22,6 +22,7 @@ DECLARE
     hazards hazard[];
 BEGIN
     RETURN QUERY SELECT * FROM state_table_findings();
+    RETURN QUERY SELECT * FROM drift_findings();
     IF cardinality(cols) = 0 THEN
         RETURN;
     END IF;
@@ -34,6 +35,7 @@ BEGIN
     RETURN QUERY SELECT * FROM numbering_findings(keys, hazards);
     RETURN QUERY SELECT * FROM broken_function_findings(hazards);
     RETURN QUERY SELECT * FROM wrong_layout_warnings(keys);
+    RETURN QUERY SELECT * FROM shared_worker_findings(keys);
     RETURN QUERY SELECT * FROM partition_shortage_findings(cols);
 END
 $$;
@@ -62,7 +64,7 @@ LANGUAGE sql AS $$
                 THEN format('It holds %s, and new IDs sort below that.', t.answer) END) AS problem
         FROM unnest(keys) k, trial(CASE
             WHEN k.is_root AND k.type = 'int8'::regtype AND k.layout IS NOT NULL
-            THEN format('SELECT max(%I) FROM %s', k.name, k.rel) END) t
+            THEN format('SELECT max(%I) FROM %s', k.name, k.rel) END, role => owner_of(k.rel)) t
         WHERE t.answer::bigint > 1::bigint << 32
     )
     SELECT 'wrong_layout', 'warning', j.label,

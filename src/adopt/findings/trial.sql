@@ -1,7 +1,8 @@
 -- Runs a statement, undoes it, and returns its value or its error. Only the server can say whether
--- a definition would parse or a CHECK would pass.
+-- a definition would parse or a CHECK would pass. A query may call users' functions only if it is
+-- given the role that is to run them, which is owner_of its table.
 CREATE FUNCTION snowflake_internal.trial(
-    statement text, path text DEFAULT 'pg_catalog, pg_temp',
+    statement text, path text DEFAULT 'pg_catalog, pg_temp', role oid DEFAULT 0,
     OUT answer text, OUT error_code text, OUT error_message text)
 LANGUAGE plpgsql STRICT
 SET search_path = pg_catalog, pg_temp
@@ -15,7 +16,7 @@ BEGIN
     IF is_query THEN
         -- It may call the user's functions, and a rollback would not undo their nextval.
         SET LOCAL transaction_read_only = on;
-        EXECUTE statement INTO answer;
+        answer := snowflake_internal.run_as(role, statement);
     ELSE
         EXECUTE statement;
     END IF;

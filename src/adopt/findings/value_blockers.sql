@@ -12,7 +12,8 @@ AS $$
             ELSE 'Correct or remove such values, in the rows and in the default. Text must be a '
                  'whole number with no spaces or leading zeros. A large float has lost digits.' END
     FROM unnest(cols) c, trial(
-        CASE WHEN c.by_value AND NOT c.inherited THEN misfit_query(c) END) t
+        CASE WHEN c.by_value AND NOT c.inherited THEN misfit_query(c) END,
+        role => owner_of(c.rel)) t
     WHERE coalesce(t.answer, t.error_message) IS NOT NULL;
 $$;
 
@@ -24,7 +25,8 @@ LANGUAGE sql STABLE AS $body$
         format(each_value, quote_ident(c.name)), c.rel,
         -- ALTER TABLE converts the default, too. A key's is replaced, and a drawn number fits.
         CASE WHEN c.old_default IS NOT NULL AND NOT c.is_key AND NOT c.draws_number
-            THEN 'UNION ALL SELECT ' || format(each_value, c.old_default) END,
+            THEN 'UNION ALL SELECT ' || format(each_value, format('(%s)::%s', c.old_default,
+                format_type(c.type, -1))) END,
         CASE coalesce(nullif(t.typelem, 0), t.oid)::regtype
             WHEN 'numeric'::regtype THEN format('v = trunc(v) AND v %s', in_range)
             -- Above these bounds a float has lost digits already.

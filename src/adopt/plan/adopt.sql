@@ -14,13 +14,13 @@ BEGIN
     IF dry_run IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'dry_run must not be null';
     END IF;
-    plan := make_plan(request);
+    plan := locking_plan(request);
     steps := plan.steps || ARRAY(SELECT total_step(plan) WHERE with_total);
     IF NOT dry_run THEN
         PERFORM refuse_if_blocked(plan.findings, subject);
         PERFORM run_steps(steps, only_locks => true);
         IF snapshot <> pg_current_snapshot()::text THEN
-            plan := make_plan(request);
+            plan := locking_plan(request);
             steps := plan.steps || ARRAY(SELECT total_step(plan) WHERE with_total);
             PERFORM refuse_if_blocked(plan.findings, subject);
         END IF;
@@ -41,6 +41,20 @@ BEGIN
         SELECT s.ordinality::integer, 'step', s.action::text, s.object, s.detail, NULL, s.sql,
             s.rewrite_bytes
         FROM unnest(steps) WITH ORDINALITY s;
+END
+$$;
+
+-- A plan, with the blockers that an online run does not have.
+CREATE FUNCTION snowflake_internal.locking_plan(request snowflake_internal.request)
+RETURNS snowflake_internal.plan
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    plan plan := make_plan(request);
+BEGIN
+    IF EXISTS (SELECT FROM unnest(plan.steps) s WHERE s.action = 'widen') THEN
+        plan.findings := ARRAY(SELECT snapshot_blockers()) || plan.findings;
+    END IF;
+    RETURN plan;
 END
 $$;
 
@@ -114,6 +128,7 @@ EXCEPTION WHEN syntax_error_or_access_rule_violation THEN
     RAISE object_not_in_prerequisite_state USING
         MESSAGE = format('cannot %s %s', step.action, step.object),
         DETAIL = format('The step failed, and nothing has changed: %s.', SQLERRM),
-        HINT = 'If it does not work with bigint, drop it, and write it anew afterwards.';
+        HINT = CASE SQLSTATE WHEN '42501' THEN 'A table''s functions have only its owner''s rights.'
+            ELSE 'If it does not work with bigint, drop it, and write it anew afterwards.' END;
 END
 $$;

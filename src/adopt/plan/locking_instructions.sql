@@ -21,7 +21,7 @@ CREATE FUNCTION snowflake_internal.locking_instructions(request snowflake_intern
 RETURNS SETOF snowflake_internal.instruction
 LANGUAGE plpgsql STABLE SET search_path = snowflake_internal, pg_temp AS $$
 DECLARE
-    plan CONSTANT plan := make_plan(request);
+    plan CONSTANT plan := locking_plan(request);
     findings finding[] := program_findings(plan) || ARRAY(SELECT half_done_blockers(plan));
     calls text[];
     most_locks bigint;

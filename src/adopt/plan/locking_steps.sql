@@ -109,8 +109,10 @@ LANGUAGE sql STABLE AS $$
         GROUP BY r.root
     )
     SELECT 'widen'::step_action, format('table %s', w.rel),
-        format('Rewrite %s.', coalesce(size.list, 'nothing')),
-        format('ALTER TABLE %s %s;', w.rel, w.clauses), coalesce(size.bytes, 0)
+        format('Rewrite %s. A snapshot from before the commit will see no rows there, which '
+               'pg_snowflake adopt --online avoids.', coalesce(size.list, 'nothing')),
+        as_owner_sql(format('ALTER TABLE %s %s;', w.rel, w.clauses), w.rel),
+        coalesce(size.bytes, 0)
     FROM widened w FULL JOIN size ON size.root = w.rel
     ORDER BY w.rel NOT IN (SELECT c.rel FROM unnest(cols) c WHERE c.is_root), 2;
 $$;
@@ -133,7 +135,7 @@ CREATE FUNCTION snowflake_internal.remaking_steps(
 RETURNS SETOF snowflake_internal.step
 LANGUAGE sql STABLE AS $$
     SELECT 'remake'::step_action, d.label, 'Make it as it was.', statements, NULL::bigint
-    FROM unnest(deps) d, concat_ws(E'\n', nullif(d.create_sql, ''), properties_sql(d),
+    FROM unnest(deps) d, concat_ws(E'\n', remaking_sql(d), properties_sql(d),
         CASE WHEN d.kind IN ('view', 'materialized view', 'function', 'procedure')
             THEN grants_sql(d) END) statements
     WHERE d.create_sql IS NOT NULL AND statements <> ''

@@ -61,7 +61,9 @@ LANGUAGE sql STABLE AS $$
     ), new AS (
         SELECT CASE WHEN is_above THEN abs(increment) ELSE increment END AS increment,
             CASE WHEN NOT is_above THEN max END AS max, cycle AND NOT is_above AS cycle,
-            coalesce(start, 1) AS start, coalesce(cache, 1) AS cache, coalesce(min, 1) AS min,
+            -- By its start, snowflake_check tells it from one that counts on from an ID by mistake.
+            CASE WHEN is_above THEN min_id(now(), k.layout) ELSE coalesce(start, 1) END AS start,
+            coalesce(cache, 1) AS cache, coalesce(min, 1) AS min,
             coalesce(next, pg_sequence_last_value(k.seq) + increment, 1) AS next
         FROM old
     )
@@ -72,11 +74,15 @@ LANGUAGE sql STABLE AS $$
             CASE WHEN cycle THEN 'CYCLE' ELSE 'NO CYCLE' END),
         format('SELECT pg_catalog.setval(%L, greatest(%s), false);', k.target,
             concat_ws(', ', next, (
-            SELECT string_agg(CASE WHEN is_above
-                THEN format('(SELECT max(%I) FROM %s) + %s, snowflake_internal.max_id('
-                    'clock_timestamp(), %L) + %3$s', s.name, s.rel, increment, s.layout)
-                ELSE format('(SELECT max(%I) FROM %s WHERE %1$I <= %4$s) + %3$s', s.name, s.rel,
-                    increment, last_non_id(s.layout)) END, ', ')
+            SELECT string_agg(concat_ws(', ',
+                format('snowflake_internal.run_as(%L::regrole, %L)::bigint + %s',
+                    owner_of(s.rel)::regrole, format('SELECT max(%I) FROM %s%s', s.name, s.rel,
+                        CASE WHEN NOT is_above
+                            THEN format(' WHERE %I <= %s', s.name, last_non_id(s.layout)) END),
+                    increment),
+                CASE WHEN is_above THEN format(
+                    'snowflake_internal.max_id(clock_timestamp(), %L) + %s', s.layout, increment)
+                END), ', ')
             FROM unnest(sharers) s WHERE increment > 0 AND cycle IS NOT TRUE))),
         format('COMMENT ON SEQUENCE %s IS %L;', k.target, k.comment))
     FROM new;

@@ -155,13 +155,15 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- There is no row for another constraint, or for a partition's copy, which comes back with its
--- parent's. If a copy has a name of its own, it is made first, and the parent's then attaches it.
+-- parent's. If a copy has a name of its own, or is valid while its parent's is not, it is made
+-- first, and the parent's then attaches it.
 CREATE FUNCTION snowflake_internal.foreign_key_definition(id oid) RETURNS TABLE (sql text)
 LANGUAGE sql STABLE AS $$
-    WITH RECURSIVE family (member, level, has_own_name) AS (
+    WITH RECURSIVE family (member, level, differs) AS (
         SELECT oid, 0, true FROM pg_constraint WHERE oid = id AND contype = 'f' AND conparentid = 0
         UNION ALL
-        SELECT child.oid, level + 1, child.conname <> parent.conname
+        SELECT child.oid, level + 1,
+            (child.conname, child.convalidated) <> (parent.conname, parent.convalidated)
         FROM family
         JOIN pg_constraint parent ON parent.oid = member
         JOIN pg_inherits ON inhparent = parent.conrelid
@@ -171,7 +173,7 @@ LANGUAGE sql STABLE AS $$
         SELECT string_agg(format('ALTER TABLE %s ADD CONSTRAINT %I %s;', conrelid::regclass,
                 conname, pg_get_constraintdef(oid)), E'\n' ORDER BY level DESC, oid), confrelid
         FROM family JOIN pg_constraint ON oid = member
-        WHERE has_own_name
+        WHERE differs
         GROUP BY confrelid
     )
     -- Validation would report rows as missing that a policy hides from the table's owner.

@@ -14,7 +14,7 @@ LANGUAGE sql STABLE AS $$
                 SELECT FROM pg_index i
                 WHERE (i.indrelid, i.indkey[0]) = (c.rel, c.num) AND i.indpred IS NULL)
             THEN format('SELECT max(%1$I) FROM %2$s WHERE %1$I <= 2147483647', c.name, c.rel)
-        END) highest
+        END, role => owner_of(c.rel)) highest
         WHERE EXISTS (TABLE sample) AND highest.answer IS NOT NULL
     ), pair AS MATERIALIZED (
         -- To try every key for every column would take quadratic time, so each tries the nearest.
@@ -27,7 +27,7 @@ LANGUAGE sql STABLE AS $$
                k.rel, k.name, hits.answer, cardinality(p.numbers))
     FROM pair p JOIN key k USING (place), trial(CASE WHEN k.highest <= 2 * p.highest THEN format(
         'SELECT count(DISTINCT %1$I) FROM %2$s WHERE %1$I = ANY (%3$L::bigint[])',
-        k.name, k.rel, p.numbers) END) hits
+        k.name, k.rel, p.numbers) END, role => owner_of(k.rel)) hits
     WHERE hits.answer::integer >= 0.8 * cardinality(p.numbers)
     ORDER BY p.rel, p.num, hits.answer::integer DESC, abs(k.highest - p.highest), k.place;
 $$;
@@ -44,11 +44,12 @@ LANGUAGE sql STABLE AS $body$
         SELECT c.rel, c.num, CASE
             WHEN s.attname IS NOT NULL AND pg_stat_get_mod_since_analyze(t.oid) < t.reltuples
                 THEN s.most_common_vals::text::bigint[] || s.histogram_bounds::text::bigint[]
-            WHEN t.relkind = 'p' OR pg_relation_size(t.oid) > 0 THEN (trial(format($$
-                SELECT array_agg(DISTINCT %I::bigint) FROM %s TABLESAMPLE SYSTEM ((
-                    SELECT least(100, 100.0 * 32 * 8192 / (1 + sum(pg_relation_size(part))))
-                    FROM (SELECT relid FROM pg_partition_tree(%2$L) UNION SELECT %2$L) p (part)
-                )) REPEATABLE (0)$$, a.attname, c.rel))).answer::bigint[]
+            WHEN t.relkind = 'p' OR pg_relation_size(t.oid) > 0 THEN (trial(format(
+                'SELECT array_agg(DISTINCT %I::bigint) FROM %s TABLESAMPLE SYSTEM (%s) '
+                'REPEATABLE (0)', a.attname, c.rel,
+                (SELECT least(100, 100.0 * 32 * 8192 / (1 + sum(pg_relation_size(part))))
+                 FROM with_children(ARRAY[t.oid]) part)
+            ), role => owner_of(c.rel))).answer::bigint[]
             END
         FROM unnest(candidates) c
         JOIN pg_class t ON t.oid = c.rel

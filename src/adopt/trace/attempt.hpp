@@ -1,7 +1,9 @@
-// Work on users' code, which may be wrong in any way.
+// Work on users' code, which may be wrong in any way, and none of which may run.
 #pragma once
 
 #include "pg/base/postgres.hpp"
+
+#include "pg/base/users_code.hpp"
 
 extern "C" {
 #include "access/xact.h"
@@ -29,7 +31,7 @@ const ErrorData *attempt(Work work) {
     MemoryContextSwitchTo(memory);
     PG_TRY();
     error_context_stack = nullptr; // our callers' callbacks would move the error's position
-    work();
+    without_users_code(work);
     PG_CATCH();
     MemoryContextSwitchTo(memory);
     error = CopyErrorData();

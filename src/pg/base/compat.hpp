@@ -13,6 +13,7 @@ extern "C" {
 #include "storage/lock.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
+#include "utils/acl.h"
 #include "utils/guc.h"
 #include "utils/guc_tables.h"
 #include "utils/rangetypes.h"
@@ -238,6 +239,15 @@ inline RangeType *make_range(TypeCacheEntry *type, RangeBound *lower, RangeBound
     return ::make_range(type, lower, upper, false, nullptr);
 #else
     return ::make_range(type, lower, upper, false);
+#endif
+}
+
+// From 16, a member of a role is not always allowed to become it.
+inline bool can_set_role(Oid member, Oid role) {
+#if PG_VERSION_NUM >= 160000
+    return member_can_set_role(member, role);
+#else
+    return is_member_of_role(member, role);
 #endif
 }
 

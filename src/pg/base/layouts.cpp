@@ -22,9 +22,12 @@ void raise_negative_id(int64 id) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
             errmsg("snowflake ID cannot be negative"),
             errdetail("The ID is %lld.", static_cast<long long>(id)),
-            errhint("It may be the unsigned ID %llu, which turns negative when it is stored as a "
-                    "bigint.",
-                    static_cast<unsigned long long>(id)));
+            id >= -(int64{1} << 40) // more than a sequence ever counts
+                ? errhint("A negative key from before adoption has no time. Pass "
+                          "greatest(id, 0) to get NULL for it.")
+                : errhint("It may be the unsigned ID %llu, which turns negative when it is stored "
+                          "as a bigint.",
+                          static_cast<unsigned long long>(id)));
 }
 
 void raise_id_outside_layout(int64 id, const core::Layout &layout) {

@@ -1,14 +1,12 @@
 // What the update from 0.2.0 needs to find stored results that were made from old keys. Only its
-// script, src/sql/upgrade/0.2.0/after/old_keys.sql, calls these functions.
+// script, src/sql/upgrade/0.2.0/after/old_keys.sql, calls it.
 #include "pg/base/postgres.hpp"
 
 #include "pg/planner/nodes.hpp"
 
 extern "C" {
 #include "access/transam.h"
-#include "executor/spi.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 }
@@ -45,29 +43,6 @@ SQL_FUNCTION(snowflake_old_key_condition) {
     if (is_hidden)
         condition = "true";
     PG_RETURN_DATUM(CStringGetTextDatum(condition != nullptr ? condition : "false"));
-}
-
-// (role, query): whether the query finds a row. It may call that role's functions, so it runs as
-// that role, and as restricted as REINDEX runs them. Row security hides nothing from it.
-SQL_FUNCTION(snowflake_finds_row_as) {
-    Oid caller = InvalidOid;
-    int flags = 0;
-    GetUserIdAndSecContext(&caller, &flags);
-    SetUserIdAndSecContext(PG_GETARG_OID(0), flags | SECURITY_LOCAL_USERID_CHANGE |
-                                                 SECURITY_RESTRICTED_OPERATION |
-                                                 SECURITY_NOFORCE_RLS);
-    const int level = NewGUCNestLevel();
-
-    SPI_connect();
-    const char *query = psprintf("%s LIMIT 1", text_to_cstring(PG_GETARG_TEXT_PP(1)));
-    if (const int result = SPI_execute(query, true, 0); result < 0)
-        elog(ERROR, "could not execute \"%s\": %s", query, SPI_result_code_string(result));
-    const bool found = SPI_processed > 0;
-    SPI_finish();
-
-    AtEOXact_GUC(false, level);
-    SetUserIdAndSecContext(caller, flags);
-    PG_RETURN_BOOL(found);
 }
 
 } // namespace snowflake::pg

@@ -4,8 +4,6 @@
 
 CREATE FUNCTION snowflake_internal.old_key_condition(expressions pg_node_tree, tbl oid) RETURNS text
     AS 'MODULE_PATHNAME', 'snowflake_old_key_condition' LANGUAGE c STRICT;
-CREATE FUNCTION snowflake_internal.finds_row_as(role oid, query text) RETURNS boolean
-    AS 'MODULE_PATHNAME', 'snowflake_finds_row_as' LANGUAGE c STRICT;
 
 -- All that calls a changed function, also through users' views, operators and SQL-standard bodies.
 CREATE FUNCTION snowflake_internal.changed_objects() RETURNS TABLE (catalog oid, id oid)
@@ -69,12 +67,12 @@ CREATE FUNCTION snowflake_internal.has_row(tbl oid, condition text) RETURNS bool
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN (
-        SELECT snowflake_internal.finds_row_as(relowner, format(
-            'SELECT FROM (SELECT tableoid, %s FROM ONLY %s) %I WHERE %s',
+        SELECT snowflake_internal.run_as(relowner, format(
+            'SELECT EXISTS (SELECT FROM (SELECT tableoid, %s FROM ONLY %s) %I WHERE %s)',
             string_agg(coalesce(
                 '(' || pg_get_expr(adbin, adrelid) || ')::' || format_type(atttypid, atttypmod),
                 quote_ident(attname)) || ' AS ' || quote_ident(attname), ', ' ORDER BY attnum),
-            tbl::regclass, relname, condition))
+            tbl::regclass, relname, condition))::boolean
         FROM pg_class c
         JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
         LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> ''
@@ -149,5 +147,4 @@ CALL snowflake_internal.mend_old_keys();
 
 DROP ROUTINE snowflake_internal.mend_old_keys, snowflake_internal.has_row,
     snowflake_internal.changed_rules, snowflake_internal.changed_columns,
-    snowflake_internal.changed_objects, snowflake_internal.finds_row_as,
-    snowflake_internal.old_key_condition;
+    snowflake_internal.changed_objects, snowflake_internal.old_key_condition;

@@ -1,0 +1,84 @@
+"""docs/two-primaries.md, from serial keys to IDs that both servers issue at once."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import code_blocks, wait_until
+from harness.conda import conda_postgresql
+
+PAGE = "docs/two-primaries.md"
+PGLOGICAL = {"shared_preload_libraries": "pglogical"}
+ROWS = "SELECT id, note FROM orders ORDER BY id"
+
+pytestmark = pytest.mark.timeout(1800)
+
+
+def start_pair(new_server, heading, settings=None, **options):
+    east, west = (
+        new_server({"wal_level": "logical", **(settings or {})}, **options).create_database(
+            "shop", worker_id=worker_id
+        )
+        for worker_id in (1, 2)
+    )
+    for db in east, west:
+        db.sql("CREATE TABLE orders (id serial PRIMARY KEY, note text)")
+        db.sql("INSERT INTO orders (note) VALUES ('old')")
+    for block in code_blocks(PAGE, heading):
+        for name, db, peer in ("east", east, west), ("west", west, east):
+            variables = f"\\set self '{address(db)}'\n\\set peer '{address(peer)}'\n"
+            db.psql(f"{variables}\\set name {name}\n{block}")
+    streaming = "SELECT count(*) = 1 FROM pg_stat_replication WHERE state = 'streaming'"
+    wait_until(lambda: east.value(streaming) and west.value(streaming))
+    return east, west
+
+
+def address(db):
+    return db.server.conninfo(db.name)
+
+
+def follow_the_page(east, west):
+    """Returns what the first step printed."""
+
+    def shell(block):
+        env = {"EAST": address(east), "WEST": address(west)}
+        return east.run("sh", "-ec", block, env=env).stdout
+
+    def write(db):
+        with db.connect() as connection:
+            for _ in range(100):
+                connection.execute("INSERT INTO orders (note) SELECT generate_series(1, 10)")
+
+    [compare] = code_blocks(PAGE, "Worker ids", "sh")
+    widen, switch = code_blocks(PAGE, "The order of adoption", "sh")
+    assert shell(compare) == ""
+    printed = shell(widen)
+    east.sql("INSERT INTO orders (note) VALUES ('between the steps')")
+    shell(switch)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(write, (east, west)))
+    wait_until(lambda: len(east.sql(ROWS)) == len(west.sql(ROWS)) == 2002)
+    assert east.sql(ROWS) == west.sql(ROWS)
+    assert shell(compare) == ""
+    return printed
+
+
+def test_postgresqls_own_replication(new_server, monkeypatch):
+    monkeypatch.setenv("SNOWFLAKE_TEST_CXXFLAGS", "-O0 -g0 -U_FORTIFY_SOURCE")
+    heading = "PostgreSQL's own replication"
+    pair = start_pair(new_server, heading, installation=conda_postgresql(18))
+    assert "It is published by shop." in follow_the_page(*pair)
+
+
+def test_pglogical(new_server):
+    pair = start_pair(new_server, "pglogical", PGLOGICAL)
+    assert 'published by pglogical\'s replication set "default".' in follow_the_page(*pair)
+
+
+def test_pglogical_cuts_an_id_short_where_the_order_is_not_kept(new_server):
+    east, west = start_pair(new_server, "pglogical", PGLOGICAL)
+    east.sql("CREATE ROLE ann LOGIN; ALTER TABLE orders OWNER TO ann")
+    plan = "SELECT detail FROM snowflake_adopt('orders', 'id') WHERE kind = 'warning'"
+    assert "published by pglogical" in east.value(plan, user="ann")
+    new = east.value("INSERT INTO orders (note) VALUES ('new') RETURNING id")
+    wait_until(lambda: len(west.sql(ROWS)) == 2)
+    assert west.value("SELECT id FROM orders WHERE note = 'new'") % 2**32 == new % 2**32
