@@ -33,11 +33,15 @@ SCHEMA = f"""
     CREATE VIEW guarded WITH (security_barrier) AS SELECT number AS id FROM renamed WHERE n = 0;
     CREATE MATERIALIZED VIEW stored AS TABLE guarded;
     CREATE VIEW dated AS SELECT snowflake_timestamp(id) AS created FROM small;
+    CREATE FUNCTION all_small() RETURNS SETOF guarded LANGUAGE plpgsql
+        AS 'BEGIN RETURN QUERY TABLE small; END';
     CREATE FUNCTION created(bigint) RETURNS timestamptz STABLE RETURN snowflake_timestamp($1);
 """
 
 SOURCES = [
     *"small plain child grandchild typed parted part guarded stored".split(),
+    "all_small()",
+    "(SELECT (all_small()).id) s",
     "(TABLE small LIMIT 5) s",
     "(TABLE small UNION TABLE typed) s",
     "(SELECT id FROM small UNION ALL SELECT id FROM child LIMIT 1) s",
@@ -114,11 +118,12 @@ def test_each_column_of_a_query_has_its_own(shop):
 
 
 def test_writes_take_the_columns_layout(shop):
-    made = f"snowflake_make('{THEN}', 2, 0)"
+    made, same = (f"snowflake_make('{THEN}', {worker}, 0)" for worker in (2, 1))
     for statement in (
         f"INSERT INTO typed VALUES ({made}), ({made})",
         f"INSERT INTO parted SELECT {made}",
         f"UPDATE typed SET id = {made}",
+        f"INSERT INTO child SELECT 1, id FROM small ON CONFLICT (id) DO UPDATE SET id = {same}",
     ):
         assert set(shop.sql(f"{statement} RETURNING snowflake_timestamp(id)")) == {(THEN,)}
     assert shop.sql("DELETE FROM typed WHERE id < snowflake_min_id('2025-01-01') RETURNING 1") == []

@@ -37,7 +37,6 @@ SCHEMA = """
         FROM layouts, snowflake_capacity(layout) c;
     CREATE VIEW health AS SELECT * FROM snowflake_status;
     CREATE VIEW holders AS SELECT * FROM snowflake_workers;
-    CREATE VIEW plan AS SELECT * FROM snowflake_adopt('legacy', 'id', dry_run => true);
 """
 
 CONTENTS = [
@@ -108,7 +107,6 @@ def assert_it_works(shop, relics):
             shop.sql("SELECT snowflake_adopt('legacy', 'id')")
         assert UPDATE in f"{error.detail} {error.hint}"
         return
-    assert shop.sql("SELECT FROM plan WHERE action = 'widen'")
     shop.sql("SELECT snowflake_adopt('legacy', 'id')")
     assert shop.value("INSERT INTO legacy DEFAULT VALUES RETURNING id") > last
 

@@ -46,6 +46,17 @@ def test_the_update_keeps_the_grants_on_documented_objects(shop, old):
     update(shop)
     assert shop.sql(GRANTS) == old.grants
     assert shop.value("SELECT worker_id FROM snowflake_status", user="clerk") == 42
+    dump = shop.run("pg_dump").stdout.splitlines()
+    assert len([line for line in dump if "ON FUNCTION public.snowflake_adopt(" in line]) == 2
+
+
+def test_a_view_that_calls_snowflake_adopt_stops_the_update(shop):
+    shop.sql("CREATE VIEW plan AS SELECT * FROM snowflake_adopt('orders', 'id', dry_run => true)")
+    with raises_sqlstate("2BP01") as error:
+        update(shop)
+    assert "plan" in error.detail
+    shop.sql("DROP VIEW plan")
+    update(shop)
 
 
 def test_an_extension_in_pg_catalog_is_updated(shop):

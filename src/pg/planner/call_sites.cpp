@@ -88,11 +88,14 @@ void add_meetings(Origins &met, const Level *level) {
         return false;
     });
 
-    if (query->commandType != CMD_INSERT && query->commandType != CMD_UPDATE)
+    if (query->resultRelation == 0)
         return;
     // By name, since the planner may have numbered the assignments anew.
     const Oid table = rt_fetch(query->resultRelation, query->rtable)->relid;
-    for (TargetEntry *entry : each<TargetEntry>(query->targetList))
+    List *assignments = list_copy(query->targetList);
+    for (const List *further : each<List>(compat::further_assignments(query)))
+        assignments = list_concat(assignments, further);
+    for (TargetEntry *entry : each<TargetEntry>(assignments))
         if (!entry->resjunk && entry->resname != nullptr && is_made(entry->expr, level))
             met.add(makeVar(query->resultRelation, get_attnum(table, entry->resname), INT8OID, -1,
                             InvalidOid, 0),

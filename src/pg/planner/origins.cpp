@@ -54,6 +54,8 @@ void Origins::add(void *expression, const Level *level) {
         add_column(column, up(level, column->varlevelsup));
     else if (FuncExpr *call = NODE_AS(FuncExpr, expression))
         add_call(call, level);
+    else if (const FieldSelect *field = NODE_AS(FieldSelect, expression))
+        add_field({get_typ_typrelid(exprType(as_node(field->arg))), field->fieldnum});
     else if (const ArrayExpr *array = NODE_AS(ArrayExpr, expression))
         add_all(array->elements, level);
     else if (const SubscriptingRef *element = NODE_AS(SubscriptingRef, expression))
@@ -94,6 +96,15 @@ void Origins::add_call(FuncExpr *call, const Level *level) {
         calls = lappend(calls, call);
 }
 
+// Also for a row that a function returns, if its type is that of a table or a view.
+void Origins::add_field(Column column) {
+    const char kind = get_rel_relkind(column.table);
+    if (kind == RELKIND_VIEW || kind == RELKIND_MATVIEW)
+        add_output(definition_of(column.table), column.number, nullptr);
+    else if (get_attname(column.table, column.number, true) != nullptr)
+        columns = lappend(columns, new (palloc(sizeof(Column))) Column(column));
+}
+
 void Origins::add_column(const Var *column, const Level *level) {
     const AttrNumber number = column->varattno;
     if (level == nullptr || number <= 0 ||
@@ -102,10 +113,7 @@ void Origins::add_column(const Var *column, const Level *level) {
     const RangeTblEntry *entry = rt_fetch(column->varno, level->query->rtable);
 
     if (entry->rtekind == RTE_RELATION) {
-        if (entry->relkind == RELKIND_VIEW || entry->relkind == RELKIND_MATVIEW)
-            add_output(definition_of(entry->relid), number, nullptr);
-        else
-            columns = lappend(columns, new (palloc(sizeof(Column))) Column{entry->relid, number});
+        add_field({entry->relid, number});
     } else if (entry->rtekind == RTE_SUBQUERY) {
         add_output(entry->subquery, number, level);
     } else if (entry->rtekind == RTE_CTE) {
@@ -117,7 +125,11 @@ void Origins::add_column(const Var *column, const Level *level) {
         for (const List *row : each<List>(entry->values_lists))
             add(at(row, number), level);
     } else if (entry->rtekind == RTE_FUNCTION) {
-        if (const auto *function = NODE_AS(RangeTblFunction, at(entry->functions, number)))
+        const Node *first = nth<RangeTblFunction>(entry->functions, 0)->funcexpr;
+        const Oid rows = first != nullptr ? get_typ_typrelid(exprType(first)) : InvalidOid;
+        if (OidIsValid(rows) && list_length(entry->functions) == 1)
+            add_field({rows, number});
+        else if (const auto *function = NODE_AS(RangeTblFunction, at(entry->functions, number)))
             add(function->funcexpr, level);
     } else {
         add(at(compat::aliased_expressions(entry), number), level);

@@ -34,6 +34,7 @@ public:
 private:
     void add_all(const List *expressions, const Level *level);
     void add_call(FuncExpr *call, const Level *level);
+    void add_field(Column column);
     void add_column(const Var *column, const Level *level);
     void add_output(Query *query, AttrNumber number, const Level *outer);
 
