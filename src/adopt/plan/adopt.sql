@@ -37,11 +37,15 @@ BEGIN
     RETURN QUERY
         SELECT NULL::integer, f.kind, NULL, f.object, f.detail, f.hint, NULL, NULL::bigint
         FROM unnest(plan.findings) f;
-    RETURN QUERY
-        SELECT s.ordinality::integer, 'step', s.action::text, s.object, s.detail, NULL, s.sql,
-            s.rewrite_bytes
-        FROM unnest(steps) WITH ORDINALITY s;
+    RETURN QUERY SELECT * FROM step_rows(steps);
 END
+$$;
+
+CREATE FUNCTION snowflake_internal.step_rows(steps snowflake_internal.step[])
+RETURNS SETOF snowflake_adopt_step
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT ordinality::integer, 'step', action::text, object, detail, NULL, sql, rewrite_bytes
+    FROM unnest(steps) WITH ORDINALITY;
 $$;
 
 -- A plan, with the blockers that an online run does not have.

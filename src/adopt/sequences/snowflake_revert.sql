@@ -37,10 +37,7 @@ BEGIN
         PERFORM run_steps(steps, only_locks => true);
         PERFORM run_steps(steps, only_locks => false);
     END IF;
-    RETURN QUERY
-        SELECT s.ordinality::integer, 'step', s.action::text, s.object, s.detail, NULL, s.sql,
-            s.rewrite_bytes
-        FROM unnest(steps) WITH ORDINALITY s;
+    RETURN QUERY SELECT * FROM step_rows(steps);
 END
 $$;
 
