@@ -111,8 +111,7 @@ CREATE TYPE snowflake_internal.step_action AS ENUM (
     -- Those of a run with locks, which the manual names.
     'lock', 'drop', 'widen', 'default', 'remake', 'refresh', 'analyze', 'total',
     -- Those that only an online run has.
-    'add_twins', 'fill', 'verify', 'rename', 'build_twin', 'wait', 'add_twin', 'validate_twin',
-    'issue', 'swap', 'set_default', 'validate', 'restore', 'drop_twins', 'replan');
+    'shadow', 'copy', 'index', 'catch_up', 'verify', 'issue', 'swap', 'set_default');
 
 CREATE TYPE snowflake_internal.step AS (
     action snowflake_internal.step_action, object text, detail text, sql text,

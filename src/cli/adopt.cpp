@@ -13,7 +13,7 @@
 namespace snowflake::cli {
 namespace {
 
-constexpr int most_plans = 5;
+constexpr int most_plans = 10; // in a row, that get no further
 constexpr int most_tries = 20;
 constexpr std::string_view step_notice = "00SF1";
 
@@ -38,7 +38,8 @@ constexpr const char *online_settings = R"(
 // The schema has changed under the plan, or an index build has lost a deadlock.
 bool calls_for_a_new_plan(const ServerError &error) {
     return error.code == "55000" || error.code == "2BP01" || error.code == "42P01" ||
-           error.code == "42703" || error.code == "42704" || error.code == "40P01";
+           error.code == "42703" || error.code == "42704" || error.code == "0A000" ||
+           error.code == "40P01";
 }
 
 class Adoption {
@@ -100,7 +101,7 @@ private:
                       << options_.lock_timeout_ms.value_or(online_lock_timeout_ms)
                       << " ms for a lock.\n";
         if (options_.online && !options_.abort) {
-            std::cout << "It fills rows in batches of " << options_.batch_ms << " ms.\n";
+            std::cout << "It copies rows in batches of " << options_.batch_ms << " ms.\n";
             if (options_.max_lag_bytes > 0)
                 std::cout << "It pauses while a standby lags by over " << options_.max_lag_bytes
                           << " bytes.\n";
@@ -162,6 +163,7 @@ private:
             const Watcher watcher(connection_, progress);
             bool in_parts = false;
             OnlineRun online(connection_, progress, options_, [&] { return make_plan(in_parts); });
+            size_t fewest_steps = plan.steps.size();
             for (int plans = 1;; ++plans) {
                 try {
                     online.carry_out(plan, !in_parts);
@@ -176,6 +178,10 @@ private:
                     progress.say(std::string("  ") + error.what() + ": planning again");
                 }
                 plan = make_plan(in_parts);
+                if (plan.steps.size() < fewest_steps) {
+                    fewest_steps = plan.steps.size();
+                    plans = 0;
+                }
                 for (const Finding &finding : plan.findings)
                     if (finding.is_blocker)
                         throw Failure(finding.object + ": " + finding.detail + ' ' + finding.hint);

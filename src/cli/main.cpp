@@ -29,7 +29,7 @@ void add_adopt_options(CLI::App &app, AdoptOptions &options) {
     auto *online =
         app.add_flag("--online", options.online, "Keep the tables open to reads and writes");
     app.add_flag("--dry-run", options.dry_run, "Print the plan, and change nothing");
-    // It undoes the whole run and fills no rows, so most options would mean nothing to it.
+    // It undoes the whole run and copies no rows, so most options would mean nothing to it.
     auto *abort = app.add_flag("--abort", options.abort,
                                "Undo the online run that has stopped in this database");
     const auto add_option = [&](const char *name, auto &value, const char *help) {

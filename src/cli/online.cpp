@@ -36,6 +36,17 @@ std::string holders_sql() {
             AND ($3::text[] IS NULL OR l.virtualtransaction = ANY ($3)))";
 }
 
+// Whoever holds back the oldest snapshot. A transaction that writes does so in every database.
+std::string oldest_snapshot_sql() {
+    return "SELECT who FROM (SELECT " + std::string(who_sql) + R"(, greatest(age(a.backend_xid),
+            CASE WHEN coalesce(a.datname = current_database(), true) THEN age(a.backend_xmin) END)
+        FROM pg_stat_activity a WHERE a.pid <> pg_backend_pid()
+        UNION ALL SELECT 'replication slot ' || slot_name, age(xmin) FROM pg_replication_slots
+        UNION ALL SELECT 'prepared transaction ' || gid, age(transaction) FROM pg_prepared_xacts
+        UNION ALL SELECT 'a transaction that has just ended', -1
+    ) holder (who, age) ORDER BY age DESC NULLS LAST LIMIT 1)";
+}
+
 // Only pg_read_all_stats shows what a standby has replayed. Anyone can see what its slot holds
 // back.
 constexpr const char *lag_sql = R"(
@@ -52,15 +63,14 @@ constexpr const char *lag_sql = R"(
 
 void OnlineRun::carry_out(const Plan &plan, bool may_split) {
     const size_t count = plan.steps.size();
+    const auto first_for_good = std::ranges::find_if(plan.steps, cannot_be_undone);
     for (size_t done = 0; done < count; ++done) {
         const Step &step = plan.steps[done];
         progress_.begin("step " + std::to_string(done + 1) + " of " + std::to_string(count) + ": " +
                             step.title,
                         static_cast<double>(done) / static_cast<double>(count));
-        if (step.action == Action::replan)
-            throw ServerError("the leftovers are gone", "55000");
-        if (step.action == Action::fill) {
-            fill(step);
+        if (step.action == Action::copy || step.action == Action::catch_up) {
+            run_batches(step);
             continue;
         }
         if (options_.online && !options_.abort)
@@ -69,27 +79,23 @@ void OnlineRun::carry_out(const Plan &plan, bool may_split) {
             connection_.run(step.command);
             continue;
         }
-        const bool is_first = done == 0 || plan.steps[done - 1].action != step.action;
-        run_briefly(step, may_split && step.action == Action::swap, [&] {
-            if (is_first && cannot_be_undone(step))
-                require_current(std::span(plan.steps).subspan(done));
+        run_briefly(step, may_split && cannot_be_undone(step), [&] {
+            if (&step == std::to_address(first_for_good))
+                require_current(plan);
         });
     }
 }
 
-// The plan may be hours old. A migration may since have added a blocker or a narrow column that
-// refers to a key, or have dropped a constraint that its twin would bring back.
-void OnlineRun::require_current(std::span<const Step> left) {
+// The plan may be hours old. A migration may since have added a blocker, or a column that is to be
+// widened too.
+void OnlineRun::require_current(const Plan &plan) {
     std::set<std::string> planned;
-    for (const Step &step : left)
-        planned.insert(step.title);
-    const auto is_new = [&](const Step &step) {
-        // These leave no trace in the catalog, so every plan has them.
-        return step.action != Action::wait && step.action != Action::analyze &&
-               step.action != Action::issue && !planned.contains(step.title);
-    };
+    for (const Step &step : plan.steps)
+        planned.insert(step.sql);
     const Plan fresh = make_plan_();
-    if (fresh.is_blocked() || std::any_of(fresh.steps.begin(), fresh.steps.end(), is_new))
+    if (fresh.is_blocked() || std::ranges::any_of(fresh.steps, [&](const Step &step) {
+            return !planned.contains(step.sql);
+        }))
         throw ServerError("the tables have changed since the plan was made", "55000");
 }
 
@@ -125,31 +131,25 @@ void OnlineRun::run_briefly(const Step &step, bool may_split, const std::functio
     }
 }
 
-void OnlineRun::fill(const Step &step) {
-    // The server says where it has stopped, and takes that back with the next batch.
-    Parameters place = {std::nullopt, std::nullopt, std::nullopt};
-    int budget_ms = options_.batch_ms;
-    for (int64_t filled = 0;;) {
+void OnlineRun::run_batches(const Step &step) {
+    auto pause = 5ms;
+    for (int64_t rows = 0;;) {
         wait_for_standbys();
-        try {
-            const Rows batch = connection_.run(
-                step.command, {std::to_string(budget_ms), place[0], place[1], place[2]});
-            place = {batch.text(0, "file"), batch.text(0, "page"), batch.text(0, "pages")};
-            filled += batch.number(0, "filled");
-            const int64_t page = batch.number(0, "page");
-            const int64_t pages = batch.number(0, "pages");
-            if (page >= pages) {
-                progress_.say("  filled " + std::to_string(filled) + " rows of " + step.object);
-                return;
-            }
-            progress_.advance(static_cast<double>(page) / static_cast<double>(pages), filled);
-            budget_ms = std::min(budget_ms * 2, options_.batch_ms);
-        } catch (const ServerError &error) {
-            if (!is_lock_conflict(error))
-                throw;
-            // A smaller batch is less likely to meet a locked row, and loses less if it does.
-            budget_ms = std::max(budget_ms / 4, 1);
-            back_off(step);
+        const Rows batch = connection_.run(step.command, {std::to_string(options_.batch_ms)});
+        const double done = std::stod(batch.text(0, "done"));
+        rows += batch.number(0, "rows");
+        if (done >= 1) {
+            if (step.action == Action::copy)
+                progress_.say("  copied " + std::to_string(rows) + " rows");
+            return;
+        }
+        progress_.advance(done, rows);
+        if (step.action == Action::catch_up && batch.number(0, "rows") == 0) {
+            if (pause == time_between_looks)
+                progress_.wait("the snapshot of " +
+                               connection_.run(oldest_snapshot_sql()).text(0, "who"));
+            sleep_for(pause);
+            pause = std::min(pause * 2, time_between_looks);
         }
     }
 }

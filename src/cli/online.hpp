@@ -1,10 +1,9 @@
-// Carries out the steps of an online run. Each is one transaction, or for a fill many, and the
+// Carries out the steps of an online run. Each is one transaction, or for a copy many, and the
 // server's next plan leaves out what is done. So the run may end at any point.
 #pragma once
 
 #include <cstdint>
 #include <functional>
-#include <span>
 #include <string>
 #include <utility>
 
@@ -33,8 +32,8 @@ public:
 
 private:
     void run_briefly(const Step &step, bool may_split, const std::function<void()> &check);
-    void require_current(std::span<const Step> left);
-    void fill(const Step &step);
+    void require_current(const Plan &plan);
+    void run_batches(const Step &step);
     bool back_off(const Step &step);
     void wait_for_standbys();
 

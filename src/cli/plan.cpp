@@ -9,14 +9,11 @@ namespace snowflake::cli {
 namespace {
 
 Action to_action(const std::string &label) {
-    static const std::map<std::string, Action> actions{{"analyze", Action::analyze},
-                                                       {"fill", Action::fill},
-                                                       {"issue", Action::issue},
-                                                       {"replan", Action::replan},
+    static const std::map<std::string, Action> actions{{"catch_up", Action::catch_up},
+                                                       {"copy", Action::copy},
                                                        {"set_default", Action::set_default},
                                                        {"swap", Action::swap},
-                                                       {"widen", Action::widen},
-                                                       {"wait", Action::wait}};
+                                                       {"widen", Action::widen}};
     const auto found = actions.find(label);
     return found != actions.end() ? found->second : Action::other;
 }

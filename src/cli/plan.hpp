@@ -19,17 +19,7 @@ struct Finding {
 };
 
 // Those labels of the server's step_action that the program must tell from the others.
-enum class Action : std::uint8_t {
-    analyze,
-    fill,
-    issue,
-    replan,
-    set_default,
-    swap,
-    widen,
-    wait,
-    other
-};
+enum class Action : std::uint8_t { catch_up, copy, set_default, swap, widen, other };
 
 struct Step {
     Action action;

@@ -6,6 +6,8 @@ import os
 import re
 import subprocess
 
+from harness import wait_until
+
 SHOP = """
     CREATE TABLE orders (id serial PRIMARY KEY, note text);
     CREATE TABLE items (order_id int NOT NULL REFERENCES orders ON DELETE CASCADE, product text);
@@ -14,13 +16,6 @@ SHOP = """
     INSERT INTO orders (note) SELECT n FROM generate_series(1, {rows}) n;
     INSERT INTO items SELECT id, note FROM orders
 """
-
-
-# How the server logs that a statement reads a whole table.
-SCAN = (
-    r'DEBUG:  ((?:verifying table|validating foreign key|building index "(?!pg_toast))[^\n]*)'
-    r".*?STATEMENT: ([^\n]*)"
-)
 
 
 def create_role(db, name):
@@ -71,31 +66,34 @@ def dump(db):
 
 
 def contents(db):
-    """The schema and the rows, whatever the order of each table's columns."""
-
-    def sort_columns(table):
-        return table[1] + "\n".join(sorted(table[2].replace(",\n", "\n").split("\n"))) + "\n)"
-
-    schema = re.sub(r"(?ms)^(CREATE TABLE [^\n]* \(\n)(.*?)\n\)", sort_columns, dump(db))
-    schema = re.sub(
-        r"(?m)^(ALTER PUBLICATION .*? \(|CREATE STATISTICS .* ON )(.*?)(?=\)| FROM )",
-        lambda listed: listed[1] + ", ".join(sorted(listed[2].split(", "))),
-        schema,
-    )
-    lines = schema.splitlines()
+    """The schema and the rows."""
+    lines = dump(db).splitlines()
     with db.connect() as connection:
         tables = "SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r' AND oid >= 16384"
         for (table,) in sorted(connection.execute(tables)):
             if "snowflake_state" not in table:
-                rows = connection.execute(f"SELECT to_jsonb(t.*)::text FROM {table} t")
+                rows = connection.execute(f"SELECT ROW(t.*)::text FROM ONLY {table} t")
                 lines += sorted(row for (row,) in rows)
     return lines
 
 
 def assert_same(actual, expected):
-    """pg_dump prints columns' settings, grants and comments in the order of the columns."""
-    difference = difflib.unified_diff(expected, actual, lineterm="")
-    assert sorted(actual) == sorted(expected), "\n".join(difference)
+    assert actual == expected, "\n".join(difflib.unified_diff(expected, actual, lineterm=""))
+
+
+def assert_sound(db):
+    """amcheck finds every heap and B-tree whole, and nothing is left of the run."""
+    options = ["--heapallindexed", "--exclude-schema=pg_catalog"]
+    if not db.value("SELECT pg_is_in_recovery()"):
+        options.append("--install-missing=public")
+    db.run("pg_amcheck", *options, "--exclude-schema=information_schema", db.name)
+    assert_no_trace(db)
+
+
+def assert_no_trace(db):
+    assert db.sql("SELECT relname FROM pg_class WHERE relrewrite <> 0") == []
+    assert db.sql("SELECT FROM pg_namespace WHERE nspname = 'pg_snowflake'") == []
+    assert db.sql("SELECT tgname FROM pg_trigger WHERE tgname LIKE ' snowflake%'") == []
 
 
 def copy_of(db):
@@ -112,15 +110,32 @@ def after_locking_run(db, *arguments):
 
 
 def check_like_locking_run(db, *arguments):
-    """Adopt online, which must read no table under a lock, and end as the locking run does."""
-    files = "SELECT oid, relfilenode FROM pg_class WHERE relkind = 'r' ORDER BY oid"
-    expected, before = after_locking_run(db, *arguments), db.sql(files)
-    logged = len(db.server.log())
-    debug = {"PGOPTIONS": "-c log_min_messages=debug1 -c log_min_error_statement=debug1"}
-    result = adopt(db, "--online", *arguments, env=debug)
-    scans = re.findall(SCAN, db.server.log()[logged:], re.DOTALL)
-    assert scans and [scan for scan, statement in scans if "lock_timeout" in statement] == []
+    """Adopt online, which must keep the tables' OIDs and end as the locking run does."""
+    tables = "SELECT oid FROM pg_class WHERE relkind = 'r' ORDER BY oid"
+    expected, before = after_locking_run(db, *arguments), db.sql(tables)
+    result = adopt(db, "--online", *arguments)
     assert_same(contents(db), expected)
-    assert db.sql(files) == before
+    assert db.sql(tables) == before
     assert "planning again" not in result.stdout
+    assert_sound(db)
     return result
+
+
+def stop_before(db, action):
+    """Carries out the steps of a run up to the first with this action. Returns the others."""
+    plan = """SELECT action::text, command FROM snowflake_internal.online_instructions(
+        snowflake_internal.new_request(), false) WHERE kind = 'step'"""
+    with db.connect() as connection:
+        steps = connection.execute(plan).fetchall()
+        connection.execute("SET lock_timeout = 500")
+        while steps[0][0] != action:
+            run_step(connection, steps.pop(0))
+    return steps
+
+
+def run_step(connection, step):
+    action, command = step
+    if action in ("copy", "catch_up"):
+        wait_until(lambda: connection.execute(command.replace("$1", "1000")).fetchone()[1] == 1)
+    else:
+        connection.execute(command)

@@ -2,65 +2,65 @@
 
 import os
 import pty
-import random
-import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+import workload
 from harness import wait_until
-from program import SHOP, adopt, create_role, finish, read_until, started
-from psycopg.errors import LockNotAvailable
+from program import (
+    SHOP,
+    adopt,
+    assert_no_trace,
+    assert_sound,
+    finish,
+    read_until,
+    started,
+    stop_before,
+)
+from psycopg.errors import LockNotAvailable, OperationalError
 
-# The trigger's expression is planned for an integer, in connections that outlive the run.
+# The function is compiled and planned for an integer, in a connection that outlives the run.
 STAMP = """
     CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql
-        AS 'BEGIN NEW.note := NEW.id; RETURN NEW; END';
+        AS 'DECLARE key orders.id%TYPE := NEW.id; BEGIN NEW.note := key; RETURN NEW; END';
     CREATE TRIGGER stamp BEFORE INSERT ON orders FOR EACH ROW EXECUTE FUNCTION stamp()
 """
 
 
-def keep_writing(db, number, stopping):
-    """Returns the orders that this client has left, and their numbers of items."""
-    chance, mine = random.Random(number), {}
-    with db.connect() as connection:
-        # A few more rounds follow the run.
-        rounds_left = 10
-        while rounds_left:
-            rounds_left -= stopping.wait(0.005)
-            with connection.transaction():
-                [(key,)] = connection.execute("INSERT INTO orders DEFAULT VALUES RETURNING id")
-                connection.execute(f"INSERT INTO items (order_id, product) VALUES ({key}, {key})")
-            mine[key] = 1
-            key = chance.choice(list(mine))
-            if chance.random() < 0.3:
-                connection.execute(f"DELETE FROM orders WHERE id = {key}")
-                del mine[key]
-            else:
-                connection.execute(f"INSERT INTO items (order_id, product) VALUES ({key}, {key})")
-                mine[key] += 1
-            old = chance.randrange(1, 5000)
-            connection.execute(f"UPDATE items SET product = product WHERE order_id = {old}")
-            connection.execute(f"SELECT * FROM order_sizes WHERE order_id = {old}")
-    return mine
+@pytest.mark.every_version
+def test_no_client_fails_and_every_snapshot_agrees_with_the_model(new_server, chance):
+    server = new_server(
+        {"max_prepared_transactions": 10, "wal_level": "minimal", "max_wal_senders": 0}
+    )
+    db = server.create_database()
+    db.sql(workload.SCHEMA)
+    with workload.clients(db, chance.random()):
+        output = adopt(db, "--online", "--batch-time=1", *workload.ARGUMENTS).stdout
+    assert output.count("copy table public.orders") == 1
+    server.restart("immediate")
+    assert db.sql(workload.DIFFERENCES) == []
+    assert db.value("INSERT INTO orders DEFAULT VALUES RETURNING id") > 2**53
+    assert_sound(db)
 
 
 @pytest.mark.every_version
-def test_no_client_fails_and_no_write_is_lost(db):
-    db.sql(f"{SHOP.format(rows=5000)}; {STAMP}")
-    stopping = threading.Event()
-    with ThreadPoolExecutor() as pool:
-        clients = [pool.submit(keep_writing, db, number, stopping) for number in range(3)]
-        try:
-            wait_until(lambda: db.value("SELECT count(*) > 5010 FROM orders"))
-            adopt(db, "--online")
-        finally:
-            stopping.set()
-        written = {key: items for client in clients for key, items in client.result().items()}
+@pytest.mark.parametrize("arguments", [(), ("--online",)], ids=["locking", "online"])
+def test_open_connections_compile_their_functions_afresh(db, arguments):
+    db.sql(f"{SHOP.format(rows=1)}; {STAMP}")
+    insert = "INSERT INTO orders DEFAULT VALUES RETURNING note"
+    with db.connect() as connection:
+        assert connection.execute(insert).fetchone() == ("2",)
+        adopt(db, *arguments)
+        assert int(connection.execute(insert).fetchone()[0]) > 2**53
 
-    assert min(written) < 2**31 and max(written) > 2**53
-    matched = """SELECT id, count(order_id) FROM orders
-        LEFT JOIN items ON order_id = id AND product = note AND note = id::text GROUP BY id"""
-    assert dict(db.sql(matched)) == dict.fromkeys(range(1, 5001), 1) | written
+
+def test_the_races_around_the_swap(db):
+    pgxs = Path(db.run("/usr/bin/pg_config", "--pgxs").stdout.strip())
+    tester = pgxs.parents[1] / "test/isolation/isolationtester"
+    spec = Path(__file__).with_name("swap.spec")
+    result = db.run(tester, db.server.conninfo(db.name), input=spec.read_text())
+    assert result.stdout == spec.with_suffix(".out").read_text()
 
 
 def test_it_stays_out_of_the_queue_behind_a_long_transaction(db):
@@ -68,7 +68,7 @@ def test_it_stays_out_of_the_queue_behind_a_long_transaction(db):
     with db.connect(application_name="report") as reader:
         reader.execute("BEGIN; TABLE items")
         with started(db, "--online") as run:
-            waiting = read_until(run, "waiting for")
+            waiting = read_until(run, "waiting for process")
             assert f"process {reader.info.backend_pid} (role postgres, report, in a" in waiting
             for _ in range(20):
                 db.sql("BEGIN; LOCK items IN ROW EXCLUSIVE MODE NOWAIT")
@@ -88,46 +88,63 @@ def test_each_partition_is_locked_within_the_one_time_limit(db):
         with pytest.raises(LockNotAvailable, match="LOCK TABLE ONLY public.log_1 "):
             db.sql(
                 """SET lock_timeout = 20;
-                SELECT snowflake_internal.run_briefly('{log}', 'ACCESS EXCLUSIVE', 'SELECT')"""
+                SELECT snowflake_internal.lock_briefly('{log}', 'ACCESS EXCLUSIVE')"""
             )
 
 
-def test_no_client_pays_for_missing_statistics_or_for_the_first_id(db):
-    db.sql(SHOP.format(rows=10))
-    output = adopt(db, "--online").stdout
-    assert output.rindex(": analyze ") < output.index(": add a twin of ")
-    assert db.value("SELECT count(*) FROM snowflake_state") == 1
-    assert output.index(": issue ") < output.index(": swap ")
+def test_the_planner_has_statistics_straight_after_the_swap(db):
+    db.sql(SHOP.format(rows=500))
+    swap = stop_before(db, "swap")[0][1]
+    db.sql(f"SET lock_timeout = 500; {swap}")
+    assert db.value("SELECT reltuples FROM pg_class WHERE relname = 'orders'") == 500
+    bounds = "SELECT histogram_bounds::text FROM pg_stats WHERE attname = 'order_id'"
+    assert db.value(bounds).endswith(",500}")
 
 
 @pytest.mark.slow
-def test_an_old_snapshot_never_sees_an_empty_column(db):
-    db.sql("CREATE TABLE log (id serial); INSERT INTO log DEFAULT VALUES")
-    with db.connect() as reader:
+@pytest.mark.every_version
+@pytest.mark.parametrize("feedback", ["on", "off"])
+def test_an_old_snapshot_on_a_standby_reads_its_rows_or_is_ended(server, feedback):
+    db = server.create_database()
+    db.sql(SHOP.format(rows=10))
+    standby = server.standby({"hot_standby_feedback": feedback, "max_standby_streaming_delay": 0})
+    standby.catch_up(server)
+    with db.on(standby).connect() as reader:
         reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
-        with started(db, "--online", "--table=log.id") as run:
-            read_until(run, "waiting for|Done")
-            assert reader.execute("SELECT id FROM log").fetchall() == [(1,)]
-            reader.execute("COMMIT")
-            finish(run)
+        if feedback == "on":
+            wait_until(lambda: db.value("SELECT count(backend_xmin) FROM pg_stat_replication"))
+            with started(db, "--online") as run:
+                read_until(run, "waiting for the snapshot")
+                assert reader.execute("SELECT count(*) FROM orders").fetchone() == (10,)
+                reader.close()
+                standby.reload()  # has it send feedback at once
+                finish(run)
+        else:
+            adopt(db, "--online")
+            standby.catch_up(server)
+            with pytest.raises(OperationalError):
+                reader.execute("SELECT count(*) FROM orders")
+            assert "conflict with recovery" in standby.log()
+            reader.close()
 
 
-@pytest.mark.parametrize("role, fired", [("postgres", 0), ("shopkeeper", 10)])
-def test_update_triggers_fire_only_for_a_role_that_cannot_avoid_it(db, role, fired):
-    create_role(db, "shopkeeper")
-    db.sql(f"ALTER DATABASE {db.name} OWNER TO shopkeeper")
-    db.sql(
-        f"""{SHOP.format(rows=10)};
-        CREATE TABLE audit (entry text);
-        CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
-            AS 'BEGIN INSERT INTO audit VALUES (NEW.note); RETURN NEW; END';
-        CREATE TRIGGER audit AFTER UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION audit()""",
-        user="shopkeeper",
-    )
-    result = adopt(db, "--online", "-U", role)
-    assert db.value("SELECT count(*) FROM audit") == fired
-    assert ("fires trigger audit" in result.stderr) == (fired > 0)
-    assert db.value("INSERT INTO orders DEFAULT VALUES RETURNING id", user="shopkeeper") > 2**53
+@pytest.mark.slow
+@pytest.mark.every_version
+def test_logical_decoding_sees_only_the_application(new_server):
+    db = new_server({"wal_level": "logical"}).create_database()
+    db.sql(f"{SHOP.format(rows=10)}; ALTER TABLE orders ALTER note SET STORAGE EXTERNAL")
+    db.sql("SELECT pg_create_logical_replication_slot('feed', 'test_decoding')")
+    write = "UPDATE orders SET note = repeat('x', 9000) WHERE id = 1"
+    for action in ("copy", "swap"):
+        stop_before(db, action)
+        db.sql(write)
+    adopt(db, "--online")
+    db.sql(write)
+    changes = """SELECT left(data, 40), length(data) > 9000
+        FROM pg_logical_slot_get_changes('feed', NULL, NULL)
+        WHERE data ~ '^table' AND data !~ 'snowflake_state'"""
+    narrow, wide = (f"table public.orders: UPDATE: id[{t}]:1"[:40] for t in ("integer", "bigint"))
+    assert db.sql(changes) == [(narrow, True), (narrow, True), (wide, True)]
 
 
 @pytest.mark.slow
@@ -138,7 +155,7 @@ def test_it_pauses_while_a_standby_lags(server):
     db.sql(SHOP.format(rows=5000))
     with started(db, "--online", "--max-lag=100kB") as run:
         assert "standby replica" in read_until(run, "waiting for")
-        assert db.sql("SELECT FROM pg_attribute WHERE attname ~ '^_snowflake'") == []
+        assert_no_trace(db)
         standby.sql("SELECT pg_wal_replay_resume()")
         finish(run)
     standby.catch_up(server)
@@ -164,7 +181,7 @@ def test_a_subscriber_and_then_its_publisher(new_server):
         with db.connect() as reader:
             reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
             with started(db, "--online") as run:
-                read_until(run, "build a twin")
+                read_until(run, "waiting for the snapshot")
                 write_and_compare()
                 reader.execute("COMMIT")
                 finish(run)
@@ -173,18 +190,13 @@ def test_a_subscriber_and_then_its_publisher(new_server):
     write_and_compare()
     adopt_with_a_write_halfway(target)
 
-    addition = "ALTER TABLE public.orders ADD COLUMN _snowflake_id bigint;"
-    assert addition in adopt(source, "--online", "--dry-run").stdout.partition("step 1")[0]
-    target.sql(addition)
     adopt_with_a_write_halfway(source)
-    target.sql("ALTER TABLE orders DROP COLUMN _snowflake_id")
-    write_and_compare()
     assert target.value("SELECT max(id) FROM orders") > 2**53
 
 
 @pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(db):
-    db.sql(SHOP.format(rows=5000))
+    db.sql(SHOP.format(rows=50000))
     ours, theirs = pty.openpty()
     shown = b""
     with ThreadPoolExecutor() as pool:
@@ -197,6 +209,6 @@ def test_a_terminal_gets_a_progress_bar(db):
     os.close(ours)
     os.close(theirs)
     assert any(
-        b"#-" in bar and b" rows, " in bar and b" left, step 3 of" in bar
+        b"#-" in bar and b" rows, " in bar and b" left, step 2 of" in bar
         for bar in shown.split(b"\r")
     )

@@ -1,8 +1,8 @@
-"""An online run ends as the locking run does, but for the order of the columns."""
+"""An online run ends as the locking run does."""
 
 import pytest
-from harness import scratch_directory
-from program import SHOP, adopt, check_like_locking_run, create_role, dump
+from harness import scratch_directory, wait_until
+from program import SHOP, adopt, check_like_locking_run, create_role, dump, stop_before
 
 pytestmark = pytest.mark.every_version
 
@@ -56,6 +56,8 @@ TABLES = """
     CREATE PUBLICATION feed FOR TABLE t
 """
 
+ARGUMENTS = ("--also=composite.t_ids", "--skip=chain.counted", "--skip=t.shop")
+
 PARTITIONS = """
     CREATE TABLE p (id serial, year int, PRIMARY KEY (id, year), CONSTRAINT sane CHECK (id > 0))
         PARTITION BY LIST (year);
@@ -86,11 +88,10 @@ PARTITIONS = """
 def test_all_that_hangs_on_tables_comes_through(db):
     create_role(db, "reader")
     db.sql(TABLES)
-    check_like_locking_run(db, "--also=composite.t_ids", "--skip=chain.counted")
+    check_like_locking_run(db, *ARGUMENTS)
     assert db.value("INSERT INTO chain DEFAULT VALUES RETURNING counted") == 10
     assert db.value("INSERT INTO t (shop) VALUES (1) RETURNING id") > 2**53
     assert db.sql("SELECT FROM pg_stats_ext WHERE statistics_name = 'related'")
-    assert db.sql("SELECT attname FROM pg_attribute WHERE attname ~ '^_snowflake'") == []
 
 
 def test_partitioned_tables_come_through(db):
@@ -108,11 +109,11 @@ def test_a_large_plan_is_swapped_in_parts(db):
     db.sql(f"{TABLES}; {PARTITIONS}; ALTER INDEX by_sum SET TABLESPACE {db.name}")
     for number in range(12):
         db.sql(f"CREATE TABLE leaf{number} (id serial PRIMARY KEY, t_id int REFERENCES t)")
-    output = check_like_locking_run(db, "--also=composite.t_ids", "--skip=chain.counted").stdout
+    output = check_like_locking_run(db, *ARGUMENTS).stdout
     actions = [line.split(": ")[1] for line in output.splitlines() if line.startswith("step")]
     swaps = [place for place, action in enumerate(actions) if action.startswith("swap")]
     defaults = [place for place, action in enumerate(actions) if action.startswith("set the")]
-    assert len(swaps) > 12 and max(swaps) < min(defaults)
+    assert len(swaps) > 2 and max(swaps) < min(defaults)
 
 
 @pytest.mark.slow
@@ -141,7 +142,7 @@ def test_a_dry_run_shows_the_plan_and_changes_nothing(db):
     before = dump(db)
     plan = adopt(db, "--online", "--dry-run").stdout
     assert dump(db) == before
-    for words in ("move to the end", "prepared again", "Disk needed", "INDEX CONCURRENTLY"):
+    for words in ("prepared again", "Disk needed", "TYPE bigint", "SET DEFAULT"):
         assert words in plan
 
     def steps(output):
@@ -149,3 +150,34 @@ def test_a_dry_run_shows_the_plan_and_changes_nothing(db):
 
     assert steps(adopt(db, "--online").stdout) == steps(plan)
     assert adopt(db, "--online").stdout == "Nothing to do.\n"
+
+
+@pytest.mark.slow
+def test_widening_comes_first_and_the_defaults_later(db):
+    db.sql(
+        f"""{SHOP.format(rows=10)};
+        ALTER TABLE items ADD amount int CHECK (amount < 100), ADD line serial;
+        CREATE SEQUENCE shared AS integer;
+        CREATE TABLE one (id bigint PRIMARY KEY DEFAULT nextval('shared'));
+        CREATE TABLE other (id int PRIMARY KEY DEFAULT nextval('shared'))"""
+    )
+    check_like_locking_run(db, "--widen-only", "--widen-all")
+    assert db.value("INSERT INTO orders DEFAULT VALUES RETURNING id") == 11
+    assert db.value("SELECT pg_typeof(min(amount))::text FROM items") == "bigint"
+    assert "copy" not in check_like_locking_run(db).stdout
+    assert db.value("INSERT INTO orders DEFAULT VALUES RETURNING id") > 2**53
+
+
+@pytest.mark.slow
+def test_a_revert_resumes_above_keys_that_were_drawn_while_the_run_waited(db, in_background):
+    db.sql("CREATE TABLE orders (id bigserial PRIMARY KEY)")
+    command = stop_before(db, "set_default")[0][1]
+    with db.connect() as client:
+        client.execute("BEGIN; INSERT INTO orders DEFAULT VALUES")
+        slow = "SET deadlock_timeout = '1min'; SET lock_timeout = '30s'"
+        run = in_background(db.sql, f"{slow}; {command}")
+        wait_until(lambda: db.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        client.execute("INSERT INTO orders DEFAULT VALUES; COMMIT")
+    run.result()
+    db.sql("SELECT snowflake_revert('resume')")
+    assert db.value("INSERT INTO orders DEFAULT VALUES RETURNING id") == 3

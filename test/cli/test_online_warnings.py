@@ -25,12 +25,13 @@ def test_a_function_that_the_swap_makes_anew(db):
     assert "warning: function public.newest(): The swap makes it anew" in plan
 
 
-@pytest.mark.parametrize("indexes, is_warned", [(1, False), (20, True)])
-def test_a_swap_of_many_objects(db, indexes, is_warned):
-    db.sql(
-        "CREATE TABLE log (id serial, year int) PARTITION BY LIST (year);"
-        + "".join(f"CREATE TABLE log_{n} PARTITION OF log FOR VALUES IN ({n});" for n in range(10))
-        + "CREATE INDEX ON log (id);" * indexes
-    )
+@pytest.mark.parametrize(
+    "tables, is_warned", [(10, False), pytest.param(40, True, marks=pytest.mark.slow)]
+)
+def test_views_that_chain_many_tables(db, tables, is_warned):
+    db.sql("".join(f"CREATE TABLE t{n} (id serial PRIMARY KEY);" for n in range(tables)))
+    join = "CREATE VIEW v{0} AS SELECT id FROM t{0} JOIN t{1} USING (id);"
+    db.sql("".join(join.format(n, n - 1) for n in range(1, tables)))
     plan = adopt(db, "--online", "--dry-run").stdout
-    assert ("warning: table public.log: Its swap changes" in plan) == is_warned
+    assert f"swap table public.t0 and {tables - 1} more" in plan
+    assert ("may stop their clients for about" in plan) == is_warned

@@ -25,9 +25,7 @@ BEGIN
             PERFORM refuse_if_blocked(plan.findings, subject);
         END IF;
         PERFORM raise_warning(f) FROM unnest(plan.findings) f;
-        -- PL/pgSQL keeps its plan of an expression such as NEW.id, which the new type would break.
-        -- And an INSERT must learn that its key has got a sequence.
-        PERFORM discard_plans() WHERE cardinality(steps) > 0;
+        PERFORM forget_old_types(plan.cols) WHERE cardinality(steps) > 0;
         PERFORM run_steps(steps, only_locks => false, callers_settings => jsonb_build_object(
             'search_path', request.search_path, 'datestyle', current_setting('datestyle'),
             'extra_float_digits', current_setting('extra_float_digits'),
@@ -88,10 +86,6 @@ BEGIN
         DETAIL = warning.detail, HINT = warning.hint;
 END
 $$;
-
--- Makes every connection plan its statements again after this transaction.
-CREATE FUNCTION snowflake_internal.discard_plans() RETURNS void
-    AS 'MODULE_PATHNAME', 'snowflake_discard_plans' LANGUAGE c;
 
 -- Runs the steps of a plan, or only those that lock. Each is announced by a notice with the
 -- SQLSTATE 00SF1, from which pg_snowflake draws its progress.

@@ -54,13 +54,13 @@ BEGIN
 END
 $$;
 
--- The program has its own answer to a small lock table, and to what an online run has made.
+-- The program has its own answer to a small lock table.
 CREATE FUNCTION snowflake_internal.program_findings(plan snowflake_internal.plan)
 RETURNS snowflake_internal.finding[]
 LANGUAGE sql STABLE AS $$
     SELECT ARRAY(
         SELECT f FROM unnest(plan.findings) f
-        WHERE f.code <> 'lock_table' AND NOT is_online_object(f.object));
+        WHERE f.code <> 'lock_table');
 $$;
 
 CREATE FUNCTION snowflake_internal.finding_instructions(findings snowflake_internal.finding[])

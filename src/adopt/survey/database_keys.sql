@@ -5,13 +5,9 @@ LANGUAGE sql STABLE AS $$
     WITH RECURSIVE numbered AS (
         SELECT *, count(*) OVER (PARTITION BY rel) = 1 AS is_alone FROM numbered_columns()
     ), reference (rel, num, key_rel, key_num) AS (
-        -- Between the swaps of an online run, a foreign key may refer to a key's twin.
-        SELECT f.conrelid, pair.num, f.confrelid, coalesce(original.num, pair.key_num)
+        SELECT f.conrelid, pair.num, f.confrelid, pair.key_num
         FROM pg_constraint f
         CROSS JOIN unnest(f.conkey, f.confkey) pair (num, key_num)
-        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (f.confrelid, pair.key_num)
-        LEFT JOIN numbered original
-            ON (original.rel, twin_column(original.name)) = (a.attrelid, a.attname)
         WHERE f.contype = 'f'
     ), candidate AS (
         -- A sequence may also count something that is no key, such as invoices' numbers.

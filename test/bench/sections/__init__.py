@@ -47,6 +47,7 @@ SECTIONS: dict[str, Callable[[Lab], Result]] = {
     "adopt-all": adopt.measure_database,
     "planning": adopt.measure_planning,
     "online": online.measure,
+    "online-planning": online.measure_planning,
     "online-large": online.measure_large,
     "previous": previous.measure,
 }
