@@ -7,7 +7,7 @@ from harness import code_blocks, wait_until
 from harness.conda import conda_postgresql
 
 PAGE = "docs/two-primaries.md"
-PGLOGICAL = {"shared_preload_libraries": "pglogical"}
+PGLOGICAL = {"shared_preload_libraries": "pglogical", "output_plugin_libraries": "pglogical_output"}
 ROWS = "SELECT id, note FROM orders ORDER BY id"
 
 pytestmark = pytest.mark.timeout(1800)
@@ -41,7 +41,7 @@ def follow_the_page(east, west):
 
     def shell(block):
         env = {"EAST": address(east), "WEST": address(west)}
-        return east.run("sh", "-ec", block, env=env).stdout
+        return east.run("sh", "-ec", f"exec 2>&1; {block}", env=env).stdout
 
     def write(db):
         with db.connect() as connection:
@@ -51,12 +51,15 @@ def follow_the_page(east, west):
     [compare] = code_blocks(PAGE, "Worker ids", "sh")
     widen, switch = code_blocks(PAGE, "The order of adoption", "sh")
     assert shell(compare) == ""
-    printed = shell(widen)
-    east.sql("INSERT INTO orders (note) VALUES ('between the steps')")
+    printed = ""
+    for key, line in enumerate(widen.splitlines(), 1):
+        printed += shell(line)
+        east.sql("INSERT INTO orders VALUES (%s, 'between the steps')", [100 + key])
+        west.sql("INSERT INTO orders VALUES (%s, 'between the steps')", [200 + key])
     shell(switch)
     with ThreadPoolExecutor() as pool:
         list(pool.map(write, (east, west)))
-    wait_until(lambda: len(east.sql(ROWS)) == len(west.sql(ROWS)) == 2002)
+    wait_until(lambda: len(east.sql(ROWS)) == len(west.sql(ROWS)) == 2005)
     assert east.sql(ROWS) == west.sql(ROWS)
     assert shell(compare) == ""
     return printed
@@ -74,11 +77,13 @@ def test_pglogical(new_server):
     assert 'published by pglogical\'s replication set "default".' in follow_the_page(*pair)
 
 
-def test_pglogical_cuts_an_id_short_where_the_order_is_not_kept(new_server):
+def test_pglogical_stops_where_the_order_is_not_kept_and_then_goes_on(new_server):
     east, west = start_pair(new_server, "pglogical", PGLOGICAL)
     east.sql("CREATE ROLE ann LOGIN; ALTER TABLE orders OWNER TO ann")
     plan = "SELECT detail FROM snowflake_adopt('orders', 'id') WHERE kind = 'warning'"
     assert "published by pglogical" in east.value(plan, user="ann")
-    new = east.value("INSERT INTO orders (note) VALUES ('new') RETURNING id")
-    wait_until(lambda: len(west.sql(ROWS)) == 2)
-    assert west.value("SELECT id FROM orders WHERE note = 'new'") % 2**32 == new % 2**32
+    east.sql("INSERT INTO orders (note) VALUES ('new')")
+    wait_until(lambda: "out of range for type integer" in west.server.log())
+    west.sql(plan)
+    west.sql("SELECT pglogical.alter_subscription_enable('from_peer', true)")
+    wait_until(lambda: west.sql(ROWS) == east.sql(ROWS), timeout_seconds=20)

@@ -43,7 +43,9 @@ LANGUAGE sql STABLE AS $$
             SELECT FROM pg_constraint p WHERE p.conrelid = i.inhparent AND p.conname = k.conname))
     UNION ALL
     SELECT 'published', 'warning', c.label,
-        format('It is published by %s. A subscriber must be able to store the new IDs.',
+        format('It is published by %s. A subscriber stops at the first ID that it cannot store. If '
+               'values go in binary, as pglogical sends them by default, it stops whenever the two '
+               'types differ, so hold off writes until both are widened.',
                string_agg(DISTINCT p.publisher, ', ')),
         format('On each subscriber, first run: ALTER TABLE %s ALTER COLUMN %I TYPE %s;',
                c.rel, c.name, c.wide_type)
