@@ -120,8 +120,13 @@ def test_an_old_snapshot_on_a_standby_reads_its_rows_or_is_ended(server, feedbac
                 standby.reload()  # has it send feedback at once
                 finish(run)
         else:
+            start = db.value("SELECT pg_current_wal_lsn()::text")
             adopt(db, "--online")
             standby.catch_up(server)
+            # Pruning the catalogs may end the snapshot too, but only this record is sure to.
+            folder = db.value("SHOW data_directory")
+            wal = db.run("pg_waldump", f"--path={folder}", f"--start={start}", check=False)
+            assert "REUSE_PAGE" in wal.stdout
             with pytest.raises(OperationalError):
                 reader.execute("SELECT count(*) FROM orders")
             assert "conflict with recovery" in standby.log()
