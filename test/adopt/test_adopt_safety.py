@@ -1,5 +1,7 @@
 """Adoption lends its caller's rights to nobody, and empties no table under an old snapshot."""
 
+import re
+
 import pytest
 from adoption import adopt, check_blocked, create_roles, findings
 from harness import raises_sqlstate, wait_until
@@ -220,3 +222,11 @@ def test_negative_keys_are_named_and_the_hints_fit_them(session):
         with raises_sqlstate("22023") as error, session.transaction():
             session.execute(f"SELECT snowflake_timestamp({number})")
         assert words in error.hint
+
+
+@pytest.mark.slow
+def test_an_online_run_lends_no_rights_either(spied):
+    spied.sql(ANNS + "DROP MATERIALIZED VIEW m")
+    start = len(spied.server.log())
+    spied.run("pg_snowflake", "adopt", "--online")
+    assert set(re.findall(r"WARNING:  spy \w+ (\w+)", spied.server.log()[start:])) == {"ann"}
