@@ -148,7 +148,8 @@ def test_a_missing_sequence_is_known_by_its_use_and_not_by_its_name(session):
         SCHEMA + "".join(function(f"f_{n}", f"BEGIN {body}; END") for n, body in bodies.items())
     )
     assert set(session.execute("SELECT kind, object FROM snowflake_check()")) == {
-        ("blocker", f"function public.f_{name}()") for name in ("drawn", "cast", "selected")
+        ("warning", "column public.t.id"),  # a serial key beside an adopted one
+        *(("blocker", f"function public.f_{name}()") for name in ("drawn", "cast", "selected")),
     }
 
 
