@@ -11,6 +11,7 @@ extern "C" {
 #include "access/xact.h"
 #include "catalog/index.h"
 #include "commands/defrem.h"
+#include "nodes/nodeFuncs.h"
 }
 
 namespace snowflake::pg::compat {
@@ -33,6 +34,15 @@ inline void rebuild_indexes(Oid table) {
     reindex_relation(nullptr, table, REINDEX_REL_PROCESS_TOAST, &parameters);
 #else
     reindex_relation(table, REINDEX_REL_PROCESS_TOAST, &parameters);
+#endif
+}
+
+inline bool walk_expression(Node *node, bool (*walker)(Node *, void *), void *context) {
+#if PG_VERSION_NUM >= 160000
+    return expression_tree_walker_impl(node, walker, context);
+#else
+    return expression_tree_walker(
+        node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker)), context);
 #endif
 }
 

@@ -7,7 +7,6 @@ extern "C" {
 #include "access/table.h"
 #include "commands/tablespace.h"
 #include "commands/vacuum.h"
-#include "common/hashfn.h"
 #include "nodes/makefuncs.h"
 #include "parser/parse_utilcmd.h"
 #include "parser/parser.h"
@@ -15,6 +14,7 @@ extern "C" {
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 }
 
 namespace snowflake::pg::online {
@@ -42,11 +42,22 @@ char *finder_definition(Relation table) {
 
 } // namespace
 
-char *index_part(Relation index) {
-    const char *text = psprintf("%u %s", index->rd_rel->reltablespace, definition_of(index));
-    return psprintf("index_" UINT64_FORMAT,
-                    hash_bytes_extended(reinterpret_cast<const unsigned char *>(text),
-                                        static_cast<int>(strlen(text)), 0));
+char *index_part(Oid index) {
+    HeapTuple row = SearchSysCache1(RELOID, index);
+    if (row == nullptr)
+        elog(ERROR, "cache lookup failed for index %u", index);
+    const Oid file = reinterpret_cast<Form_pg_class>(GETSTRUCT(row))->relfilenode;
+    ReleaseSysCache(row);
+    return psprintf("index_%u_%u", index, file);
+}
+
+List *orphaned_indexes(const Shadow &shadow) {
+    const Oid table = shadow.table->rd_id;
+    List *orphans = list_delete_oid(RelationGetIndexList(shadow.copy), find_part(table, "finder"));
+    const List *indexes = RelationGetIndexList(shadow.table);
+    for (int i = 0; i < list_length(indexes); i++)
+        orphans = list_delete_oid(orphans, find_part(table, index_part(list_nth_oid(indexes, i))));
+    return orphans;
 }
 
 IndexStmt *read_index(Oid on, const char *definition) {
@@ -80,7 +91,7 @@ SQL_FUNCTION(snowflake_index_shadow) {
         if (!list_member_oid(RelationGetIndexList(shadow.table), PG_GETARG_OID(1)))
             report_change(shadow.table);
         Relation index = index_open(PG_GETARG_OID(1), AccessShareLock);
-        part = index_part(index);
+        part = index_part(index->rd_id);
         definition = definition_of(index);
         tablespace = index->rd_rel->reltablespace;
         index_close(index, AccessShareLock);

@@ -167,7 +167,7 @@ BEGIN
                     'Apply the changes that were logged, and wait for older snapshots to end.',
                     format('SELECT * FROM snowflake_internal.replay_log(%L, $1);', rel)) s
             UNION ALL
-            SELECT * FROM verify_instructions(deps) WHERE deps <> '{}'
+            SELECT * FROM verify_instructions(deps, false) WHERE deps <> '{}'
             UNION ALL
             SELECT * FROM online_step('swap', 'swap ' || object,
                 format('Widen the columns and put the copies in place, in about %s ms. Objects '
@@ -187,7 +187,8 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowflake_internal.verify_instructions(deps snowflake_internal.dependent[])
+CREATE FUNCTION snowflake_internal.verify_instructions(
+    deps snowflake_internal.dependent[], is_again boolean)
 RETURNS SETOF snowflake_internal.instruction
 LANGUAGE sql STABLE AS $$
     SELECT s.*
@@ -199,8 +200,8 @@ LANGUAGE sql STABLE AS $$
         WHERE (c.tableoid, c.oid) = (d.class, d.id) AND i.indisunique AND d.expressions <> ''
     ) rule (name, is_index), online_step('verify', 'verify ' || d.label,
         'Check that it holds for the wide columns, too.',
-        format('SELECT snowflake_internal.verify_shadow(%L, %L, %L);',
-               d.host, rule.name, rule.is_index)) s;
+        format('SELECT snowflake_internal.verify_shadow(%L, %L, %L, %L);',
+               d.host, rule.name, rule.is_index, is_again)) s;
 $$;
 
 CREATE FUNCTION snowflake_internal.issue_instructions(cols snowflake_internal.id_column[])

@@ -1,10 +1,13 @@
 // Getting a table's rows into its shadow: the trigger, the copy, and the replay of the log.
 #include "adopt/online/shadow.hpp"
 
+#include <new>
+
 extern "C" {
 #include "access/genam.h"
 #include "access/heapam.h"
 #include "access/xloginsert.h"
+#include "catalog/dependency.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "funcapi.h"
@@ -13,6 +16,7 @@ extern "C" {
 #include "utils/array.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
+#include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -120,6 +124,45 @@ bool try_delete(Relation heap, HeapTuple row) {
     return compat::try_delete(heap, &where);
 }
 
+// A search for one of many equal rows passes all that were deleted before it. So it notes where the
+// next ones lie, twice as many each time, for the rest of the statement.
+struct Spares {
+    struct Entry {
+        Datum hash;
+        List *rows;
+        int wanted;
+    };
+    MemoryContext memory;
+    HTAB *entries;
+
+    Entry *find(Datum hash) const {
+        if (entries == nullptr)
+            return nullptr;
+        return static_cast<Entry *>(hash_search(entries, &hash, HASH_FIND, nullptr));
+    }
+
+    // Returns whether that is enough for now.
+    bool add(Datum hash, const ItemPointerData &row) {
+        HASHCTL shape{};
+        shape.keysize = sizeof(Datum);
+        shape.entrysize = sizeof(Entry);
+        shape.hcxt = memory;
+        if (entries == nullptr)
+            entries = hash_create("equal rows", 16, &shape, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+        bool is_known = false;
+        auto &entry = *static_cast<Entry *>(hash_search(entries, &hash, HASH_ENTER, &is_known));
+        if (!is_known)
+            entry = {hash, NIL, 1};
+        MemoryContext outer = MemoryContextSwitchTo(memory);
+        entry.rows = lappend(entry.rows, memcpy(palloc(sizeof(row)), &row, sizeof(row)));
+        MemoryContextSwitchTo(outer);
+        if (list_length(entry.rows) < entry.wanted)
+            return false;
+        entry.wanted *= 2;
+        return true;
+    }
+};
+
 // Writes to the shadow or the log, and to its indexes, whose functions run as its owner.
 struct Writer {
     Relation heap;
@@ -152,16 +195,25 @@ struct Writer {
         }
     }
 
-    // Looks for a row like ours, until `accept` takes one.
-    bool find(Oid finder, Snapshot snapshot, bool (*accept)(Relation, HeapTuple)) const {
-        int i = 0;
-        while (i < target->ri_NumIndices && target->ri_IndexRelationDescs[i]->rd_id != finder)
-            i++;
-        if (i == target->ri_NumIndices)
-            return false;
+    int place_of_index(Oid index) const {
+        for (int i = 0; i < target->ri_NumIndices; i++)
+            if (target->ri_IndexRelationDescs[i]->rd_id == index)
+                return i;
+        elog(ERROR, "could not find index %u of a table's copy", index);
+    }
+
+    Datum row_hash(Oid finder) const {
         Datum hash = 0;
         bool is_null = false;
-        FormIndexDatum(target->ri_IndexRelationInfo[i], row, state, &hash, &is_null);
+        FormIndexDatum(target->ri_IndexRelationInfo[place_of_index(finder)], row, state, &hash,
+                       &is_null);
+        return hash;
+    }
+
+    // Looks for a row like ours, until `accept` takes one.
+    template <typename Accept>
+    bool find(Oid finder, Datum hash, Snapshot snapshot, const Accept &accept) const {
+        const int i = place_of_index(finder);
         ScanKeyData key;
         ScanKeyInit(&key, /* an expression */ 0, BTEqualStrategyNumber, F_INT8EQ, hash);
         SysScanDesc scan =
@@ -169,13 +221,37 @@ struct Writer {
         HeapTuple found = nullptr;
         do
             found = systable_getnext_ordered(scan, ForwardScanDirection);
-        while (found != nullptr && !(is_same_row(row, found) && accept(heap, found)));
+        while (found != nullptr && !(is_same_row(row, found) && accept(found)));
         systable_endscan_ordered(scan);
         return found != nullptr;
     }
 
     // Like a foreign key's trigger, this must see rows that are newer than the caller's snapshot.
-    bool remove(Oid finder) const { return find(finder, SnapshotSelf, try_delete); }
+    bool remove(Oid finder, Spares &spares) const {
+        const Datum hash = row_hash(finder);
+        bool is_done = false;
+        for (Spares::Entry *entry = spares.find(hash);
+             !is_done && entry != nullptr && entry->rows != NIL;) {
+            // Another row may have taken its place since.
+            auto *spare = static_cast<ItemPointer>(llast(entry->rows));
+            entry->rows = list_delete_last(entry->rows);
+            TupleTableSlot *slot = table_slot_create(heap, nullptr);
+            if (table_tuple_fetch_row_version(heap, spare, SnapshotSelf, slot)) {
+                HeapTuple found = ExecFetchSlotHeapTuple(slot, false, nullptr);
+                is_done = is_same_row(row, found) && try_delete(heap, found);
+            }
+            ExecDropSingleTupleTableSlot(slot);
+            pfree(spare);
+        }
+        if (!is_done)
+            find(finder, hash, SnapshotSelf, [&](HeapTuple found) {
+                if (is_done)
+                    return spares.add(hash, found->t_self);
+                is_done = try_delete(heap, found);
+                return false;
+            });
+        return is_done;
+    }
 
     void end() const {
         ExecCloseIndices(target);
@@ -211,7 +287,7 @@ bool cancel_loss(const Shadow &shadow, int64 place) {
     return is_cancelled;
 }
 
-void mirror(const Shadow &shadow, Oid finder, TupleTableSlot *row, bool is_loss) {
+void mirror(const Shadow &shadow, Oid finder, Spares &spares, TupleTableSlot *row, bool is_loss) {
     const BlockNumber page = ItemPointerGetBlockNumber(&row->tts_tid);
     const OffsetNumber offset = ItemPointerGetOffsetNumber(&row->tts_tid);
     bool is_done = false;
@@ -220,7 +296,7 @@ void mirror(const Shadow &shadow, Oid finder, TupleTableSlot *row, bool is_loss)
         convert(row, copy.row, shadow.copy->rd_att->natts);
         if (!is_loss && !cancel_loss(shadow, place_of(page, offset, true)))
             copy.insert();
-        is_done = !is_loss || copy.remove(finder);
+        is_done = !is_loss || copy.remove(finder, spares);
         copy.end();
     }
     if (!is_done)
@@ -344,9 +420,20 @@ SQL_FUNCTION(snowflake_mirror_change) {
         const Oid copy = find_part(table, "shadow");
         if (finder != InvalidOid && ConditionalLockRelationOid(copy, RowExclusiveLock))
             shadow.copy = table_open(copy, NoLock);
-        mirror(shadow, finder, event->tg_trigslot, !TRIGGER_FIRED_BY_INSERT(event->tg_event));
+        // Nor does a former owner, or an index that is gone, get to see a client's row.
+        if (shadow.copy != nullptr &&
+            (shadow.copy->rd_rel->relowner != shadow.table->rd_rel->relowner ||
+             orphaned_indexes(shadow) != NIL))
+            table_close(std::exchange(shadow.copy, nullptr), RowExclusiveLock);
+        FmgrInfo &call = *fcinfo->flinfo;
+        if (call.fn_extra == nullptr)
+            call.fn_extra = new (MemoryContextAlloc(call.fn_mcxt, sizeof(Spares)))
+                Spares{call.fn_mcxt, nullptr};
+        Spares &spares = *static_cast<Spares *>(call.fn_extra);
+        mirror(shadow, finder, spares, event->tg_trigslot,
+               !TRIGGER_FIRED_BY_INSERT(event->tg_event));
         if (TRIGGER_FIRED_BY_UPDATE(event->tg_event))
-            mirror(shadow, finder, event->tg_newslot, false);
+            mirror(shadow, finder, spares, event->tg_newslot, false);
         if (shadow.copy != nullptr)
             table_close(shadow.copy, NoLock);
     }
@@ -395,6 +482,14 @@ SQL_FUNCTION(snowflake_replay_log) {
     if (finder == InvalidOid)
         report_change(shadow.table);
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+    const List *orphans = orphaned_indexes(shadow);
+    for (int i = 0; i < list_length(orphans); i++) {
+        const ObjectAddress index{RelationRelationId, list_nth_oid(orphans, i), 0};
+        LockRelationOid(shadow.copy->rd_id, AccessExclusiveLock);
+        performDeletion(&index, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+        CommandCounterIncrement();
+    }
+    Spares spares{CurrentMemoryContext, nullptr};
     TupleTableSlot *source = MakeSingleTupleTableSlot(shadow.log->rd_att, &TTSOpsHeapTuple);
     const Writer copy(shadow.copy);
     const LogScan entries(shadow, snapshot, 0, PG_INT64_MAX);
@@ -410,10 +505,11 @@ SQL_FUNCTION(snowflake_replay_log) {
         if (!is_loss)
             copy.insert();
         // A loss waits if its row's gain is still to come, or if a client is deleting its like.
-        if (!is_loss || copy.remove(finder)) {
+        if (!is_loss || copy.remove(finder, spares)) {
             simple_heap_delete(shadow.log, &entry->t_self);
             rows++;
-        } else if (!copy.find(finder, snapshot, [](Relation, HeapTuple) { return true; })) {
+        } else if (!copy.find(finder, copy.row_hash(finder), snapshot,
+                              [](HeapTuple) { return true; })) {
             lacks_a_row = true;
         }
         MemoryContextSwitchTo(outer);

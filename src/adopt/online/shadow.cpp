@@ -127,6 +127,10 @@ Oid make_heap(Relation table, const Bitmapset *widened, Oid schema, bool is_log)
                                column.attisdropped ? INT4OID : wide_type(column), -1, 0);
         else
             TupleDescCopyEntry(columns, number, table->rd_att, number);
+        // A domain's constraints are not for the bookmark, nor for rows that the table has lost.
+        FormData_pg_attribute &made = *TupleDescAttr(columns, number - 1);
+        if (is_log)
+            made.atttypid = getBaseTypeAndTypmod(made.atttypid, &made.atttypmod);
     }
     if (is_log)
         TupleDescInitEntry(columns, static_cast<AttrNumber>(count + 1), "snowflake place", INT8OID,

@@ -35,8 +35,10 @@ inline uint32 fact(const Trigger &trigger, Fact which) {
 // index "finder", by which a row is found in the shadow.
 Oid find_part(Oid table, const char *part);
 char *part_name(Oid table, const char *part);
-// The part that stands for one of the table's indexes, as that is now defined.
-char *index_part(Relation index);
+// The part that stands for one of the table's indexes, until that is dropped or built again.
+char *index_part(Oid index);
+// The shadow's indexes that no longer stand for any.
+List *orphaned_indexes(const Shadow &shadow);
 // Keeps every role from reading a part.
 void conceal(Oid part);
 
@@ -55,7 +57,8 @@ bool is_same_options(Datum one, Datum other);
 // Raises the error at which the program plans again.
 [[noreturn]] void report_change(Relation table);
 
-// Code that belongs to a table runs as its owner, and its changes to settings are undone.
+// Code that belongs to a table runs as its owner, in a search path that the caller has not chosen.
+// Its changes to settings are undone.
 struct Owner {
     Oid caller = InvalidOid;
     int callers_context = 0;
@@ -65,6 +68,8 @@ struct Owner {
         GetUserIdAndSecContext(&caller, &callers_context);
         SetUserIdAndSecContext(table->rd_rel->relowner,
                                callers_context | SECURITY_RESTRICTED_OPERATION);
+        set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+                          GUC_ACTION_SAVE, true, 0, false);
     }
     void leave() const {
         AtEOXact_GUC(false, settings_level);

@@ -27,7 +27,8 @@ CREATE FUNCTION snowflake_internal.index_shadow(rel regclass, model regclass DEF
 CREATE FUNCTION snowflake_internal.analyze_shadow(rel regclass) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_analyze_shadow' LANGUAGE c STRICT;
 
-CREATE FUNCTION snowflake_internal.verify_shadow(rel regclass, name name, is_index boolean)
+CREATE FUNCTION snowflake_internal.verify_shadow(
+    rel regclass, name name, is_index boolean, is_again boolean)
 RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_verify_shadow' LANGUAGE c STRICT
     SET search_path = pg_catalog, pg_temp;

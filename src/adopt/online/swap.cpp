@@ -34,6 +34,9 @@ struct Parked {
     Oid copy;
     List *index_names;
     List *index_copies;
+    // A rule that the table gains while it is empty has not been checked against its rows.
+    List *unique_copies;
+    Bitmapset *not_null;
 };
 
 std::span<const Oid> to_oids(ArrayType *array) {
@@ -60,16 +63,21 @@ Parked park(Oid table) {
     if (!settle(shadow))
         report_change(shadow.table);
 
-    Parked parked{table, shadow.copy->rd_id, NIL, NIL};
+    Parked parked{table, shadow.copy->rd_id, NIL, NIL, NIL, nullptr};
+    for (int i = 0; i < shadow.table->rd_att->natts; i++)
+        if (TupleDescAttr(shadow.table->rd_att, i)->attnotnull)
+            parked.not_null = bms_add_member(parked.not_null, i);
     const List *indexes = RelationGetIndexList(shadow.table);
     for (int i = 0; i < list_length(indexes); i++) {
         Relation index = index_open(list_nth_oid(indexes, i), AccessExclusiveLock);
-        const Oid copy = find_part(table, index_part(index));
+        const Oid copy = find_part(table, index_part(index->rd_id));
         // An invalid index would pass for valid after being built on no rows.
         if (copy == InvalidOid || !index->rd_index->indisvalid)
             report_change(shadow.table);
         parked.index_names = lappend(parked.index_names, pstrdup(RelationGetRelationName(index)));
         parked.index_copies = lappend_oid(parked.index_copies, copy);
+        if (index->rd_index->indisunique)
+            parked.unique_copies = lappend_oid(parked.unique_copies, copy);
         index_close(index, NoLock);
     }
 
@@ -207,13 +215,18 @@ void put_in_place(const Parked &parked) {
             errhint("Disable the event trigger that writes to it, and run the command again."));
     if (!has_same_format(table, copy))
         report_change(table);
+    for (int i = 0; i < table->rd_att->natts; i++)
+        if (TupleDescAttr(table->rd_att, i)->attnotnull && !bms_is_member(i, parked.not_null))
+            report_change(table);
     const List *indexes = RelationGetIndexList(table);
     for (int i = 0; i < list_length(indexes); i++) {
         Relation index = index_open(list_nth_oid(indexes, i), AccessExclusiveLock);
         if (copy_of_index(parked, index) == InvalidOid)
             report_change(table);
         Relation index_copy = index_open(copy_of_index(parked, index), AccessExclusiveLock);
-        if (!is_same_index(index, index_copy))
+        if (!is_same_index(index, index_copy) ||
+            (index->rd_index->indisunique &&
+             !list_member_oid(parked.unique_copies, index_copy->rd_id)))
             report_change(table);
         exchange(index, index_copy);
         index_close(index, NoLock);

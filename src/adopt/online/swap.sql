@@ -1,5 +1,5 @@
--- Carries out a part of an online run, in one short transaction that reads no rows: it swaps some
--- tables' storage, or gives some keys their defaults. The steps are those of a run with locks.
+-- Carries out a part of an online run, in one short transaction: it swaps some tables' storage, or
+-- gives some keys their defaults. The steps are those of a run with locks.
 --
 -- The first plan may be hours old. So the part is planned again, while a lock holds off changes to
 -- the schema, but before any client has to wait. What can still be created, such as a view, makes
@@ -11,6 +11,7 @@ DECLARE
     plan plan;
     tables regclass[];
     referrers regclass[];
+    verifications text;
 BEGIN
     PERFORM hold_relations(relations);
     plan := make_plan(part);
@@ -30,9 +31,12 @@ BEGIN
         JOIN pg_class t ON t.oid = d.host
         WHERE t.relkind = 'r' AND d.host <> ALL (tables));
 
+    verifications := (SELECT string_agg(i.sql, ' ') FROM verify_instructions(plan.deps, true) i);
+
     PERFORM hold_relations('{}', shadowed => tables);
     PERFORM forget_old_types(plan.cols);
     PERFORM lock_briefly(relations, 'ACCESS EXCLUSIVE');
+    EXECUTE coalesce(verifications, '');
     -- A step notes where a key's sequence stands, which is certain only now.
     IF part.tables <> '{}' THEN
         plan.steps := ARRAY(SELECT s FROM locking_steps(

@@ -8,7 +8,9 @@ extern "C" {
 #include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
 #include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -18,6 +20,34 @@ namespace snowflake::pg::online {
 namespace {
 
 using Slots = std::array<TupleTableSlot *, 2>;
+
+// Whether an expression gives a bigint to a function that may treat it otherwise than an integer of
+// the same value. The server's own operators do not, but for the shifts.
+bool may_differ(Node *node, void *context) {
+    static constexpr std::array<Oid, 9> alike{F_NUM_NULLS,     F_NUM_NONNULLS, F_ABS_INT8,
+                                              F_MOD_INT8_INT8, F_INT4_INT8,    F_NUMERIC_INT8,
+                                              F_FLOAT8_INT8,   F_CARDINALITY,  F_ARRAY_LENGTH};
+    if (node == nullptr)
+        return false;
+    const List *arguments = NIL;
+    if (IsA(node, FuncExpr)) {
+        if (std::ranges::count(alike, castNode(FuncExpr, node)->funcid) == 0)
+            arguments = castNode(FuncExpr, node)->args;
+    } else if (IsA(node, OpExpr)) {
+        const OpExpr &call = *castNode(OpExpr, node);
+        const Oid function = get_opcode(call.opno);
+        if (call.opno >= FirstNormalObjectId || function == F_INT8SHL || function == F_INT8SHR)
+            arguments = call.args;
+    } else if (IsA(node, ScalarArrayOpExpr)) {
+        if (castNode(ScalarArrayOpExpr, node)->opno >= FirstNormalObjectId)
+            arguments = castNode(ScalarArrayOpExpr, node)->args;
+    }
+    for (int i = 0; i < list_length(arguments); i++)
+        if (const Oid type = exprType(static_cast<Node *>(list_nth(arguments, i)));
+            type == INT8OID || type == INT8ARRAYOID || type == RECORDOID)
+            return true;
+    return compat::walk_expression(node, may_differ, context);
+}
 
 // Whether `test` holds for any row and the one before it, which may be empty. The rows come in the
 // order of the index, if there is one. Expressions run as the table's owner.
@@ -46,7 +76,7 @@ bool has_row(const Shadow &shadow, Oid index, EState *state, const Test &test) {
     return is_found;
 }
 
-bool breaks_check(const Shadow &shadow, Oid constraint, EState *state) {
+bool breaks_check(const Shadow &shadow, Oid constraint, bool is_again, EState *state) {
     bool is_null = false;
     const Datum tree = SysCacheGetAttr(CONSTROID, SearchSysCacheCopy1(CONSTROID, constraint),
                                        Anum_pg_constraint_conbin, &is_null);
@@ -57,6 +87,8 @@ bool breaks_check(const Shadow &shadow, Oid constraint, EState *state) {
     // It is read for the wide columns as an index's predicate would be.
     const IndexStmt *parsed =
         read_index(shadow.copy->rd_id, psprintf("CREATE INDEX ON shadow ((0)) WHERE %s", source));
+    if (is_again && !may_differ(parsed->whereClause, nullptr))
+        return false;
     ExprState *check = nullptr;
     return has_row(shadow, InvalidOid, state, [&](const Slots &rows) {
         if (check == nullptr)
@@ -66,33 +98,38 @@ bool breaks_check(const Shadow &shadow, Oid constraint, EState *state) {
     });
 }
 
-bool has_duplicates(const Shadow &shadow, Oid model, EState *state) {
+bool has_duplicates(const Shadow &shadow, Oid model, bool is_again, EState *state) {
     Relation real = index_open(model, AccessShareLock);
-    const Oid copy = find_part(shadow.table->rd_id, index_part(real));
+    const Oid copy = find_part(shadow.table->rd_id, index_part(model));
     if (copy == InvalidOid || real->rd_rel->relam != BTREE_AM_OID)
         report_change(shadow.table);
     Relation index = index_open(copy, AccessShareLock);
     IndexInfo *info = nullptr;
-    const bool is_found = has_row(shadow, copy, state, [&](const Slots &rows) {
-        if (info == nullptr) {
-            MemoryContextSwitchTo(state->es_query_cxt);
-            info = BuildIndexInfo(index);
-            return false;
-        }
-        std::array<std::array<Datum, INDEX_MAX_KEYS>, 2> keys{};
-        std::array<std::array<bool, INDEX_MAX_KEYS>, 2> nulls{};
-        for (const size_t i : {0, 1}) {
-            GetPerTupleExprContext(state)->ecxt_scantuple = rows[i];
-            FormIndexDatum(info, rows[i], state, keys[i].data(), nulls[i].data());
-        }
-        for (int i = 0; i < info->ii_NumIndexKeyAttrs; i++)
-            if (nulls[0][i] || nulls[1][i] ||
-                DatumGetInt32(FunctionCall2Coll(
-                    index_getprocinfo(index, static_cast<AttrNumber>(i + 1), BTORDER_PROC),
-                    index->rd_indcollation[i], keys[0][i], keys[1][i])) != 0)
+    const bool is_needed =
+        !is_again ||
+        may_differ(reinterpret_cast<Node *>(RelationGetIndexExpressions(index)), nullptr) ||
+        may_differ(reinterpret_cast<Node *>(RelationGetIndexPredicate(index)), nullptr);
+    const bool is_found =
+        is_needed && has_row(shadow, copy, state, [&](const Slots &rows) {
+            if (info == nullptr) {
+                MemoryContextSwitchTo(state->es_query_cxt);
+                info = BuildIndexInfo(index);
                 return false;
-        return true;
-    });
+            }
+            std::array<std::array<Datum, INDEX_MAX_KEYS>, 2> keys{};
+            std::array<std::array<bool, INDEX_MAX_KEYS>, 2> nulls{};
+            for (const size_t i : {0, 1}) {
+                GetPerTupleExprContext(state)->ecxt_scantuple = rows[i];
+                FormIndexDatum(info, rows[i], state, keys[i].data(), nulls[i].data());
+            }
+            for (int i = 0; i < info->ii_NumIndexKeyAttrs; i++)
+                if (nulls[0][i] || nulls[1][i] ||
+                    DatumGetInt32(FunctionCall2Coll(
+                        index_getprocinfo(index, static_cast<AttrNumber>(i + 1), BTORDER_PROC),
+                        index->rd_indcollation[i], keys[0][i], keys[1][i])) != 0)
+                    return false;
+            return true;
+        });
     index_close(index, AccessShareLock);
     index_close(real, AccessShareLock);
     return is_found;
@@ -100,7 +137,8 @@ bool has_duplicates(const Shadow &shadow, Oid model, EState *state) {
 
 } // namespace
 
-// Takes a CHECK of the table, or a unique index.
+// Takes a CHECK of the table, or a unique index. Rows that are written later have passed only the
+// narrow rule, so the swap asks again under its lock. That reads rows only if the rule may differ.
 SQL_FUNCTION(snowflake_verify_shadow) {
     const Shadow shadow = open_shadow(PG_GETARG_OID(0), AccessShareLock);
     const char *name = NameStr(*PG_GETARG_NAME(1));
@@ -110,8 +148,10 @@ SQL_FUNCTION(snowflake_verify_shadow) {
     if (is_index ? !list_member_oid(RelationGetIndexList(shadow.table), index)
                  : check == InvalidOid)
         report_change(shadow.table);
+    const bool is_again = PG_GETARG_BOOL(3);
     EState *state = CreateExecutorState();
-    if (is_index ? has_duplicates(shadow, index, state) : breaks_check(shadow, check, state))
+    if (is_index ? has_duplicates(shadow, index, is_again, state)
+                 : breaks_check(shadow, check, is_again, state))
         ereport(ERROR, errcode(is_index ? ERRCODE_UNIQUE_VIOLATION : ERRCODE_CHECK_VIOLATION),
                 errmsg("rows of table \"%s\" would violate \"%s\" once it is widened",
                        RelationGetRelationName(shadow.table), name),
