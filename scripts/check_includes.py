@@ -19,6 +19,7 @@ SERVER = (
     "adopt/trace",
     "adopt/sequences",
     "adopt/plan",
+    "adopt/online",
     ".",
 )
 
