@@ -31,10 +31,12 @@ struct LastCall {
     uint64 own_changes = 0;
     core::Layout layout;
 
-    bool vouches_for(const core::Layout &setting) const {
-        return TransactionIdIsCurrentTransactionId(transaction) && layout == setting &&
+    bool holds() const {
+        return TransactionIdIsCurrentTransactionId(transaction) &&
                own_changes == own_changes_to_state_table();
     }
+
+    bool vouches_for(const core::Layout &setting) const { return holds() && layout == setting; }
 };
 
 LastCall last_call;
@@ -78,7 +80,9 @@ bool will_be_refused(int64 floor_ms, int64 now_ms, const core::Layout &layout) {
 } // namespace
 
 SQL_FUNCTION(snowflake_advance) {
-    const core::Layout layout = layout_argument(fcinfo, 1);
+    const bool uses_setting = PG_NARGS() == 1;
+    const bool is_known = uses_setting && !layout_is_set() && last_call.holds();
+    const core::Layout layout = is_known ? last_call.layout : layout_argument(fcinfo, 1);
     const int64 id = PG_GETARG_INT64(0);
     check_id(id, layout);
     const int64 floor_ms = floor_unix_ms(layout.time_of(id) + layout.tick_us() - 1);
@@ -87,7 +91,6 @@ SQL_FUNCTION(snowflake_advance) {
     const char *table = state_table_name(function);
     const char *layout_literal = quote_literal_cstr(layout_to_cstring(layout));
 
-    const bool uses_setting = PG_NARGS() == 1;
     const bool records_setting =
         uses_setting && !last_call.vouches_for(layout) && !records_only_layout(function, layout);
 
