@@ -52,7 +52,8 @@ public:
         return has_excuse ? Verdict::excusably_stale : Verdict::wrong;
     }
 
-    core::CachedClock<Source> cached{Source{this}};
+    // A schedule is short, so the counter is used almost from its start.
+    core::CachedClock<Source, 1> cached{Source{this}};
 
 private:
     int64_t faults() const { return server_.upsets + server_.counter.faults; }

@@ -13,8 +13,9 @@
 namespace snowflake::core {
 
 // `Source` has wall_us(), boot_us(), has_counter() and cycles(), as SystemClock does. Each thread
-// needs a cached clock of its own.
-template <typename Source = SystemClock>
+// needs a cached clock of its own. To learn of the counter takes a file, which is spared a caller
+// who needs no more than `few_readings`.
+template <typename Source = SystemClock, uint64_t few_readings = 100>
 class CachedClock {
 public:
     constexpr CachedClock() = default;
@@ -44,8 +45,7 @@ private:
     // We reuse it for only half of what is left. That leaves room for a clock that is being slewed,
     // and costs about ten real readings a millisecond.
     [[gnu::noinline]] int64_t read() {
-        // To learn of the counter takes a file, which a caller who needs few readings is spared.
-        if (++real_readings_ < 100 || !source_.has_counter())
+        if (++real_readings_ <= few_readings || !source_.has_counter())
             return source_.wall_us() / 1000;
 
         last_cycles_ = source_.cycles();
