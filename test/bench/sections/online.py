@@ -165,9 +165,9 @@ def measure_planning(lab: Lab) -> Result:
         )
         database.psql("".join(tables))
         took = []
-        for options in (["--online"], []):
+        for options in [("--dry-run", "--online"), ("--dry-run",)]:
             started = time.monotonic()
-            database.run("pg_snowflake", "adopt", "--dry-run", *options)
+            database.run("pg_snowflake", "adopt", *options)
             took.append(time.monotonic() - started)
     row = [f"{size:,}", *(f"{seconds:.1f} s" for seconds in took)]
     return Result(
