@@ -106,6 +106,12 @@ def test_a_row_that_is_written_just_before_the_swap_is_verified(db, rule, sqlsta
         run_step(connection, swap)
 
 
+def test_nulls_that_are_not_distinct_are_verified(db):
+    db.sql(f"{TABLE}; CREATE UNIQUE INDEX ON t (nullif((id << 32) & 255, 0)) NULLS NOT DISTINCT")
+    result = adopt(db, "--online", check=False)
+    assert result.returncode == 2 and "would violate" in result.stderr, result.stderr
+
+
 def test_a_plain_check_is_not_verified_under_the_lock(db):
     db.sql(f"{TABLE}; {SPY}; ALTER TABLE t ADD CHECK (spy(v) <> '' AND id + 1 > 0)")
     db.sql("INSERT INTO t (v) SELECT 'many' FROM generate_series(1, 50)")

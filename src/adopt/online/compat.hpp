@@ -12,6 +12,7 @@ extern "C" {
 #include "catalog/index.h"
 #include "commands/defrem.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/rel.h"
 }
 
 namespace snowflake::pg::compat {
@@ -34,6 +35,14 @@ inline void rebuild_indexes(Oid table) {
     reindex_relation(nullptr, table, REINDEX_REL_PROCESS_TOAST, &parameters);
 #else
     reindex_relation(table, REINDEX_REL_PROCESS_TOAST, &parameters);
+#endif
+}
+
+inline bool nulls_are_distinct([[maybe_unused]] Relation index) {
+#if PG_VERSION_NUM >= 150000
+    return !index->rd_index->indnullsnotdistinct;
+#else
+    return true;
 #endif
 }
 

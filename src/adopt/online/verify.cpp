@@ -122,12 +122,15 @@ bool has_duplicates(const Shadow &shadow, Oid model, bool is_again, EState *stat
                 GetPerTupleExprContext(state)->ecxt_scantuple = rows[i];
                 FormIndexDatum(info, rows[i], state, keys[i].data(), nulls[i].data());
             }
-            for (int i = 0; i < info->ii_NumIndexKeyAttrs; i++)
+            for (int i = 0; i < info->ii_NumIndexKeyAttrs; i++) {
+                if (nulls[0][i] && nulls[1][i] && !compat::nulls_are_distinct(real))
+                    continue;
                 if (nulls[0][i] || nulls[1][i] ||
                     DatumGetInt32(FunctionCall2Coll(
                         index_getprocinfo(index, static_cast<AttrNumber>(i + 1), BTORDER_PROC),
                         index->rd_indcollation[i], keys[0][i], keys[1][i])) != 0)
                     return false;
+            }
             return true;
         });
     index_close(index, AccessShareLock);
