@@ -163,6 +163,7 @@ private:
             const Watcher watcher(connection_, progress);
             bool in_parts = false;
             OnlineRun online(connection_, progress, options_, [&] { return make_plan(in_parts); });
+            // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the analyzer follows no catch.
             size_t fewest_steps = plan.steps.size();
             for (int plans = 1;; ++plans) {
                 try {
