@@ -67,11 +67,13 @@ def test_the_pages_of_deleted_rows_go_too(db):
     wait_until_folded(db)
 
 
-def test_advance_reads_the_table_once_in_a_transaction(db):
+# Where no layout is set, one more scan finds the recorded one.
+@pytest.mark.parametrize(("setup", "expected"), [("SET snowflake.layout = 'default'", 1), ("", 2)])
+def test_advance_reads_the_table_only_at_its_first_call_in_a_transaction(db, setup, expected):
     scans = "SELECT pg_stat_get_xact_numscans('snowflake_state'::regclass)"
     advance = "SELECT snowflake_advance(n) FROM generate_series(1, 500) n"
     db.sql("SELECT snowflake_advance(1)")
-    assert db.value(f"{advance}; {scans}") == 1
+    assert db.value(f"{setup}; {advance}; {scans}") == expected
     wait_until(lambda: db.sql("SELECT snowflake_advance(1)") and db.value(BLOCKS) == 1)
 
 
