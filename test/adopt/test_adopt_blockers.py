@@ -94,6 +94,7 @@ BLOCKERS = {
     "recursive view": (
         KEY + "CREATE RECURSIVE VIEW v (i) AS SELECT 1 UNION SELECT id FROM t, v WHERE n = i",
         "view public.v",
+        "column public.t.n",
     ),
     "index passes the key as int": (
         KEY + TAKES_INT + "CREATE INDEX i ON t (n) WHERE f(id)",

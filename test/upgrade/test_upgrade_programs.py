@@ -45,6 +45,8 @@ CORRECTED = {
         'from 0 to 20, not "21"': 'from 0 to 31, not "32"',
         "pgedge, snowid.": "pgedge, snowid, cockroachdb, clickhouse, bluesky.",
         "tick_ms, sequence_first": "tick_ms, tick_us, sequence_first",
+        "HINT:  It may be the unsigned ID 18446744073709551615, which turns negative when it is"
+        " stored as a bigint.\n": "",
         "The ID is -1.\nS": "The ID is -1.\nHINT:  A negative key from before adoption has no"
         " time. Pass greatest(id, 0) to get NULL for it.\nS",
         "layout runs from 2020-01-01 00:00:00+00 to 2089-09-06 15:47:35.551+00.": (
@@ -138,7 +140,8 @@ def with_upgrade_steps(source):
 @pytest.fixture(scope="module")
 def applications(release, libraries):
     """The release's test application, which uses every option, as built with each library."""
-    source = (release.source / "test/lib/application.cpp").read_text()
+    (path,) = release.source.glob("test/lib*/application.cpp")
+    source = path.read_text()
     programs = {}
     for age, prefix in libraries.items():
         folder = scratch_directory()
