@@ -191,7 +191,7 @@ def test_a_server_that_is_set_up_badly_and_then_is_gone(new_server, watch):
     assert monitor.unexported() == REGISTRY_SELECTORS
 
     # 36 bits of milliseconds last a little over two years.
-    layout = f"epoch={server.clock.now_ms()} timestamp_bits=36"
+    layout = f"epoch={server.clock.now_ms() - 86_400_000} timestamp_bits=36"
     server.configure({"snowflake.worker_id": 1, "snowflake.layout": layout})
     assert "ends in 2.2 years" in str(monitor.wait_for_alerts("LayoutEnding"))
 

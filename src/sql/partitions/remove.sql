@@ -27,7 +27,8 @@ EXCEPTION WHEN insufficient_privilege THEN
 END $$;
 
 -- Detaching first makes sure that no foreign key refers to the rows. A table that stays loses its
--- own foreign keys, which would keep the rows that they refer to from expiring.
+-- own foreign keys, which would keep the rows that they refer to from expiring. Some versions
+-- drop a key that refers to its own table as they detach.
 CREATE FUNCTION snowflake_internal.partitions_remove_sql(
     tbl regclass, partition text, detach boolean)
 RETURNS text
@@ -36,7 +37,8 @@ LANGUAGE sql STABLE AS $$
         format('ALTER TABLE %s DETACH PARTITION %s;', tbl, partition),
         format(CASE WHEN detach THEN 'COMMENT ON TABLE %s IS NULL;' ELSE 'DROP TABLE %s;' END,
                partition),
-        (SELECT string_agg(format('ALTER TABLE %s DROP CONSTRAINT %I;', relid, c.conname), E'\n')
+        (SELECT string_agg(
+             format('ALTER TABLE %s DROP CONSTRAINT IF EXISTS %I;', relid, c.conname), E'\n')
          FROM pg_partition_tree(partition::regclass)
          JOIN pg_constraint c ON c.conrelid = relid AND c.contype = 'f'
          -- A constraint goes with its parent, unless that stays behind.
