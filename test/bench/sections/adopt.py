@@ -10,7 +10,7 @@ from ..report import Result, Table, at_most
 from ..rounds import in_turn, medians_of, paired_ratio
 
 SCHEMA = """
-    CREATE TABLE orders AS SELECT id, id AS total FROM generate_series(1, {rows}) id;
+    CREATE TABLE orders AS SELECT id, 0 AS total FROM generate_series(1, {rows}) id;
     CREATE TABLE items AS SELECT id AS order_id FROM generate_series(1, {rows}, 10) id;
     ALTER TABLE orders ADD PRIMARY KEY (id);
     ALTER TABLE items ADD FOREIGN KEY (order_id) REFERENCES orders;
@@ -64,7 +64,7 @@ STAR = """
     INSERT INTO users SELECT generate_series(1, 1000);
     INSERT INTO shops TABLE users;
     INSERT INTO products TABLE users;
-    INSERT INTO sales SELECT n, n % 997 + 1, n % 991 + 1, n % 983 + 1, n
+    INSERT INTO sales SELECT n, n % 997 + 1, n % 991 + 1, n % 983 + 1, 0
         FROM generate_series(1, {rows}) n;
     ALTER TABLE sales ADD PRIMARY KEY (id), ADD FOREIGN KEY (buyer) REFERENCES users,
         ADD FOREIGN KEY (shop) REFERENCES shops, ADD FOREIGN KEY (product) REFERENCES products;
