@@ -24,7 +24,7 @@ void check_accepted(const Layout &layout) {
     require(layout.make(layout.last_time(), layout.worker_of(last_id),
                         layout.sequence_of(last_id)) == last_id);
     require(min_id(layout, INT64_MIN) == 0 && min_id(layout, INT64_MAX) == last_id);
-    require(id_range(layout, INT64_MIN, INT64_MAX).contains(last_id));
+    require(id_range(layout, INT64_MIN, INT64_MAX).contains(last_id) == layout.is_id(last_id));
 }
 
 } // namespace

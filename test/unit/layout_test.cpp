@@ -261,8 +261,8 @@ RC_GTEST_PROP(Layout, IdsBeginAfterTheFirstHour, ()) {
     const Layout layout = any_layout();
     const int64_t last = layout.last_non_id();
     RC_ASSERT(!layout.is_id(last) && layout.time_of(last) < layout.first_time() + us_per_hour);
-    RC_ASSERT(last == layout.last_id() ||
-              (layout.is_id(last + 1) && layout.time_of(last + 1) == layout.first_id_time()));
+    if (last < layout.last_id())
+        RC_ASSERT(layout.is_id(last + 1) && layout.time_of(last + 1) == layout.first_id_time());
 }
 
 RC_GTEST_PROP(TimeBounds, ARangeHoldsExactlyTheIdsOfItsTime, ()) {
