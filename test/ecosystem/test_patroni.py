@@ -33,6 +33,7 @@ class Member:
             "wal_keep_size": "256MB",
         }
         shared["postgresql"]["use_pg_rewind"] = True
+        shared["maximum_lag_on_failover"] = 2**30
         self.port = free_port()
         api, database = f"127.0.0.1:{free_port()}", f"127.0.0.1:{self.port}"
         own = {
@@ -112,6 +113,7 @@ def test_a_crash_failover_a_rewind_and_a_rebuilt_member(members):
     first.sql("CREATE EXTENSION snowflake")
     first.sql("CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_nextval())")
     second.start()
+    first.wait_for("state = 'streaming' FROM pg_stat_replication")
     before = first.sql(INSERT)
     second.wait_for("count(*) = 5000 FROM orders")
 
