@@ -24,11 +24,12 @@ BEGIN
                 has_schema_privilege(t.relowner, t.relnamespace, 'USAGE')
                 AND has_table_privilege(t.relowner, t.oid, 'SELECT'))
             THEN min(t.relowner) ELSE 0 END
-        FROM pg_class t WHERE t.oid = ANY (ARRAY(SELECT with_children(tables))));
+        FROM pg_class t WHERE t.oid = ANY (ARRAY(SELECT * FROM with_children(tables))));
 END
 $$;
 
 -- Whether reading or altering these tables could call a user's function, or a volatile one.
+-- Without OFFSET, the query planner would read a whole catalog into a hash table at each call.
 CREATE FUNCTION snowflake_internal.has_code(VARIADIC tables oid[]) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -42,18 +43,19 @@ BEGIN
                 WHERE type = 'a' AND class = ANY (
                     '{pg_class,pg_constraint,pg_statistic_ext,pg_attrdef}'::regclass[])
             ) part (class, id)
-            JOIN pg_depend d ON (d.classid, d.objid, d.objsubid) = (part.class, part.id, 0)
+            JOIN dependencies_of(part.class, part.id) d ON d.sub = 0
             -- A default is parsed again, but not computed.
-            WHERE d.refclassid = 'pg_type'::regclass OR part.class <> 'pg_attrdef'::regclass
-                AND d.refclassid = ANY ('{pg_proc,pg_operator}'::regclass[])
+            WHERE d.ref_class = 'pg_type'::regclass OR part.class <> 'pg_attrdef'::regclass
+                AND d.ref_class = ANY ('{pg_proc,pg_operator}'::regclass[])
         ) OR EXISTS (
             -- No dependency is recorded on the server's own functions, or on a foreign key's casts.
             SELECT FROM pg_constraint k, regexp_matches(k.conbin::text, ':funcid (\d+)', 'g') id
-            JOIN pg_proc p ON p.oid = id[1]::oid
-            WHERE k.conrelid = rel AND p.provolatile = 'v'
+            WHERE k.conrelid = rel
+                AND (SELECT p.provolatile = 'v' FROM pg_proc p WHERE p.oid = id[1]::oid)
+            OFFSET 0
         ) OR EXISTS (
             SELECT FROM pg_attribute a JOIN pg_cast c ON c.castsource = a.atttypid
-            WHERE a.attrelid = rel AND c.castfunc >= 16384));
+            WHERE a.attrelid = rel AND c.castfunc >= 16384 OFFSET 0));
 END
 $$;
 

@@ -11,9 +11,9 @@ LANGUAGE sql STABLE AS $$
         SELECT partition_root(c.rel), array_agg(c), bool_or(c.by_value)
         FROM unnest(cols) c WHERE c.wide_type IS NOT NULL GROUP BY 1
     ), dep AS (
-        SELECT t.root, t.by_value, d.class, d.id, partition_root(k.conrelid) AS referrer
+        SELECT DISTINCT t.root, t.by_value, d.class, d.id, partition_root(k.conrelid) AS referrer
         FROM tbl t
-        CROSS JOIN dependents(t.own_cols) d
+        JOIN dependency_edges(t.own_cols) d ON d.used_id <> 0
         LEFT JOIN pg_constraint k ON (k.tableoid, k.oid, k.contype) = (d.class, d.id, 'f')
     ), edge (earlier, later) AS MATERIALIZED (
         SELECT a.root, b.root FROM dep a JOIN dep b USING (class, id)
