@@ -11,6 +11,7 @@ CASES = [
 
 AWKWARD = """
     ALTER TABLE a ADD EXCLUDE (id WITH =), ADD UNIQUE (id) DEFERRABLE;
+    ALTER TABLE a ADD late int DEFAULT 5, ADD EXCLUDE ((late + (id >> 1)) WITH =) WHERE (id > 0);
     CREATE INDEX ON a USING hash (id); CREATE INDEX ON a USING brin (id);
     CREATE TABLE heir (more text) INHERITS (b); INSERT INTO heir (more) VALUES ('heir');
     ALTER TABLE c ADD CHECK (n > 1) NOT VALID, REPLICA IDENTITY NOTHING;
@@ -67,5 +68,5 @@ def test_a_plain_owner_adopts_awkward_tables(shop):
 def test_what_holds_only_for_narrow_columns_stops_the_swap(db, rule):
     db.sql(f"CREATE TABLE t (id serial, n int); INSERT INTO t VALUES (1, 1), (3, 2); {rule}")
     result = adopt(db, "--online", "--table=t.id", check=False)
-    assert result.returncode == 2 and 'would violate "rule"' in result.stderr, result.stderr
+    assert result.returncode == 2 and 'could violate "rule"' in result.stderr, result.stderr
     assert db.value("SELECT pg_typeof(min(id))::text FROM t") == "integer"

@@ -83,10 +83,11 @@ def test_deleting_equal_rows_reads_each_only_a_few_times(db):
 
 
 @pytest.mark.parametrize("rule", ["(((id << 32) & 255) WITH =)", "(v WITH =) WHERE (id << 31 > 0)"])
-def test_an_exclusion_that_computes_with_a_widened_column_is_a_blocker(db, rule):
+def test_an_exclusion_that_computes_otherwise_with_bigint_stops_the_swap(db, rule):
     db.sql(f"{TABLE}; UPDATE t SET v = ''; ALTER TABLE t ADD CONSTRAINT rule EXCLUDE {rule}")
     result = adopt(db, "--online", check=False)
-    assert result.returncode == 1 and "blocker: index public.rule" in result.stderr, result.stderr
+    assert result.returncode == 2 and 'could violate "rule"' in result.stderr, result.stderr
+    assert db.value("SELECT pg_typeof(min(id))::text FROM t") == "integer"
 
 
 @pytest.mark.every_version
@@ -95,6 +96,7 @@ def test_an_exclusion_that_computes_with_a_widened_column_is_a_blocker(db, rule)
     [
         ("ALTER TABLE t ADD CHECK (id << 31 < 0 OR id > 9)", "23514"),
         ("CREATE UNIQUE INDEX ON t (((id << 32) & 255))", "23505"),
+        ("ALTER TABLE t ADD EXCLUDE (((id << 32) & 255) WITH =)", "23P01"),
     ],
 )
 def test_a_row_that_is_written_just_before_the_swap_is_verified(db, rule, sqlstate):
@@ -109,7 +111,7 @@ def test_a_row_that_is_written_just_before_the_swap_is_verified(db, rule, sqlsta
 def test_nulls_that_are_not_distinct_are_verified(db):
     db.sql(f"{TABLE}; CREATE UNIQUE INDEX ON t (nullif((id << 32) & 255, 0)) NULLS NOT DISTINCT")
     result = adopt(db, "--online", check=False)
-    assert result.returncode == 2 and "would violate" in result.stderr, result.stderr
+    assert result.returncode == 2 and "could violate" in result.stderr, result.stderr
 
 
 def test_a_plain_check_is_not_verified_under_the_lock(db):

@@ -24,12 +24,6 @@ LANGUAGE sql STABLE AS $$
     FROM pg_index i
     WHERE i.indrelid IN (SELECT c.rel FROM col c) AND concat(i.indexprs, i.indpred) ~ ':varattno 0 '
     UNION
-    SELECT 'no_shadow', 'blocker', format('index %s', i.indexrelid::regclass),
-        'Its exclusion constraint computes with a widened column, and cannot be verified online.',
-        'Adopt this table without --online, or drop the constraint and add it again afterwards.'
-    FROM pg_index i JOIN col c ON c.rel = i.indrelid
-    WHERE i.indisexclusion AND concat(i.indexprs, i.indpred) ~ format(':varattno %s ', c.num)
-    UNION
     SELECT 'populated', 'blocker', d.label,
         'It would have to be filled again while its tables are locked.',
         format('Empty it with REFRESH MATERIALIZED VIEW %s WITH NO DATA, and refresh it '

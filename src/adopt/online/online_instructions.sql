@@ -197,7 +197,8 @@ LANGUAGE sql STABLE AS $$
         WHERE (k.tableoid, k.oid, k.contype) = (d.class, d.id, 'c') AND k.convalidated
         UNION ALL
         SELECT c.relname, true FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
-        WHERE (c.tableoid, c.oid) = (d.class, d.id) AND i.indisunique AND d.expressions <> ''
+        WHERE (c.tableoid, c.oid) = (d.class, d.id) AND (i.indisunique OR i.indisexclusion)
+            AND d.expressions <> ''
     ) rule (name, is_index), online_step('verify', 'verify ' || d.label,
         'Check that it holds for the wide columns, too.',
         format('SELECT snowflake_internal.verify_shadow(%L, %L, %L, %L);',

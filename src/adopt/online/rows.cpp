@@ -83,23 +83,6 @@ Datum widen_array(Datum value) {
                                               TYPALIGN_DOUBLE));
 }
 
-// Fills a slot of the shadow or of the log from a row of the table, or from an entry of the log.
-void convert(TupleTableSlot *from, TupleTableSlot *to, int count) {
-    slot_getallattrs(from);
-    ExecClearTuple(to);
-    for (int i = 0; i < count; i++) {
-        const FormData_pg_attribute &column = *TupleDescAttr(to->tts_tupleDescriptor, i);
-        Datum value = from->tts_values[i];
-        to->tts_isnull[i] = from->tts_isnull[i] || column.attisdropped;
-        if (!to->tts_isnull[i] && column.atttypid == INT8OID)
-            value = widen(value, TupleDescAttr(from->tts_tupleDescriptor, i)->attlen);
-        else if (!to->tts_isnull[i] && column.atttypid == INT8ARRAYOID)
-            value = widen_array(value);
-        to->tts_values[i] = value;
-    }
-    ExecStoreVirtualTuple(to);
-}
-
 bool is_same_row(TupleTableSlot *row, HeapTuple other) {
     for (int i = 0; i < row->tts_tupleDescriptor->natts; i++) {
         const FormData_pg_attribute &column = *TupleDescAttr(row->tts_tupleDescriptor, i);
@@ -355,6 +338,22 @@ MemoryContext new_scratch_memory() {
 }
 
 } // namespace
+
+void convert(TupleTableSlot *from, TupleTableSlot *to, int count) {
+    slot_getallattrs(from);
+    ExecClearTuple(to);
+    for (int i = 0; i < count; i++) {
+        const FormData_pg_attribute &column = *TupleDescAttr(to->tts_tupleDescriptor, i);
+        Datum value = from->tts_values[i];
+        to->tts_isnull[i] = from->tts_isnull[i] || column.attisdropped;
+        if (!to->tts_isnull[i] && column.atttypid == INT8OID)
+            value = widen(value, TupleDescAttr(from->tts_tupleDescriptor, i)->attlen);
+        else if (!to->tts_isnull[i] && column.atttypid == INT8ARRAYOID)
+            value = widen_array(value);
+        to->tts_values[i] = value;
+    }
+    ExecStoreVirtualTuple(to);
+}
 
 std::optional<Bookmark> read_bookmark(const Shadow &shadow) {
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());

@@ -81,6 +81,9 @@ struct Owner {
 IndexStmt *read_index(Oid on, const char *definition);
 void define_index(Oid on, const char *name, const char *definition, Oid tablespace);
 
+// Fills a slot of the shadow or of the log from a row of the table, or from an entry of the log.
+void convert(TupleTableSlot *from, TupleTableSlot *to, int count);
+
 // The log holds one bookmark, which each transaction that copies or replays rows writes anew.
 struct Bookmark {
     BlockNumber next_page; // of the table, to copy

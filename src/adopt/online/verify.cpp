@@ -8,6 +8,7 @@ extern "C" {
 #include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
 #include "executor/executor.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -52,14 +53,13 @@ bool may_differ(Node *node, void *context) {
 // Whether `test` holds for any row and the one before it, which may be empty. The rows come in the
 // order of the index, if there is one. Expressions run as the table's owner.
 template <typename Test>
-bool has_row(const Shadow &shadow, Oid index, EState *state, const Test &test) {
-    const Owner owner(shadow.copy);
-    TupleDesc columns = CreateTupleDescCopy(shadow.copy->rd_att);
+bool has_row(Relation heap, Oid index, EState *state, const Test &test) {
+    const Owner owner(heap);
+    TupleDesc columns = CreateTupleDescCopyConstr(heap->rd_att);
     Slots rows{MakeSingleTupleTableSlot(columns, &TTSOpsHeapTuple),
                MakeSingleTupleTableSlot(columns, &TTSOpsHeapTuple)};
     Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-    SysScanDesc scan =
-        systable_beginscan(shadow.copy, index, index != InvalidOid, snapshot, 0, nullptr);
+    SysScanDesc scan = systable_beginscan(heap, index, index != InvalidOid, snapshot, 0, nullptr);
     bool is_found = false;
     for (HeapTuple row = nullptr; !is_found && (row = systable_getnext(scan)) != nullptr;) {
         CHECK_FOR_INTERRUPTS();
@@ -90,7 +90,7 @@ bool breaks_check(const Shadow &shadow, Oid constraint, bool is_again, EState *s
     if (is_again && !may_differ(parsed->whereClause, nullptr))
         return false;
     ExprState *check = nullptr;
-    return has_row(shadow, InvalidOid, state, [&](const Slots &rows) {
+    return has_row(shadow.copy, InvalidOid, state, [&](const Slots &rows) {
         if (check == nullptr)
             check = ExecPrepareExpr(reinterpret_cast<Expr *>(parsed->whereClause), state);
         GetPerTupleExprContext(state)->ecxt_scantuple = rows[0];
@@ -98,50 +98,104 @@ bool breaks_check(const Shadow &shadow, Oid constraint, bool is_again, EState *s
     });
 }
 
-bool has_duplicates(const Shadow &shadow, Oid model, bool is_again, EState *state) {
-    Relation real = index_open(model, AccessShareLock);
-    const Oid copy = find_part(shadow.table->rd_id, index_part(model));
-    if (copy == InvalidOid || real->rd_rel->relam != BTREE_AM_OID)
+// An index's predicate, and then its expressions.
+List *computed_by(Relation index) {
+    return lcons(make_ands_explicit(RelationGetIndexPredicate(index)),
+                 RelationGetIndexExpressions(index));
+}
+
+// What an index computes from a row, in words, which are the same for an integer and a bigint.
+char *print_keys(const List *computed, TupleTableSlot *row, EState *state) {
+    GetPerTupleExprContext(state)->ecxt_scantuple = row;
+    char *words = pstrdup("");
+    for (int i = 0; i < list_length(computed); i++) {
+        ExprState *expression = list_nth_node(ExprState, computed, i);
+        bool is_null = false;
+        const Datum value = ExecEvalExpr(expression, GetPerTupleExprContext(state), &is_null);
+        if (i == 0 && (is_null || !DatumGetBool(value)))
+            break;
+        Oid output = InvalidOid;
+        bool is_varlena = false;
+        getTypeOutputInfo(exprType(reinterpret_cast<Node *>(expression->expr)), &output,
+                          &is_varlena);
+        words =
+            psprintf("%s %s", words,
+                     is_null ? "NULL" : quote_literal_cstr(OidOutputFunctionCall(output, value)));
+    }
+    return words;
+}
+
+// An exclusion constraint holds as it did if each row has the keys that it had.
+bool changes_keys(const Shadow &shadow, Relation real, Relation index, EState *state) {
+    const List *narrow = NIL;
+    const List *wide = NIL;
+    TupleTableSlot *row =
+        MakeSingleTupleTableSlot(CreateTupleDescCopy(shadow.copy->rd_att), &TTSOpsVirtual);
+    return may_differ(reinterpret_cast<Node *>(computed_by(index)), nullptr) &&
+           has_row(shadow.table, InvalidOid, state, [&](const Slots &rows) {
+               if (narrow == NIL) {
+                   narrow = ExecPrepareExprList(computed_by(real), state);
+                   wide = ExecPrepareExprList(computed_by(index), state);
+               }
+               convert(rows[0], row, shadow.copy->rd_att->natts);
+               return strcmp(print_keys(narrow, rows[0], state), print_keys(wide, row, state)) != 0;
+           });
+}
+
+bool has_duplicates(const Shadow &shadow, Relation real, Relation index, bool is_again,
+                    EState *state) {
+    if (real->rd_rel->relam != BTREE_AM_OID)
         report_change(shadow.table);
-    Relation index = index_open(copy, AccessShareLock);
     IndexInfo *info = nullptr;
     const bool is_needed =
-        !is_again ||
-        may_differ(reinterpret_cast<Node *>(RelationGetIndexExpressions(index)), nullptr) ||
-        may_differ(reinterpret_cast<Node *>(RelationGetIndexPredicate(index)), nullptr);
-    const bool is_found =
-        is_needed && has_row(shadow, copy, state, [&](const Slots &rows) {
-            if (info == nullptr) {
-                MemoryContextSwitchTo(state->es_query_cxt);
-                info = BuildIndexInfo(index);
-                return false;
-            }
-            std::array<std::array<Datum, INDEX_MAX_KEYS>, 2> keys{};
-            std::array<std::array<bool, INDEX_MAX_KEYS>, 2> nulls{};
-            for (const size_t i : {0, 1}) {
-                GetPerTupleExprContext(state)->ecxt_scantuple = rows[i];
-                FormIndexDatum(info, rows[i], state, keys[i].data(), nulls[i].data());
-            }
-            for (int i = 0; i < info->ii_NumIndexKeyAttrs; i++) {
-                if (nulls[0][i] && nulls[1][i] && !compat::nulls_are_distinct(real))
-                    continue;
-                if (nulls[0][i] || nulls[1][i] ||
-                    DatumGetInt32(FunctionCall2Coll(
-                        index_getprocinfo(index, static_cast<AttrNumber>(i + 1), BTORDER_PROC),
-                        index->rd_indcollation[i], keys[0][i], keys[1][i])) != 0)
-                    return false;
-            }
-            return true;
-        });
+        !is_again || may_differ(reinterpret_cast<Node *>(computed_by(index)), nullptr);
+    return is_needed && has_row(shadow.copy, index->rd_id, state, [&](const Slots &rows) {
+               if (info == nullptr) {
+                   MemoryContextSwitchTo(state->es_query_cxt);
+                   info = BuildIndexInfo(index);
+                   return false;
+               }
+               std::array<std::array<Datum, INDEX_MAX_KEYS>, 2> keys{};
+               std::array<std::array<bool, INDEX_MAX_KEYS>, 2> nulls{};
+               for (const size_t i : {0, 1}) {
+                   GetPerTupleExprContext(state)->ecxt_scantuple = rows[i];
+                   FormIndexDatum(info, rows[i], state, keys[i].data(), nulls[i].data());
+               }
+               for (int i = 0; i < info->ii_NumIndexKeyAttrs; i++) {
+                   if (nulls[0][i] && nulls[1][i] && !compat::nulls_are_distinct(real))
+                       continue;
+                   if (nulls[0][i] || nulls[1][i] ||
+                       DatumGetInt32(FunctionCall2Coll(
+                           index_getprocinfo(index, static_cast<AttrNumber>(i + 1), BTORDER_PROC),
+                           index->rd_indcollation[i], keys[0][i], keys[1][i])) != 0)
+                       return false;
+               }
+               return true;
+           });
+}
+
+// Returns the error code, or 0.
+int index_violation(const Shadow &shadow, Oid model, bool is_again, EState *state) {
+    Relation real = index_open(model, AccessShareLock);
+    const Oid copy = find_part(shadow.table->rd_id, index_part(model));
+    if (copy == InvalidOid)
+        report_change(shadow.table);
+    Relation index = index_open(copy, AccessShareLock);
+    int code = 0;
+    if (real->rd_index->indisexclusion)
+        code = changes_keys(shadow, real, index, state) ? ERRCODE_EXCLUSION_VIOLATION : 0;
+    else
+        code = has_duplicates(shadow, real, index, is_again, state) ? ERRCODE_UNIQUE_VIOLATION : 0;
     index_close(index, AccessShareLock);
     index_close(real, AccessShareLock);
-    return is_found;
+    return code;
 }
 
 } // namespace
 
-// Takes a CHECK of the table, or a unique index. Rows that are written later have passed only the
-// narrow rule, so the swap asks again under its lock. That reads rows only if the rule may differ.
+// Takes a CHECK of the table, or a unique or exclusion index. Rows that are written later have
+// passed only the narrow rule, so the swap asks again under its lock. That reads rows only if the
+// rule may differ.
 SQL_FUNCTION(snowflake_verify_shadow) {
     const Shadow shadow = open_shadow(PG_GETARG_OID(0), AccessShareLock);
     const char *name = NameStr(*PG_GETARG_NAME(1));
@@ -153,10 +207,14 @@ SQL_FUNCTION(snowflake_verify_shadow) {
         report_change(shadow.table);
     const bool is_again = PG_GETARG_BOOL(3);
     EState *state = CreateExecutorState();
-    if (is_index ? has_duplicates(shadow, index, is_again, state)
-                 : breaks_check(shadow, check, is_again, state))
-        ereport(ERROR, errcode(is_index ? ERRCODE_UNIQUE_VIOLATION : ERRCODE_CHECK_VIOLATION),
-                errmsg("rows of table \"%s\" would violate \"%s\" once it is widened",
+    int code = 0;
+    if (is_index)
+        code = index_violation(shadow, index, is_again, state);
+    else if (breaks_check(shadow, check, is_again, state))
+        code = ERRCODE_CHECK_VIOLATION;
+    if (code != 0)
+        ereport(ERROR, errcode(code),
+                errmsg("rows of table \"%s\" could violate \"%s\" once it is widened",
                        RelationGetRelationName(shadow.table), name),
                 errhint("Its expression gives another result for bigint. Write it anew."));
     FreeExecutorState(state);
