@@ -22,6 +22,8 @@ DECLARE
     functions name[] := ARRAY['snowflake_nextval', 'snowflake_id', 'snowflake_currval',
         'snowflake_decode', 'snowflake_timestamp', 'snowflake_make', 'snowflake_min_id',
         'snowflake_max_id', 'snowflake_in_range', 'snowflake_advance', 'snowflake_set_worker_id'];
+    time_shift integer := worker_bits + sequence_bits;
+    highest_id bigint := ~(-1::bigint << least(timestamp_bits + time_shift, 63));
     new_layout text;
     is_new boolean;
     item record;
@@ -38,7 +40,7 @@ BEGIN
         worker_bits, ' datacenter_bits=', datacenter_bits, ' sequence_bits=', sequence_bits);
     IF ((epoch_ms = 0 OR epoch_ms BETWEEN 1e11 AND 1e13) AND timestamp_bits BETWEEN 22 AND 48
         AND worker_bits <= 31 AND datacenter_bits BETWEEN 0 AND worker_bits
-        AND sequence_bits BETWEEN 0 AND 20 AND timestamp_bits + worker_bits + sequence_bits <= 64)
+        AND sequence_bits BETWEEN 0 AND 20 AND timestamp_bits + time_shift <= 64)
         IS NOT TRUE
     THEN
         RAISE invalid_parameter_value USING
@@ -72,10 +74,12 @@ BEGIN
         END LOOP;
 
         -- A block is the IDs of one millisecond and one worker id, and is numbered by the bits that
-        -- they share. IDs come from last_id, and count only if they lie in the open block. Blocks
-        -- are opened in rising order, under a lock on the view, which no other role may lock.
+        -- they share. Numbers are drawn from last_id, and are IDs only if they lie in the open
+        -- block. Blocks are opened in rising order. A negative open_block is a block that is closed.
         CREATE SEQUENCE last_id MINVALUE 0;
-        CREATE SEQUENCE open_block MINVALUE 0;
+        CREATE SEQUENCE open_block MINVALUE -9223372036854775807 START 0;
+
+        -- Any role could take an advisory lock, and VACUUM would lock a table.
         CREATE VIEW block_lock AS SELECT;
 
         -- The worker id counts only if a mark was made here. A restore computes is_here anew, and
@@ -95,7 +99,7 @@ BEGIN
         ), user_schema);
         IF layout() <> new_layout THEN
             LOCK block_lock IN SHARE UPDATE EXCLUSIVE MODE;
-            IF (SELECT last_value > 0 FROM open_block) THEN
+            IF (SELECT last_value <> 0 FROM open_block) THEN
                 RAISE SQLSTATE 'SF004' USING
                     MESSAGE = 'cannot change the layout of a database that has issued snowflake IDs',
                     DETAIL = concat('Its layout is "', layout(), '".'),
@@ -112,11 +116,12 @@ BEGIN
             ('worker_bits', 'integer', worker_bits::text),
             ('datacenter_bits', 'integer', datacenter_bits::text),
             ('sequence_bits', 'integer', sequence_bits::text),
-            ('time_shift', 'integer', (worker_bits + sequence_bits)::text),
+            ('time_shift', 'integer', time_shift::text),
             -- The first hour holds no IDs. That is where a column's old serial keys lie.
-            ('lowest_id', 'bigint', (3600000::bigint << worker_bits + sequence_bits)::text),
-            ('highest_id', 'bigint',
-             (~(-1::bigint << least(timestamp_bits + worker_bits + sequence_bits, 63)))::text)
+            ('first_tick', 'bigint', '3600000'),
+            ('lowest_id', 'bigint', (3600000::bigint << time_shift)::text),
+            ('last_tick', 'bigint', (highest_id >> time_shift)::text),
+            ('highest_id', 'bigint', highest_id::text)
         ) AS constants (name, type, value)
     LOOP
         EXECUTE concat('CREATE OR REPLACE FUNCTION ', item.name, '() RETURNS ', item.type,
@@ -167,105 +172,122 @@ BEGIN
     CREATE OR REPLACE FUNCTION checked_tick(tick numeric) RETURNS bigint
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = snowflake_internal, pg_temp AS $$
     BEGIN
-        IF tick NOT BETWEEN lowest_id() >> time_shift() AND highest_id() >> time_shift() THEN
+        IF tick NOT BETWEEN first_tick() AND last_tick() THEN
             RAISE datetime_field_overflow USING
                 MESSAGE = concat('time is out of range for layout "', layout(), '"'),
-                DETAIL = concat('Its IDs run from ', id_time(lowest_id()), ' to ',
-                                id_time(highest_id()), '. Its first hour holds none.');
+                DETAIL = concat('Its IDs run from ', time_of(first_tick()), ' to ',
+                                time_of(last_tick()), '. Its first hour holds none.');
         END IF;
         RETURN tick;
     END $$;
 
     -- Issuing.
 
-    CREATE OR REPLACE FUNCTION block_of(tick bigint) RETURNS bigint
-    STABLE RETURN tick << worker_bits() | worker_id();
+    -- Being IMMUTABLE, this runs when a connection plans its first call, and not for each ID. The
+    -- plan is made again when worker_id() changes, and an error leaves no plan.
+    CREATE OR REPLACE FUNCTION checked_worker(worker_id bigint, bits integer) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE SET search_path = snowflake_internal, pg_temp AS $$
+    DECLARE
+        problem text := CASE
+            WHEN worker_id IS NULL THEN 'None has been set.'
+            WHEN NOT EXISTS (SELECT FROM marks WHERE is_here)
+                THEN concat('Worker id ', worker_id, ' is that of the database that was dumped.')
+            WHEN worker_id >> bits <> 0 THEN concat('Worker id ', worker_id, ' does not fit the layout.')
+        END;
+    BEGIN
+        IF problem IS NOT NULL THEN
+            RAISE SQLSTATE 'SF003' USING
+                MESSAGE = 'this database has no snowflake worker id', DETAIL = problem,
+                HINT = 'Call snowflake_set_worker_id with one that no other database uses.';
+        END IF;
+        RETURN worker_id;
+    END $$;
 
-    -- The next ID where the open block has none to give, which is about once in a millisecond.
-    CREATE OR REPLACE FUNCTION next_id_under_lock() RETURNS bigint
+    CREATE OR REPLACE FUNCTION block_of(tick bigint) RETURNS bigint
+    STABLE RETURN tick << worker_bits() | checked_worker(worker_id(), worker_bits());
+
+    CREATE OR REPLACE FUNCTION latest_block() RETURNS bigint
+    RETURN coalesce(abs(pg_sequence_last_value('open_block')), 0);
+
+    CREATE OR REPLACE FUNCTION may_open(tick bigint) RETURNS boolean
+    RETURN tick BETWEEN first_tick() AND last_tick() AND block_of(tick) > latest_block();
+
+    CREATE OR REPLACE FUNCTION first_id(tick bigint) RETURNS bigint
+    STABLE RETURN block_of(tick) << sequence_bits();
+
+    -- The block must be seen open first. From then on, last_id is never set back into it, so no two
+    -- calls can draw the same number of that block.
+    CREATE OR REPLACE FUNCTION draw(tick bigint) RETURNS bigint
+    RETURN CASE WHEN pg_sequence_last_value('open_block') = block_of(tick) THEN nextval('last_id') END;
+
+    CREATE OR REPLACE FUNCTION is_id_of(tick bigint, number bigint) RETURNS boolean
+    STABLE RETURN number >> sequence_bits() = block_of(tick);
+
+    -- Returns when the clock has passed the latest block, or refuses.
+    CREATE OR REPLACE FUNCTION wait_for_clock(tick bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
     DECLARE
-        latest record;
-        tick bigint;
-        id bigint;
-        behind_ms bigint;
+        -- In this order, or a pause between the two would look like a step of the clock.
+        reached bigint := latest_block() >> worker_bits();
+        behind_ms bigint := reached - checked_tick(clock_tick());
     BEGIN
-        LOOP
-            -- Rolling this back releases the lock, as any error or cancel does. It leaves the
-            -- sequences and the variables as they are.
-            BEGIN
-                LOCK block_lock IN SHARE UPDATE EXCLUSIVE MODE;
-                SELECT last_value AS block, is_called AS is_open,
-                       EXISTS (SELECT FROM marks WHERE is_here) AS is_marked
-                INTO latest FROM open_block;
-                IF (latest.is_marked AND worker_id() >> worker_bits() = 0) IS NOT TRUE THEN
-                    RAISE SQLSTATE 'SF003' USING
-                        MESSAGE = 'this database has no snowflake worker id',
-                        DETAIL = CASE WHEN worker_id() IS NULL THEN 'None has been set.'
-                            WHEN latest.is_marked THEN 'The one that was set does not fit the layout.'
-                            ELSE concat('It is a copy of one that has worker id ', worker_id(), '.')
-                        END,
-                        HINT = 'Call snowflake_set_worker_id with one that no other database uses.';
+        IF behind_ms > 1000 THEN
+            RAISE SQLSTATE 'SF001' USING
+                MESSAGE = 'the clock is behind the last snowflake ID of this database',
+                DETAIL = concat('The clock reads ', time_of(reached - behind_ms),
+                                ', and IDs have reached ', time_of(reached), '.'),
+                HINT = 'Correct the clock, or wait until it has caught up.';
+        ELSIF behind_ms > 0 THEN
+            PERFORM pg_sleep(behind_ms / 1000.0);
+        ELSE
+            -- This millisecond is spent, and pg_sleep would sleep through the next one too.
+            FOR reading IN 1 .. 1000000 LOOP
+                IF clock_tick() <> tick THEN
+                    RETURN;
                 END IF;
-
-                tick := checked_tick(clock_tick());
-                IF block_of(tick) > latest.block THEN
-                    -- The first call is for lastval(). The last lets others draw from the block.
-                    id := nextval('last_id');
-                    id := setval('last_id', block_of(tick) << sequence_bits());
-                    latest.block := setval('open_block', block_of(tick));
-                ELSE
-                    id := CASE WHEN block_of(tick) = latest.block AND latest.is_open
-                               THEN nextval('last_id') END;
-                END IF;
-                RAISE SQLSTATE 'SF000';
-            EXCEPTION WHEN SQLSTATE 'SF000' THEN
-                IF id >> sequence_bits() = block_of(tick) THEN
-                    RETURN id;
-                END IF;
-            END;
-
-            behind_ms := (latest.block >> worker_bits()) - tick;
-            IF behind_ms > 1000 THEN
-                RAISE SQLSTATE 'SF001' USING
-                    MESSAGE = 'the clock is behind the last snowflake ID of this database',
-                    DETAIL = concat('The clock reads ', time_of(tick), ', and IDs have reached ',
-                                    time_of(tick + behind_ms), '.'),
-                    HINT = 'Correct the clock, or wait until it has caught up.';
-            ELSIF behind_ms > 0 THEN
-                PERFORM pg_sleep(behind_ms / 1000.0);
-            ELSE
-                -- This millisecond is spent, and pg_sleep would sleep through the next one too.
-                FOR reading IN 1 .. 2000000 LOOP
-                    EXIT WHEN clock_tick() <> tick;
-                    IF reading = 2000000 THEN
-                        RAISE SQLSTATE 'SF001' USING MESSAGE = 'the clock stands still';
-                    END IF;
-                END LOOP;
-            END IF;
-        END LOOP;
+            END LOOP;
+            RAISE SQLSTATE 'SF001' USING MESSAGE = 'the clock stands still';
+        END IF;
     END $$;
 
     -- The documented functions. They go in the user's schema, so those whose bodies are bound now
     -- use only qualified names, and operators for exactly their types.
     PERFORM set_config('search_path', quote_ident(user_schema), true);
 
-    -- A SET clause would double this function's time, so it names the schema of everything. It must
-    -- see the block open before it draws. Then last_id is never again set back into that block.
+    -- A SET clause would slow each call, so this names the schema of all that it uses.
     CREATE OR REPLACE FUNCTION snowflake_nextval() RETURNS bigint
     LANGUAGE plpgsql SECURITY DEFINER AS $$
     DECLARE
-        block bigint := snowflake_internal.block_of(snowflake_internal.clock_tick());
-        id bigint := CASE
-            WHEN pg_catalog.pg_sequence_last_value('snowflake_internal.open_block')
-                OPERATOR(pg_catalog.=) block
-            THEN pg_catalog.nextval('snowflake_internal.last_id') END;
+        tick bigint;
+        id bigint;
+        block bigint;
     BEGIN
-        IF id OPERATOR(pg_catalog.>>) snowflake_internal.sequence_bits() OPERATOR(pg_catalog.=) block
-        THEN
-            RETURN id;
-        END IF;
-        RETURN snowflake_internal.next_id_under_lock();
+        LOOP
+            tick := snowflake_internal.clock_tick();
+            id := snowflake_internal.draw(tick);
+            EXIT WHEN snowflake_internal.is_id_of(tick, id);
+
+            -- About once in a millisecond, a call opens a block. It then rolls back, which releases
+            -- the lock as any error or cancel would, and leaves sequences and variables as they are.
+            BEGIN
+                LOCK snowflake_internal.block_lock IN SHARE UPDATE EXCLUSIVE MODE;
+                tick := snowflake_internal.clock_tick();
+                IF snowflake_internal.may_open(tick) THEN
+                    id := pg_catalog.setval('snowflake_internal.last_id',
+                                            snowflake_internal.first_id(tick), false);
+                    id := pg_catalog.nextval('snowflake_internal.last_id');
+                    block := pg_catalog.setval('snowflake_internal.open_block',
+                                               snowflake_internal.block_of(tick));
+                ELSE
+                    id := snowflake_internal.draw(tick);
+                END IF;
+                RAISE SQLSTATE 'SFUND';
+            EXCEPTION WHEN SQLSTATE 'SFUND' THEN
+                EXIT WHEN snowflake_internal.is_id_of(tick, id);
+            END;
+            PERFORM snowflake_internal.wait_for_clock(tick);
+        END LOOP;
+        RETURN id;
     END $$;
 
     -- The same under another name. Rails takes any default that contains "nextval" for a sequence.
@@ -346,18 +368,17 @@ BEGIN
     BEGIN
         BEGIN
             LOCK block_lock IN SHARE UPDATE EXCLUSIVE MODE;
-            SELECT last_value INTO latest FROM open_block;
-            -- With "false", the block is never seen as open.
-            PERFORM setval('open_block', block, false) WHERE block >= latest;
-            RAISE SQLSTATE 'SF000';
-        EXCEPTION WHEN SQLSTATE 'SF000' THEN
+            latest := latest_block();
+            PERFORM setval('open_block', -block) WHERE block >= latest;
+            RAISE SQLSTATE 'SFUND';
+        EXCEPTION WHEN SQLSTATE 'SFUND' THEN
         END;
         IF reached > clock_timestamp() + interval '1 s' THEN
             RAISE WARNING USING
                 MESSAGE = concat('snowflake IDs will be refused in this database until ',
                                  reached - interval '1 s'),
                 HINT = concat('A rollback does not undo this. If it was not meant, run SELECT ',
-                              'setval(''snowflake_internal.open_block'', ', latest, ', false)');
+                              'setval(''snowflake_internal.open_block'', ', -latest, ')');
         END IF;
     END $$;
 
