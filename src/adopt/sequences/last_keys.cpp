@@ -1,6 +1,6 @@
 // The server tells no one when an ordinary sequence gives a number. To learn which came last, we
 // take a number from a sequence of our own, the marker, along with each ID. If the server's lastval
-// is still that number, the ID came last. The marker has a large cache, so this writes nothing.
+// is still that number, the ID came last. The marker has a cache, so this seldom writes.
 #include "adopt/sequences/last_keys.hpp"
 
 #include "pg/base/internal_schema.hpp"

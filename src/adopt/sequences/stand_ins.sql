@@ -13,9 +13,10 @@ CREATE FUNCTION snowflake_internal.key_setval(regclass, bigint, boolean) RETURNS
 CREATE FUNCTION snowflake_internal.key_lastval() RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_key_lastval' LANGUAGE c;
 
--- last_keys.cpp explains it. Its numbers are far from any that another sequence gives.
+-- last_keys.cpp explains it. Its numbers are far from any that another sequence gives. The server
+-- counts through the cache one by one, under a lock, at each connection's first number.
 CREATE SEQUENCE snowflake_internal.last_key_marker
-    MINVALUE -9000000000000000000 MAXVALUE -1000000000000000000 CACHE 100000000 CYCLE;
+    MINVALUE -9000000000000000000 MAXVALUE -1000000000000000000 CACHE 4096 CYCLE;
 
 CREATE FUNCTION snowflake_internal.is_parked(sequence oid) RETURNS boolean
     AS 'MODULE_PATHNAME', 'snowflake_is_parked' LANGUAGE c STABLE STRICT;

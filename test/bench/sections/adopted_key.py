@@ -1,10 +1,10 @@
 """Writes to a key that has kept its sequence, so that each ID is noted for currval."""
 
-from harness.database import Connection
+from harness.database import Connection, Database
 
 from ..backends import time_query
 from ..lab import Lab
-from ..report import Result, Table, at_least
+from ..report import Result, Table, at_least, at_most
 from ..rounds import in_turn, paired_ratio
 
 SCHEMA = """
@@ -18,6 +18,11 @@ def write(connection: Connection, statement: str) -> float:
     connection.execute("TRUNCATE adopted, counted")
     connection.execute("CHECKPOINT")
     return time_query(connection, statement)
+
+
+def first_row(database: Database, table: str) -> float:
+    with database.connect() as connection:
+        return time_query(connection, f"INSERT INTO {table} DEFAULT VALUES")
 
 
 def measure(lab: Lab) -> Result:
@@ -37,10 +42,17 @@ def measure(lab: Lab) -> Result:
             turns = [statement.format(table) for table in ("counted", "adopted")]
             samples = in_turn(turns, lambda turn: write(connection, turn), lab.size(9, quick=1))
             speeds[name] = paired_ratio(*samples.values())
+    firsts = in_turn(
+        ["adopted", "counted"], lambda table: first_row(database, table), lab.size(45, quick=1)
+    )
+    first = paired_ratio(*firsts.values())
     return Result(
         [Table(["", "Speed"], [[name, f"{speed:.2f}×"] for name, speed in speeds.items()])],
         [
-            at_least(f"{name} into an adopted key: speed, to `bigserial`'s", speed, 1)
-            for name, speed in speeds.items()
+            *(
+                at_least(f"{name} into an adopted key: speed, to `bigserial`'s", speed, 1)
+                for name, speed in speeds.items()
+            ),
+            at_most("A connection's first row: time, to `bigserial`'s", first, 3),
         ],
     )
