@@ -3,6 +3,8 @@
 #include "pg/planner/calls.hpp"
 #include "pg/planner/catalog.hpp"
 
+#include <utility>
+
 extern "C" {
 #include "catalog/pg_class.h"
 #include "catalog/pg_opfamily.h"
@@ -28,6 +30,13 @@ RelOptInfo *restricted(PlannerInfo *root, const RelOptInfo *rel, List *condition
     List *added = NIL;
     for (Expr *condition : each<Expr>(conditions))
         added = lappend(added, make_simple_restrictinfo(root, condition));
+
+    // These estimates are cached. With an index in sight, the planner would refine each by looking
+    // up the column's lowest value, which takes longer than a short query does.
+    List *&indexes = root->simple_rel_array[rel->relid]->indexlist;
+    List *const hidden = std::exchange(indexes, NIL);
+    clauselist_selectivity(root, added, 0, JOIN_INNER, nullptr);
+    indexes = hidden;
 
     RelOptInfo *part = shallow_copy(rel);
     part->baserestrictinfo = list_concat_copy(rel->baserestrictinfo, added);
