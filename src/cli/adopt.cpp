@@ -56,6 +56,8 @@ public:
     }
 
     int run() {
+        if (options_.script)
+            return print_script();
         if (!options_.dry_run)
             shut_out_other_runs();
         const Plan plan = make_plan(false);
@@ -94,6 +96,20 @@ public:
 
 private:
     bool is_online() const { return options_.online || options_.abort; }
+
+    // Standard output gets the script and nothing else, so that it can be piped.
+    int print_script() {
+        const Plan plan = make_plan(false);
+        for (const Finding &finding : plan.findings)
+            std::cerr << finding;
+        if (plan.is_blocked()) {
+            print_decisions(std::cerr << '\n', plan, options_);
+            std::cerr << "pg_snowflake: error: the plan has blockers, so there is no script\n";
+            return status_found;
+        }
+        std::cout << (plan.calls.empty() ? "-- Nothing to do.\n" : plan.calls.front());
+        return status_ok;
+    }
 
     void print_pace() const {
         if (is_online() || options_.lock_timeout_ms)
@@ -143,9 +159,13 @@ private:
 
         const std::string request =
             "snowflake_internal.new_request($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-        const std::string call =
-            options_.online ? "online_instructions(" + request + (in_parts ? ", true)" : ", false)")
-                            : "locking_instructions(" + request + ")";
+        std::string call = "locking_instructions(" + request + ")";
+        if (options_.online)
+            call = "online_instructions(" + request + (in_parts ? ", true)" : ", false)");
+        else if (options_.script)
+            call = "script_instructions(" + request + ", " +
+                   (options_.lock_timeout_ms ? std::to_string(*options_.lock_timeout_ms) : "NULL") +
+                   ")";
         connection_.run("RESET search_path");
         Plan plan(connection_.run(
             "SELECT * FROM snowflake_internal." + call,

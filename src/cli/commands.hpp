@@ -31,6 +31,7 @@ struct AdoptOptions {
     bool online = false;
     bool abort = false;
     bool dry_run = false;
+    bool script = false;
     bool widen_suspects = false;
     bool widen_all = false;
     bool widen_only = false;

@@ -28,10 +28,14 @@ std::string is_not_empty(const std::string &value) {
 void add_adopt_options(CLI::App &app, AdoptOptions &options) {
     auto *online =
         app.add_flag("--online", options.online, "Keep the tables open to reads and writes");
-    app.add_flag("--dry-run", options.dry_run, "Print the plan, and change nothing");
+    auto *dry_run =
+        app.add_flag("--dry-run", options.dry_run, "Print the plan, and change nothing");
     // It undoes the whole run and copies no rows, so most options would mean nothing to it.
     auto *abort = app.add_flag("--abort", options.abort,
                                "Undo the online run that has stopped in this database");
+    app.add_flag("--script", options.script,
+                 "Print SQL that adopts another database, which has the plain SQL edition")
+        ->excludes(online, dry_run, abort);
     const auto add_option = [&](const char *name, auto &value, const char *help) {
         return app.add_option(name, value, help)->allow_extra_args(false)->excludes(abort);
     };

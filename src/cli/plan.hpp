@@ -39,7 +39,7 @@ struct Plan {
 
     std::vector<Finding> findings;
     std::vector<Step> steps;
-    std::vector<std::string> calls; // in a locking run, these carry the steps out
+    std::vector<std::string> calls; // these carry out a locking run, or the one is a script
     std::string total;
 };
 

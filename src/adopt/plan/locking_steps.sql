@@ -1,7 +1,8 @@
--- The statements that make the change under locks, in their order.
+-- The statements that make the change under locks, in their order. Those for a script name no
+-- owner and park no sequence, and take every materialized view for populated: see script/.
 CREATE FUNCTION snowflake_internal.locking_steps(
     cols snowflake_internal.id_column[], deps snowflake_internal.dependent[],
-    seqs snowflake_internal.key_sequence[])
+    seqs snowflake_internal.key_sequence[], is_script boolean DEFAULT false)
 RETURNS SETOF snowflake_internal.step
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -12,7 +13,7 @@ DECLARE
     populated CONSTANT dependent[] := ARRAY(
         SELECT d FROM unnest(remade) d
         WHERE d.kind = 'materialized view'
-            AND (SELECT relispopulated FROM pg_class WHERE oid = d.id));
+            AND (SELECT relispopulated OR is_script FROM pg_class WHERE oid = d.id));
 BEGIN
     -- A query locks a view before its tables, so we do the same to avoid deadlocks. LOCK would also
     -- lock every table that the view reads, and refuses a materialized view. Setting the schema
@@ -37,21 +38,21 @@ BEGIN
             format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY;', s.rel, s.name), NULL::bigint
         FROM unnest(seqs) s WHERE s.identity <> '' ORDER BY 2;
 
-    RETURN QUERY SELECT * FROM widening_steps(cols);
+    RETURN QUERY SELECT * FROM widening_steps(cols, is_script);
     RETURN QUERY
         SELECT 'default'::step_action, c.label,
             concat('Set the default', ', which was ' || c.old_default, '.'),
             format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s;', c.rel, c.name, c.new_default),
             NULL::bigint
         FROM unnest(cols) c WHERE c.gets_default AND c.is_root ORDER BY 2;
-    RETURN QUERY SELECT * FROM parking_steps(seqs);
+    RETURN QUERY SELECT * FROM parking_steps(seqs) WHERE NOT is_script;
 
     RETURN QUERY
         SELECT 'remake'::step_action, c.label, 'Set its storage, which widening resets.',
             statements, NULL::bigint
         FROM unnest(cols) c, storage_sql(c.rel, c.num) statements
         WHERE c.wide_type = 'int8[]'::regtype AND statements IS NOT NULL ORDER BY 2;
-    RETURN QUERY SELECT * FROM remaking_steps(cols, remade);
+    RETURN QUERY SELECT * FROM remaking_steps(cols, remade, is_script);
     RETURN QUERY
         SELECT 'refresh'::step_action, d.label, 'Fill it again.',
             format('REFRESH MATERIALIZED VIEW %s;', d.identity), pg_total_relation_size(d.id)
@@ -88,7 +89,8 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- One statement a table, so that it is rewritten once. Children follow their parent.
-CREATE FUNCTION snowflake_internal.widening_steps(cols snowflake_internal.id_column[])
+CREATE FUNCTION snowflake_internal.widening_steps(
+    cols snowflake_internal.id_column[], is_script boolean DEFAULT false)
 RETURNS SETOF snowflake_internal.step
 LANGUAGE sql STABLE AS $$
     WITH RECURSIVE widened AS (
@@ -111,9 +113,10 @@ LANGUAGE sql STABLE AS $$
     SELECT 'widen'::step_action, format('table %s', w.rel),
         format('Rewrite %s. A snapshot from before the commit will see no rows there, which '
                'pg_snowflake adopt --online avoids.', coalesce(size.list, 'nothing')),
-        as_owner_sql(format('ALTER TABLE %s %s;', w.rel, w.clauses), w.rel),
+        CASE WHEN is_script THEN statement ELSE as_owner_sql(statement, w.rel) END,
         coalesce(size.bytes, 0)
-    FROM widened w FULL JOIN size ON size.root = w.rel
+    FROM widened w FULL JOIN size ON size.root = w.rel,
+        format('ALTER TABLE %s %s;', w.rel, w.clauses) statement
     ORDER BY w.rel NOT IN (SELECT c.rel FROM unnest(cols) c WHERE c.is_root), 2;
 $$;
 
@@ -131,12 +134,14 @@ $$;
 
 -- The objects are made again in the order of the array.
 CREATE FUNCTION snowflake_internal.remaking_steps(
-    cols snowflake_internal.id_column[], deps snowflake_internal.dependent[])
+    cols snowflake_internal.id_column[], deps snowflake_internal.dependent[], is_script boolean)
 RETURNS SETOF snowflake_internal.step
 LANGUAGE sql STABLE AS $$
     SELECT 'remake'::step_action, d.label, 'Make it as it was.', statements, NULL::bigint
-    FROM unnest(deps) d, concat_ws(E'\n', remaking_sql(d), properties_sql(d),
-        CASE WHEN d.kind IN ('view', 'materialized view', 'function', 'procedure')
+    FROM unnest(deps) d, concat_ws(E'\n',
+        CASE WHEN is_script THEN nullif(d.create_sql, '') ELSE remaking_sql(d) END,
+        properties_sql(d, with_owner => NOT is_script),
+        CASE WHEN d.kind IN ('view', 'materialized view', 'function', 'procedure') AND NOT is_script
             THEN grants_sql(d) END) statements
     WHERE d.create_sql IS NOT NULL AND statements <> ''
         -- A key's old default is among them if it calls a function that reads the key.

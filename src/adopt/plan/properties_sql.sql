@@ -1,5 +1,7 @@
 -- The SQL to give a remade object its owner, comments and settings.
-CREATE FUNCTION snowflake_internal.properties_sql(dep snowflake_internal.dependent) RETURNS text
+CREATE FUNCTION snowflake_internal.properties_sql(
+    dep snowflake_internal.dependent, with_owner boolean)
+RETURNS text
 LANGUAGE sql STABLE AS $$
     WITH keyword (word) AS (
         SELECT CASE dep.kind WHEN 'statistics object' THEN 'STATISTICS'
@@ -20,7 +22,7 @@ LANGUAGE sql STABLE AS $$
     ), property (sql) AS (
         SELECT format('ALTER %s %s OWNER TO %s;', word, dep.identity, dep.owner::regrole)
         FROM keyword
-        WHERE dep.schema IS NOT NULL AND pg_get_userbyid(dep.owner) <> current_user
+        WHERE with_owner AND dep.schema IS NOT NULL AND pg_get_userbyid(dep.owner) <> current_user
         UNION ALL
         SELECT format('COMMENT ON %s IS %L;', CASE d.objsubid
             WHEN 0 THEN format('%s %s', word, dep.identity)

@@ -9,25 +9,41 @@ LANGUAGE sql STABLE AS $$
         'Keep it for currval and lastval, and stop it from counting.',
         concat_ws(E'\n',
             CASE WHEN s.new IS NOT NULL THEN new_sequence_sql(s) END,
-            format('ALTER SEQUENCE %s AS bigint INCREMENT %s MINVALUE 1 MAXVALUE %s START 1 '
-                   'RESTART CACHE 1 NO CYCLE OWNED BY %s.%I;',
-                target, coalesce(pool, highest), CASE WHEN pool IS NULL THEN highest ELSE 2 END,
-                s.rel, s.name),
-            format('SELECT pg_catalog.setval(%L, 1);', target),
-            'DISCARD SEQUENCES;', -- or this connection's currval would be 1
-            format('COMMENT ON SEQUENCE %s IS %L;', target, concat_ws(E'\n',
-                'snowflake: ' || state::text,
-                CASE WHEN s.new IS NULL OR s.identity <> '' THEN obj_description(s.old, 'pg_class')
-                    WHEN s.is_shared THEN sharers_remark() END))),
+            parking_sql(s, state),
+            format('COMMENT ON SEQUENCE %s IS %L;', target,
+                concat_ws(E'\n', 'snowflake: ' || state::text, parked_remark(s)))),
         NULL::bigint
-    FROM unnest(seqs) s
-    CROSS JOIN coalesce(s.new, s.old::text) target
-    CROSS JOIN CAST(9223372036854775807 AS bigint) highest
-    CROSS JOIN sequence_state(s.old, s.is_shared, (
-        SELECT o.identity FROM unnest(seqs) o WHERE o.old = s.old AND o.identity <> '')) state
-    CROSS JOIN nullif(greatest((state ->> 'increment')::bigint, 1), 1) pool
+    FROM unnest(seqs) s, coalesce(s.new, s.old::text) target, parked_state(s, seqs) state
     WHERE s.users = '{}'
     ORDER BY 2;
+$$;
+
+CREATE FUNCTION snowflake_internal.parking_sql(s snowflake_internal.key_sequence, state jsonb)
+RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT concat_ws(E'\n',
+        format('ALTER SEQUENCE %s AS bigint INCREMENT %s MINVALUE 1 MAXVALUE %s START 1 '
+               'RESTART CACHE 1 NO CYCLE OWNED BY %s.%I;',
+            target, coalesce(pool, highest), CASE WHEN pool IS NULL THEN highest ELSE 2 END,
+            s.rel, s.name),
+        format('SELECT pg_catalog.setval(%L, 1);', target),
+        'DISCARD SEQUENCES;') -- or this connection's currval would be 1
+    FROM coalesce(s.new, s.old::text) target, CAST(9223372036854775807 AS bigint) highest,
+        nullif(greatest((state ->> 'increment')::bigint, 1), 1) pool;
+$$;
+
+CREATE FUNCTION snowflake_internal.parked_state(
+    s snowflake_internal.key_sequence, seqs snowflake_internal.key_sequence[])
+RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT sequence_state(s.old, s.is_shared, (
+        SELECT o.identity FROM unnest(seqs) o WHERE o.old = s.old AND o.identity <> ''));
+$$;
+
+CREATE FUNCTION snowflake_internal.parked_remark(s snowflake_internal.key_sequence) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT CASE WHEN s.new IS NULL OR s.identity <> '' THEN obj_description(s.old, 'pg_class')
+        WHEN s.is_shared THEN sharers_remark() END;
 $$;
 
 CREATE FUNCTION snowflake_internal.sharers_remark() RETURNS text

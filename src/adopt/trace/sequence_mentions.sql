@@ -1,6 +1,7 @@
--- The functions that call nextval and name one of the sequences. Any string may be used as a name,
--- so all of their words count.
-CREATE FUNCTION snowflake_internal.sequence_mentions(sequences oid[])
+-- The functions that make one of the calls and name one of the sequences. Any string may be used as
+-- a name, so all of their words count.
+CREATE FUNCTION snowflake_internal.sequence_mentions(
+    sequences oid[], calls text[] DEFAULT '{nextval}')
 RETURNS TABLE (seq oid, label text)
 LANGUAGE sql STABLE AS $$
     WITH wanted AS (
@@ -12,7 +13,7 @@ LANGUAGE sql STABLE AS $$
         SELECT c.label, w.word, words[w.place:w.place + 63] AS words
         FROM routine_sources() c, words_of(c.source) words,
             unnest(words) WITH ORDINALITY w (word, place)
-        WHERE sequences <> '{}' AND 'nextval' = ANY (words)
+        WHERE sequences <> '{}' AND calls && words
             AND (w.word IN (SELECT s.words[1] FROM wanted s)) IS TRUE
     )
     SELECT DISTINCT s.seq, m.label FROM mention m JOIN wanted s ON s.words[1] = m.word
