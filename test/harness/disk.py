@@ -1,4 +1,4 @@
-"""A disk that fails or hangs under one server's state files, and under nothing else."""
+"""A disk that fails or hangs under one server's state files, or has no room for its tables."""
 
 import contextlib
 import enum
@@ -15,6 +15,7 @@ class Operation(enum.IntEnum):
     SECOND_HALF_OF_WRITE = 2
     SYNC_FILE = 3
     SYNC_FOLDER = 4
+    GROW_TABLE = 5
 
 
 class Disk:
