@@ -1,5 +1,6 @@
 """docs/two-primaries.md, from serial keys to IDs that both servers issue at once."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -87,3 +88,37 @@ def test_pglogical_stops_where_the_order_is_not_kept_and_then_goes_on(new_server
     west.sql(plan)
     west.sql("SELECT pglogical.alter_subscription_enable('from_peer', true)")
     wait_until(lambda: west.sql(ROWS) == east.sql(ROWS), timeout_seconds=20)
+
+
+def test_pglogical_goes_on_through_an_online_run_on_either_side(new_server):
+    # With no conflicts to resolve, it applies a run of inserts in one batch.
+    east, west = start_pair(
+        new_server, "pglogical", {**PGLOGICAL, "pglogical.conflict_resolution": "error"}
+    )
+    keys = itertools.count(100, 100)
+
+    def write_and_compare():
+        for db in east, west:
+            key = next(keys)
+            db.sql(
+                f"""INSERT INTO orders SELECT n, 'new' FROM generate_series({key}, {key} + 20) n;
+                UPDATE orders SET id = id + 50, note = 'moved' WHERE id = {key};
+                DELETE FROM orders WHERE id = {key} + 1"""
+            )
+            wait_until(lambda: east.sql(ROWS) == west.sql(ROWS))
+
+    for db in west, east:
+        with ThreadPoolExecutor() as pool, db.connect() as old_snapshot:
+            old_snapshot.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+            run = pool.submit(db.run, "pg_snowflake", "adopt", "--online", "--widen-only")
+            wait_until(lambda: db.sql("SELECT FROM pg_class WHERE relname ~ '^finder_'"))
+            write_and_compare()
+            old_snapshot.execute("COMMIT")
+            assert "swap table public.orders" in run.result().stdout
+        write_and_compare()
+    for db in west, east:
+        db.run("pg_snowflake", "adopt", "--online")
+        assert db.value("INSERT INTO orders DEFAULT VALUES RETURNING id") > 2**53
+    write_and_compare()
+    assert len(east.sql(ROWS)) == 1 + 10 * 20 + 2
+    assert "ERROR" not in east.server.log() + west.server.log()
