@@ -1,5 +1,7 @@
 """A shadow neither outlives what its table has lost, nor slips past what its table demands."""
 
+import re
+
 import pytest
 from harness import raises_sqlstate
 from program import adopt, assert_sound, create_role, run_step, stop_before
@@ -16,14 +18,20 @@ SPY = """
 """
 
 
-def test_the_owners_functions_do_not_run_in_a_clients_search_path(db):
+def test_functions_run_as_the_client_in_its_search_path_or_as_the_owner_in_none(db):
     create_role(db, "clerk")
-    db.sql(f"{TABLE}; {SPY}; GRANT INSERT ON t TO clerk")
-    stop_before(db, "swap")
-    db.sql("SET search_path = mine, public; INSERT INTO t VALUES (3, 'path')", user="clerk")
-    assert (
-        f"spy path as {db.value('SELECT current_user')} in pg_catalog, pg_temp" in db.server.log()
-    )
+    create_role(db, "seller")
+    db.sql(f"{TABLE}; {SPY}; ALTER TABLE t OWNER TO seller; GRANT INSERT ON t TO clerk")
+    start = len(db.server.log())
+    for key, action in (3, "index"), (4, "swap"):
+        stop_before(db, action)
+        insert = f"INSERT INTO t VALUES ({key}, 'before_{action}')"
+        db.sql(f"SET search_path = mine, public; {insert}", user="clerk")
+    assert set(re.findall("WARNING:  spy before_(.*)", db.server.log()[start:])) == {
+        "index as clerk in mine, public",
+        "index as seller in pg_catalog, pg_temp",
+        "swap as clerk in mine, public",
+    }
 
 
 def test_a_former_owner_sees_no_new_rows(db):

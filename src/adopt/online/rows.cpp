@@ -146,13 +146,12 @@ struct Spares {
     }
 };
 
-// Writes to the shadow or the log, and to its indexes, whose functions run as its owner.
+// Writes to the shadow or the log, and to its indexes.
 struct Writer {
     Relation heap;
     EState *state = CreateExecutorState();
     ResultRelInfo *target = static_cast<ResultRelInfo *>(palloc(sizeof(ResultRelInfo)));
     TupleTableSlot *row;
-    Owner owner{heap};
 
     explicit Writer(Relation relation)
         : heap(relation), row(MakeSingleTupleTableSlot(heap->rd_att, &TTSOpsVirtual)) {
@@ -240,7 +239,6 @@ struct Writer {
         ExecCloseIndices(target);
         ExecDropSingleTupleTableSlot(row);
         FreeExecutorState(state);
-        owner.leave();
     }
 };
 
@@ -270,6 +268,8 @@ bool cancel_loss(const Shadow &shadow, int64 place) {
     return is_cancelled;
 }
 
+// The indexes' functions run as the client and in its search path, just as they have for the table.
+// So they refuse no row that the table has taken.
 void mirror(const Shadow &shadow, Oid finder, Spares &spares, TupleTableSlot *row, bool is_loss) {
     const BlockNumber page = ItemPointerGetBlockNumber(&row->tts_tid);
     const OffsetNumber offset = ItemPointerGetOffsetNumber(&row->tts_tid);
@@ -490,6 +490,7 @@ SQL_FUNCTION(snowflake_replay_log) {
     }
     Spares spares{CurrentMemoryContext, nullptr};
     TupleTableSlot *source = MakeSingleTupleTableSlot(shadow.log->rd_att, &TTSOpsHeapTuple);
+    const Owner owner(shadow.copy);
     const Writer copy(shadow.copy);
     const LogScan entries(shadow, snapshot, 0, PG_INT64_MAX);
     int64 rows = 0;
@@ -515,6 +516,7 @@ SQL_FUNCTION(snowflake_replay_log) {
     }
     entries.end();
     copy.end();
+    owner.leave();
     ExecDropSingleTupleTableSlot(source);
     UnregisterSnapshot(snapshot);
     if (rows == 0 && lacks_a_row)

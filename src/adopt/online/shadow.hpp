@@ -11,7 +11,7 @@
 // The shadow and the log are materialized views with no query, marked as not populated. So no
 // statement reads or writes them, and no publication takes them in. Their schema, pg_snowflake, is
 // open to no one, and pg_dump passes over it because of its name. They belong to the table's owner,
-// as whom their indexes' functions run, and they are dropped with the trigger.
+// as whom the run calls their indexes' functions, and they are dropped with the trigger.
 #pragma once
 
 #include "adopt/online/compat.hpp"

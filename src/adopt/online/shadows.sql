@@ -37,8 +37,8 @@ RETURNS void
 CREATE FUNCTION snowflake_internal.hold_shadow(rel regclass) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_hold_shadow' LANGUAGE c STRICT;
 
--- The statement must give the tables the columns of their shadows. It finds them empty, as it does
--- the other tables whose foreign keys it makes again.
+-- The statement must give the tables the columns of their shadows. It finds them empty. The foreign
+-- keys that it makes again for the referrers are not checked.
 CREATE FUNCTION snowflake_internal.swap_storage(
     tables regclass[], referrers regclass[], statement text)
 RETURNS void
@@ -51,6 +51,8 @@ REVOKE ALL ON FUNCTION snowflake_internal.mirror_change FROM PUBLIC;
 
 CREATE FUNCTION snowflake_internal.row_hash(VARIADIC "any") RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_row_hash' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+-- The trigger calls it as whoever writes to the table, whatever the default privileges are.
+GRANT EXECUTE ON FUNCTION snowflake_internal.row_hash TO PUBLIC;
 
 -- The tables that have a shadow, and the columns that it widens.
 CREATE FUNCTION snowflake_internal.shadows() RETURNS TABLE (rel regclass, widened smallint[])
