@@ -121,11 +121,11 @@ def check_like_locking_run(db, *arguments):
     return result
 
 
-def stop_before(db, action):
+def stop_before(db, action, user="postgres"):
     """Carries out the steps of a run up to the first with this action. Returns the others."""
     plan = """SELECT action::text, command FROM snowflake_internal.online_instructions(
         snowflake_internal.new_request(), false) WHERE kind = 'step'"""
-    with db.connect() as connection:
+    with db.connect(user) as connection:
         steps = connection.execute(plan).fetchall()
         connection.execute("SET lock_timeout = 500")
         while steps[0][0] != action:

@@ -12,7 +12,9 @@ extern "C" {
 #include "catalog/index.h"
 #include "commands/defrem.h"
 #include "nodes/nodeFuncs.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 }
 
 namespace snowflake::pg::compat {
@@ -43,6 +45,36 @@ inline bool nulls_are_distinct([[maybe_unused]] Relation index) {
     return !index->rd_index->indnullsnotdistinct;
 #else
     return true;
+#endif
+}
+
+// From 18, a NOT NULL constraint may be NOT VALID.
+inline bool has_no_nulls(Relation table, int place) {
+#if PG_VERSION_NUM >= 180000
+    return TupleDescCompactAttr(table->rd_att, place)->attnullability == ATTNULLABLE_VALID;
+#else
+    return TupleDescAttr(table->rd_att, place)->attnotnull;
+#endif
+}
+
+inline bool is_analyzed(Relation table, AttrNumber number) {
+#if PG_VERSION_NUM >= 180000
+    if (TupleDescAttr(table->rd_att, number - 1)->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+        return false;
+#endif
+    HeapTuple row = SearchSysCache2(ATTNUM, table->rd_id, Int16GetDatum(number));
+    bool is_default = false; // from 17, the default is NULL
+    const Datum target = SysCacheGetAttr(ATTNUM, row, Anum_pg_attribute_attstattarget, &is_default);
+    ReleaseSysCache(row);
+    return is_default || DatumGetInt16(target) != 0;
+}
+
+// A virtual column, which came with 18, is NULL in a stored row. This puts its expression there.
+inline Node *expand_virtual_columns(Node *expression, [[maybe_unused]] Relation table) {
+#if PG_VERSION_NUM >= 180000
+    return expand_generated_columns_in_expr(expression, table, 1);
+#else
+    return expression;
 #endif
 }
 

@@ -11,17 +11,18 @@ extern "C" {
 #include "catalog/dependency.h"
 #include "catalog/heap.h"
 #include "catalog/indexing.h"
+#include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
+#include "catalog/pg_inherits.h"
 #include "commands/tablecmds.h"
 #include "executor/spi.h"
-#include "optimizer/paths.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "storage/predicate.h"
+#include "tcop/utility.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/plancache.h"
 #include "utils/syscache.h"
 }
 
@@ -65,7 +66,7 @@ Parked park(Oid table) {
 
     Parked parked{table, shadow.copy->rd_id, NIL, NIL, NIL, nullptr};
     for (int i = 0; i < shadow.table->rd_att->natts; i++)
-        if (TupleDescAttr(shadow.table->rd_att, i)->attnotnull)
+        if (compat::has_no_nulls(shadow.table, i))
             parked.not_null = bms_add_member(parked.not_null, i);
     const List *indexes = RelationGetIndexList(shadow.table);
     for (int i = 0; i < list_length(indexes); i++) {
@@ -93,25 +94,44 @@ Parked park(Oid table) {
     return parked;
 }
 
-// The plan makes foreign keys again, and the server then checks each with a query. They hold as
-// they did, since no value changes. But a referring table that is not parked would be read under
-// the lock, and against a parked table it would fail. So the planner takes such tables for empty,
-// too.
+// The plan makes foreign keys again. They hold as they did, since no value changes. But to check a
+// referring table that is not parked would read it under the lock, and against a parked table it
+// would fail. So its keys are made valid with no check, as CREATE TABLE makes them.
 std::span<const Oid> referrers;
-set_rel_pathlist_hook_type next_hook = nullptr;
+ProcessUtility_hook_type next_process_utility = nullptr;
 
-void hide_referrers(PlannerInfo *root, RelOptInfo *relation, Index number, RangeTblEntry *entry) {
-    if (entry->rtekind == RTE_RELATION && std::ranges::count(referrers, entry->relid) > 0)
-        mark_dummy_rel(relation);
-    else if (next_hook != nullptr)
-        next_hook(root, relation, number, entry);
+bool has_referrer(const RangeVar *name) {
+    const Oid table = RangeVarGetRelid(name, NoLock, true);
+    const List *family = table != InvalidOid ? find_all_inheritors(table, NoLock, nullptr) : NIL;
+    return std::ranges::any_of(referrers, [&](Oid each) { return list_member_oid(family, each); });
 }
 
-void run_plan(const char *statement, std::span<const Oid> hidden) {
-    if (set_rel_pathlist_hook == hide_referrers)
-        ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("a swap is already under way"));
-    referrers = hidden;
-    next_hook = std::exchange(set_rel_pathlist_hook, hide_referrers);
+void process_utility(PlannedStmt *plan, const char *query, bool read_only_tree,
+                     ProcessUtilityContext context, ParamListInfo parameters,
+                     QueryEnvironment *environment, DestReceiver *destination,
+                     QueryCompletion *completion) {
+    if (!referrers.empty() && IsA(plan->utilityStmt, AlterTableStmt) &&
+        has_referrer(castNode(AlterTableStmt, plan->utilityStmt)->relation)) {
+        plan = static_cast<PlannedStmt *>(copyObjectImpl(plan));
+        const List *commands = castNode(AlterTableStmt, plan->utilityStmt)->cmds;
+        for (int i = 0; i < list_length(commands); i++)
+            if (const AlterTableCmd *command = list_nth_node(AlterTableCmd, commands, i);
+                command->subtype == AT_AddConstraint &&
+                castNode(Constraint, command->def)->contype == CONSTR_FOREIGN)
+                castNode(Constraint, command->def)->skip_validation = true;
+    }
+    next_process_utility(plan, query, read_only_tree, context, parameters, environment, destination,
+                         completion);
+}
+
+void run_plan(const char *statement, std::span<const Oid> unchecked) {
+    // The hook stays, because a library that the plan loads may put its own on top.
+    if (next_process_utility == nullptr) {
+        next_process_utility =
+            ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;
+        ProcessUtility_hook = process_utility;
+    }
+    const std::span<const Oid> outer = std::exchange(referrers, unchecked);
     PG_TRY();
     {
         SPI_connect();
@@ -120,12 +140,7 @@ void run_plan(const char *statement, std::span<const Oid> hidden) {
         SPI_finish();
     }
     PG_FINALLY();
-    {
-        referrers = {};
-        if (set_rel_pathlist_hook == hide_referrers)
-            set_rel_pathlist_hook = next_hook;
-        ResetPlanCache();
-    }
+    { referrers = outer; }
     PG_END_TRY();
     CommandCounterIncrement();
 }
@@ -165,8 +180,17 @@ bool is_same_index(Relation one, Relation other) {
     return true;
 }
 
+// A column that ANALYZE passes over keeps what it has, as it does in a rewrite.
+void take_statistics(Relation real, Relation copy) {
+    for (AttrNumber number = 1; number <= real->rd_rel->relnatts; number++)
+        RemoveStatistics((compat::is_analyzed(real, number) ? real : copy)->rd_id, number);
+    CommandCounterIncrement();
+    CopyStatistics(copy->rd_id, real->rd_id);
+}
+
 // Gives a table or an index the files and the statistics of its copy, which gets its empty files.
 void exchange(Relation real, Relation copy) {
+    take_statistics(real, copy);
     Relation catalog = table_open(RelationRelationId, RowExclusiveLock);
     HeapTuple real_row = SearchSysCacheCopy1(RELOID, real->rd_id);
     HeapTuple copy_row = SearchSysCacheCopy1(RELOID, copy->rd_id);
@@ -188,8 +212,6 @@ void exchange(Relation real, Relation copy) {
     CatalogTupleUpdate(catalog, &copy_row->t_self, copy_row);
     table_close(catalog, RowExclusiveLock);
 
-    RemoveStatistics(real->rd_id, 0);
-    CopyStatistics(copy->rd_id, real->rd_id);
     InvokeObjectPostAlterHookArg(RelationRelationId, real->rd_id, 0, InvalidOid, true);
     compat::move_new_file_mark(real, copy);
     RelationCloseSmgr(real);
@@ -216,7 +238,7 @@ void put_in_place(const Parked &parked) {
     if (!has_same_format(table, copy))
         report_change(table);
     for (int i = 0; i < table->rd_att->natts; i++)
-        if (TupleDescAttr(table->rd_att, i)->attnotnull && !bms_is_member(i, parked.not_null))
+        if (compat::has_no_nulls(table, i) && !bms_is_member(i, parked.not_null))
             report_change(table);
     const List *indexes = RelationGetIndexList(table);
     for (int i = 0; i < list_length(indexes); i++) {
@@ -261,14 +283,14 @@ SQL_FUNCTION(snowflake_hold_shadow) {
 
 SQL_FUNCTION(snowflake_swap_storage) {
     const std::span<const Oid> tables = to_oids(PG_GETARG_ARRAYTYPE_P(0));
-    const std::span<const Oid> hidden = to_oids(PG_GETARG_ARRAYTYPE_P(1));
-    for (const Oid referrer : hidden)
+    const std::span<const Oid> unchecked = to_oids(PG_GETARG_ARRAYTYPE_P(1));
+    for (const Oid referrer : unchecked)
         table_close(open_own_table(referrer, AccessExclusiveLock), NoLock);
     const std::span parked(static_cast<Parked *>(palloc(tables.size() * sizeof(Parked))),
                            tables.size());
     for (size_t i = 0; i < tables.size(); i++)
         parked[i] = park(tables[i]);
-    run_plan(text_to_cstring(PG_GETARG_TEXT_PP(2)), hidden);
+    run_plan(text_to_cstring(PG_GETARG_TEXT_PP(2)), unchecked);
     for (const Parked &each : parked)
         put_in_place(each);
     PG_RETURN_VOID();

@@ -13,6 +13,7 @@ extern "C" {
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 }
@@ -82,8 +83,10 @@ bool breaks_check(const Shadow &shadow, Oid constraint, bool is_again, EState *s
                                        Anum_pg_constraint_conbin, &is_null);
     if (is_null)
         report_change(shadow.table);
-    const char *source = TextDatumGetCString(
-        DirectFunctionCall2(pg_get_expr, tree, ObjectIdGetDatum(shadow.table->rd_id)));
+    Node *rule = static_cast<Node *>(stringToNode(TextDatumGetCString(tree)));
+    const char *source =
+        deparse_expression(compat::expand_virtual_columns(rule, shadow.table),
+                           deparse_context_for("shadow", shadow.table->rd_id), false, false);
     // It is read for the wide columns as an index's predicate would be.
     const IndexStmt *parsed =
         read_index(shadow.copy->rd_id, psprintf("CREATE INDEX ON shadow ((0)) WHERE %s", source));

@@ -11,14 +11,17 @@ LANGUAGE sql STABLE AS $$
         SELECT partition_root(c.rel), array_agg(c), bool_or(c.by_value)
         FROM unnest(cols) c WHERE c.wide_type IS NOT NULL GROUP BY 1
     ), dep AS (
-        SELECT DISTINCT t.root, t.by_value, d.class, d.id, partition_root(k.conrelid) AS referrer
+        SELECT DISTINCT t.root, t.by_value OR i.indisexclusion AS needs_one_type, d.class, d.id,
+            partition_root(k.conrelid) AS referrer
         FROM tbl t
         JOIN dependency_edges(t.own_cols) d ON d.used_id <> 0
         LEFT JOIN pg_constraint k ON (k.tableoid, k.oid, k.contype) = (d.class, d.id, 'f')
+        LEFT JOIN pg_index i ON i.indexrelid = k.conindid
     ), edge (earlier, later) AS MATERIALIZED (
         SELECT a.root, b.root FROM dep a JOIN dep b USING (class, id)
-        -- Text and bigint cannot be compared, so both ends of such a key change at once.
-        WHERE a.root <> b.root AND (a.referrer IS NULL OR a.referrer = a.root OR a.by_value)
+        -- Text and bigint cannot be compared, nor can integer and bigint in a key WITHOUT OVERLAPS.
+        -- So both ends of such a foreign key change at once.
+        WHERE a.root <> b.root AND (a.referrer IS NULL OR a.referrer = a.root OR a.needs_one_type)
         UNION
         SELECT partition_root(a), partition_root(b)
         FROM pg_inherits i,
