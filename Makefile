@@ -15,6 +15,7 @@ SHLIB_LINK = -lstdc++ -Wl,--version-script=$(source_dir)src/pg/exports.map
 SHLIB_LINK += -Wl,-Bsymbolic,--gc-sections,-z,nodynamic-undefined-weak
 old_versions = $(notdir $(call sources,src/sql/upgrade/*))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(old_versions:%=$(EXTENSION)--%--$(EXTVERSION).sql)
+DATA_built += $(EXTENSION)-plain.sql
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
@@ -64,6 +65,9 @@ $(EXTENSION)--$(EXTVERSION).sql: $(sql_sources)
 
 $(EXTENSION)--%--$(EXTVERSION).sql: $(sql_sources)
 	$< $* >$@
+
+$(EXTENSION)-plain.sql: $(srcdir)/src/plain/snowflake.sql
+	cp $< $@
 
 .DELETE_ON_ERROR:
 

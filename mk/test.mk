@@ -20,8 +20,14 @@ test-regress: needs-test
 	    PG_CONFIG=$(PG_CONFIG) $(if $(FILES),REGRESS='$(basename $(notdir $(FILES)))') \
 	    || { cat build/regress/regression.diffs; exit 1; }
 
+# The files that ask whether there is an extension also run against the plain SQL edition.
+pgtap_files = $(or $(FILES),$(wildcard test/pgtap/*.sql))
+plain_pgtap_files = $(shell grep -l '^.if :extension' $(pgtap_files))
+
 test-pgtap: needs-test
-	$(with_server) --extension pgtap pg_prove $(ARGS) $(or $(FILES),$(wildcard test/pgtap/*.sql))
+	$(with_server) --extension pgtap pg_prove $(ARGS) $(pgtap_files)
+	$(if $(plain_pgtap_files),$(with_server) --plain --extension pgtap \
+	    pg_prove $(ARGS) $(plain_pgtap_files))
 
 # These tests mostly wait, so more of them run at once than there are processors.
 test-servers $(server_suites:%=test-%): test-%: needs-test

@@ -21,9 +21,10 @@ DECLARE
     user_schema name := current_schema();
     functions name[] := ARRAY['snowflake_nextval', 'snowflake_id', 'snowflake_currval',
         'snowflake_decode', 'snowflake_timestamp', 'snowflake_make', 'snowflake_min_id',
-        'snowflake_max_id', 'snowflake_in_range', 'snowflake_advance', 'snowflake_set_worker_id'];
-    time_shift integer := worker_bits + sequence_bits;
-    highest_id bigint := ~(-1::bigint << least(timestamp_bits + time_shift, 63));
+        'snowflake_max_id', 'snowflake_in_range', 'snowflake_advance', 'snowflake_set_worker_id',
+        'snowflake_forget_floor'];
+    time_shift integer;
+    highest_id bigint;
     new_layout text;
     is_new boolean;
     item record;
@@ -36,6 +37,8 @@ BEGIN
             DETAIL = 'The extension has the same functions as the plain SQL edition.';
     END IF;
 
+    time_shift := worker_bits + sequence_bits;
+    highest_id := ~(-1::bigint << least(timestamp_bits + time_shift, 63));
     new_layout := concat('epoch=', epoch_ms, ' timestamp_bits=', timestamp_bits, ' worker_bits=',
         worker_bits, ' datacenter_bits=', datacenter_bits, ' sequence_bits=', sequence_bits);
     IF ((epoch_ms = 0 OR epoch_ms BETWEEN 1e11 AND 1e13) AND timestamp_bits BETWEEN 22 AND 48
@@ -69,13 +72,14 @@ BEGIN
             SELECT p.oid::regprocedure FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
             WHERE nspname = user_schema AND proname = ANY (functions)
         LOOP
-            RAISE duplicate_function USING MESSAGE = concat('function ', item.oid, ' already exists'),
+            RAISE duplicate_function USING
+                MESSAGE = concat('function ', item.oid, ' already exists'),
                 HINT = 'Rename it. The plain SQL edition needs the name for its own.';
         END LOOP;
 
         -- A block is the IDs of one millisecond and one worker id, and is numbered by the bits that
         -- they share. Numbers are drawn from last_id, and are IDs only if they lie in the open
-        -- block. Blocks are opened in rising order. A negative open_block is a block that is closed.
+        -- block. Blocks are opened in rising order. A negative open_block names a closed block.
         CREATE SEQUENCE last_id MINVALUE 0;
         CREATE SEQUENCE open_block MINVALUE -9223372036854775807 START 0;
 
@@ -101,7 +105,7 @@ BEGIN
             LOCK block_lock IN SHARE UPDATE EXCLUSIVE MODE;
             IF (SELECT last_value <> 0 FROM open_block) THEN
                 RAISE SQLSTATE 'SF004' USING
-                    MESSAGE = 'cannot change the layout of a database that has issued snowflake IDs',
+                    MESSAGE = 'cannot change the layout once a snowflake ID has been issued',
                     DETAIL = concat('Its layout is "', layout(), '".'),
                     HINT = 'Put those values at the top of the file.';
             END IF;
@@ -192,7 +196,8 @@ BEGIN
             WHEN worker_id IS NULL THEN 'None has been set.'
             WHEN NOT EXISTS (SELECT FROM marks WHERE is_here)
                 THEN concat('Worker id ', worker_id, ' is that of the database that was dumped.')
-            WHEN worker_id >> bits <> 0 THEN concat('Worker id ', worker_id, ' does not fit the layout.')
+            WHEN worker_id >> bits <> 0
+                THEN concat('Worker id ', worker_id, ' does not fit the layout.')
         END;
     BEGIN
         IF problem IS NOT NULL THEN
@@ -203,28 +208,30 @@ BEGIN
         RETURN worker_id;
     END $$;
 
-    CREATE OR REPLACE FUNCTION block_of(tick bigint) RETURNS bigint
-    STABLE RETURN tick << worker_bits() | checked_worker(worker_id(), worker_bits());
+    -- A tick far outside the layout's life is brought close to it, so that the shift cannot wrap.
+    CREATE OR REPLACE FUNCTION clock_block() RETURNS bigint
+    RETURN (least(greatest(clock_tick(), 0), last_tick() + 1) << worker_bits())
+        | checked_worker(worker_id(), worker_bits());
 
     CREATE OR REPLACE FUNCTION latest_block() RETURNS bigint
     RETURN coalesce(abs(pg_sequence_last_value('open_block')), 0);
 
-    CREATE OR REPLACE FUNCTION may_open(tick bigint) RETURNS boolean
-    RETURN tick BETWEEN first_tick() AND last_tick() AND block_of(tick) > latest_block();
+    CREATE OR REPLACE FUNCTION may_open(block bigint) RETURNS boolean
+    RETURN block > latest_block() AND block >> worker_bits() BETWEEN first_tick() AND last_tick();
 
-    CREATE OR REPLACE FUNCTION first_id(tick bigint) RETURNS bigint
-    STABLE RETURN block_of(tick) << sequence_bits();
+    CREATE OR REPLACE FUNCTION first_id(block bigint) RETURNS bigint
+    STABLE RETURN block << sequence_bits();
+
+    CREATE OR REPLACE FUNCTION lies_in(number bigint, block bigint) RETURNS boolean
+    STABLE RETURN number >> sequence_bits() = block;
 
     -- The block must be seen open first. From then on, last_id is never set back into it, so no two
     -- calls can draw the same number of that block.
-    CREATE OR REPLACE FUNCTION draw(tick bigint) RETURNS bigint
-    RETURN CASE WHEN pg_sequence_last_value('open_block') = block_of(tick) THEN nextval('last_id') END;
+    CREATE OR REPLACE FUNCTION draw(block bigint) RETURNS bigint
+    RETURN CASE WHEN pg_sequence_last_value('open_block') = block THEN nextval('last_id') END;
 
-    CREATE OR REPLACE FUNCTION is_id_of(tick bigint, number bigint) RETURNS boolean
-    STABLE RETURN number >> sequence_bits() = block_of(tick);
-
-    -- Returns when the clock has passed the latest block, or refuses.
-    CREATE OR REPLACE FUNCTION wait_for_clock(tick bigint) RETURNS void
+    -- The clock's block had no ID to give. This returns when it is worth trying again, or refuses.
+    CREATE OR REPLACE FUNCTION wait_for_clock(block bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
     DECLARE
         -- In this order, or a pause between the two would look like a step of the clock.
@@ -236,13 +243,14 @@ BEGIN
                 MESSAGE = 'the clock is behind the last snowflake ID of this database',
                 DETAIL = concat('The clock reads ', time_of(reached - behind_ms),
                                 ', and IDs have reached ', time_of(reached), '.'),
-                HINT = 'Correct the clock, or wait until it has caught up.';
+                HINT = 'Correct the clock, or wait. If it is right now and was ahead earlier, set '
+                    'a worker id that was never used, and then call snowflake_forget_floor().';
         ELSIF behind_ms > 0 THEN
             PERFORM pg_sleep(behind_ms / 1000.0);
         ELSE
             -- This millisecond is spent, and pg_sleep would sleep through the next one too.
             FOR reading IN 1 .. 1000000 LOOP
-                IF clock_tick() <> tick THEN
+                IF clock_tick() <> block >> worker_bits() THEN
                     RETURN;
                 END IF;
             END LOOP;
@@ -258,34 +266,32 @@ BEGIN
     CREATE OR REPLACE FUNCTION snowflake_nextval() RETURNS bigint
     LANGUAGE plpgsql SECURITY DEFINER AS $$
     DECLARE
-        tick bigint;
-        id bigint;
         block bigint;
+        id bigint;
     BEGIN
         LOOP
-            tick := snowflake_internal.clock_tick();
-            id := snowflake_internal.draw(tick);
-            EXIT WHEN snowflake_internal.is_id_of(tick, id);
+            block := snowflake_internal.clock_block();
+            id := snowflake_internal.draw(block);
+            EXIT WHEN snowflake_internal.lies_in(id, block);
 
-            -- About once in a millisecond, a call opens a block. It then rolls back, which releases
-            -- the lock as any error or cancel would, and leaves sequences and variables as they are.
+            -- About once in a millisecond, a call opens a block. It then rolls back. That releases
+            -- the lock, as an error or a cancel would, and leaves sequences and variables alone.
             BEGIN
                 LOCK snowflake_internal.block_lock IN SHARE UPDATE EXCLUSIVE MODE;
-                tick := snowflake_internal.clock_tick();
-                IF snowflake_internal.may_open(tick) THEN
+                block := snowflake_internal.clock_block();
+                IF snowflake_internal.may_open(block) THEN
                     id := pg_catalog.setval('snowflake_internal.last_id',
-                                            snowflake_internal.first_id(tick), false);
+                                            snowflake_internal.first_id(block), false);
                     id := pg_catalog.nextval('snowflake_internal.last_id');
-                    block := pg_catalog.setval('snowflake_internal.open_block',
-                                               snowflake_internal.block_of(tick));
+                    block := pg_catalog.setval('snowflake_internal.open_block', block);
                 ELSE
-                    id := snowflake_internal.draw(tick);
+                    id := snowflake_internal.draw(block);
                 END IF;
                 RAISE SQLSTATE 'SFUND';
             EXCEPTION WHEN SQLSTATE 'SFUND' THEN
-                EXIT WHEN snowflake_internal.is_id_of(tick, id);
+                EXIT WHEN snowflake_internal.lies_in(id, block);
             END;
-            PERFORM snowflake_internal.wait_for_clock(tick);
+            PERFORM snowflake_internal.wait_for_clock(block);
         END LOOP;
         RETURN id;
     END $$;
@@ -348,7 +354,7 @@ BEGIN
         OR NULL AND (id >= 0 AND id < snowflake_internal.lowest_id()
                      OR since IS NULL OR until IS NULL);
 
-    -- These two run with the caller's rights, so only the role that ran this file can use them.
+    -- These run with the caller's rights, so only the role that ran this file can use them.
 
     CREATE OR REPLACE FUNCTION snowflake_set_worker_id(worker_id integer) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
@@ -364,12 +370,10 @@ BEGIN
     DECLARE
         reached timestamptz := id_time(id);
         block bigint := id >> sequence_bits() | low_bits(-1, worker_bits());
-        latest bigint;
     BEGIN
         BEGIN
             LOCK block_lock IN SHARE UPDATE EXCLUSIVE MODE;
-            latest := latest_block();
-            PERFORM setval('open_block', -block) WHERE block >= latest;
+            PERFORM setval('open_block', -block) WHERE block >= latest_block();
             RAISE SQLSTATE 'SFUND';
         EXCEPTION WHEN SQLSTATE 'SFUND' THEN
         END;
@@ -377,14 +381,22 @@ BEGIN
             RAISE WARNING USING
                 MESSAGE = concat('snowflake IDs will be refused in this database until ',
                                  reached - interval '1 s'),
-                HINT = concat('A rollback does not undo this. If it was not meant, run SELECT ',
-                              'setval(''snowflake_internal.open_block'', ', -latest, ')');
+                HINT = 'A rollback does not undo this. If it was not meant, call '
+                    'snowflake_forget_floor().';
         END IF;
+    END $$;
+
+    CREATE OR REPLACE FUNCTION snowflake_forget_floor() RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+    BEGIN
+        LOCK block_lock IN SHARE UPDATE EXCLUSIVE MODE;
+        PERFORM setval('open_block', -clock_block())
+        WHERE latest_block() >> worker_bits() > clock_tick() + 1000;
     END $$;
 
     -- Every role may take IDs, read them and dump the database. None may do more, whatever the
     -- default privileges have given it.
-    PERFORM set_config('search_path', 'snowflake_internal, pg_temp', true);
+    PERFORM pg_catalog.set_config('search_path', 'snowflake_internal, pg_temp', true);
     FOR item IN
         SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
         FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid, aclexplode(nspacl || relacl)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from harness import Server, code_block, code_blocks, free_port, run, scratch_directory, wait_until
+from harness import Server, code_block, code_blocks, free_port, plain, raises_sqlstate, run
+from harness import scratch_directory, wait_until
 from harness.cache import cached, digest
 from harness.conda import conda_environment
 from harness.process import background
@@ -309,6 +310,26 @@ def test_pgbouncer_mixes_up_currval_but_not_returning(shop, pooled):
         my_id = mine.execute(right).fetchone()
 
     assert shop.sql("SELECT id FROM orders ORDER BY id")[1:] == [their_id, my_id]
+
+
+def test_the_plain_edition_through_pgbouncer(shop, pooled):
+    shop.sql("DROP EXTENSION snowflake")
+    plain.install(shop, user="postgres").sql(CREATE_ORDERS)
+    insert = "INSERT INTO orders (item) VALUES ('tea') RETURNING id"
+    endless = "SELECT count(snowflake_nextval()) FROM (SELECT generate_series(1, 1000000000)) n"
+    ids = []
+    with pooled() as mine, pooled() as theirs:
+        for _ in range(10):
+            ids += mine.execute(insert).fetchone()
+            with raises_sqlstate("57014"):
+                theirs.execute(f"SET LOCAL statement_timeout = 5; {endless}")
+            # The pool's one connection lives on, and would keep any lock from this other one.
+            ids += shop.sql(f"SET lock_timeout = '10s'; {insert}")[0]
+            ids += theirs.execute(insert).fetchone()
+        shop.sql("SELECT snowflake_set_worker_id(7)")
+        [(id,)] = mine.execute(insert)
+    assert ids == sorted(set(ids))
+    assert shop.value("SELECT worker_id FROM snowflake_decode(%s)", [id]) == 7
 
 
 def test_pgbouncer_takes_up_a_new_worker_id_on_reconnect(shop, pooled):

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import CHECKOUT, Installation, raises_sqlstate, run
+from harness import CHECKOUT, Installation, plain, raises_sqlstate, run
 from harness.conda import POSTGRESQL_VERSIONS, conda_postgresql
 from harness.installation import system_pg_config
 
@@ -49,6 +49,8 @@ def test_pg_upgrade_from_the_oldest_to_the_newest_keeps_the_floor(new_server):
     )
     highest = shop.value("SELECT max(id) FROM orders")
     layout = shop.value("SELECT layout::text FROM layouts")
+    plain_shop = plain.create_database(old, worker_id=7)
+    plain_id = plain_shop.value("SELECT snowflake_nextval()")
     old.stop()
 
     new.run(
@@ -61,8 +63,11 @@ def test_pg_upgrade_from_the_oldest_to_the_newest_keeps_the_floor(new_server):
     insert = "INSERT INTO orders (item) VALUES ('new') RETURNING id"
     with raises_sqlstate("SF001"):
         shop.value(insert)
+    with raises_sqlstate("SF001"):
+        plain_shop.on(new).value("SELECT snowflake_nextval()")
 
     new.clock.set(0)
+    assert plain_shop.on(new).value("SELECT snowflake_nextval()") > plain_id
     first = shop.value(insert)
     assert first > highest
     assert shop.value("SELECT worker_id FROM snowflake_decode(%s)", [first]) == 42

@@ -4,12 +4,14 @@ import argparse
 import signal
 import sys
 
+from . import plain
 from .server import Server
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="harness", description=__doc__)
     parser.add_argument("--stock", action="store_true", help="make no database and no setting")
+    parser.add_argument("--plain", action="store_true", help="use the plain SQL edition")
     parser.add_argument("--extension", action="append", default=[], help="create this one too")
     parser.add_argument("command", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
@@ -17,7 +19,11 @@ def main() -> int:
     with Server().init().start() as server:
         env = {}
         if not arguments.stock:
-            database = server.create_database("shop", worker_id=42)
+            if arguments.plain:
+                database = plain.create_database(server, "shop", worker_id=42)
+                env["PGUSER"] = plain.OWNER
+            else:
+                database = server.create_database("shop", worker_id=42)
             for extension in arguments.extension:
                 database.sql(f'CREATE EXTENSION "{extension}"')
             env["PGDATABASE"] = database.name

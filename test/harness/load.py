@@ -4,7 +4,7 @@ import os
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from typing import Collection
+from typing import Collection, Sequence
 
 import psycopg
 
@@ -29,12 +29,18 @@ class Load:
     """Runs for the length of a `with` block. Any error but those allowed fails the test."""
 
     def __init__(
-        self, ledger: Ledger, *databases: Database, clients: int = 4, allow: Collection[str] = ()
+        self,
+        ledger: Ledger,
+        *databases: Database,
+        clients: int = 4,
+        allow: Collection[str] = (),
+        unstored: Sequence[str] = UNSTORED,
     ) -> None:
         self.ledger = ledger
         self.clients = [Client(databases[n % len(databases)], ledger) for n in range(clients)]
         self.committed: set[int] = set()
         self._allowed = allow
+        self._unstored = unstored
         self._calls = [0] * clients
         self._stopping = threading.Event()
 
@@ -79,7 +85,7 @@ class Load:
 
     def _transact(self, client: Client, chance: random.Random) -> None:
         if chance.random() < 0.3:
-            client.take(chance.choice(UNSTORED))
+            client.take(chance.choice(self._unstored))
             return
         roll_back = chance.random() < 0.3
         with client.connection.transaction(force_rollback=roll_back):

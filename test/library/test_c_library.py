@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from harness import CHECKOUT, Installation, code_block, code_blocks, run, scratch_directory
+from harness import CHECKOUT, Installation, code_block, code_blocks, plain, run, scratch_directory
 from harness.ledger import worker_of
 from programs import build, installed_env, installed_prefix
 
@@ -83,10 +83,11 @@ def managed(new_server):
     return shop, 'app\\ "user'
 
 
-def test_the_page_for_managed_postgresql(managed, python, db):
+def test_the_page_for_managed_postgresql(managed, python):
     shop, user = managed
-    table, functions, query = code_blocks(MANAGED)
-    shop.sql(table + functions, user=user)
+    [table] = code_blocks(MANAGED, "IDs from the application")
+    query, _ = code_blocks(MANAGED, "Searching by time")
+    plain.install(shop, worker_id=None, user=user).sql(table, user=user)
     url = shop.server.conninfo(shop.name, user)
     python("".join(code_blocks(MANAGED, "From Python", "python")), DATABASE_URL=url)
 
@@ -94,17 +95,6 @@ def test_the_page_for_managed_postgresql(managed, python, db):
     assert len({worker_of(id) for (id,) in shop.sql("SELECT id FROM orders")}) > 1
     plan = shop.sql(f"SET enable_seqscan = off; EXPLAIN {query}")
     assert any("Index Cond" in line for (line,) in plan)
-
-    # The plain SQL gives what the extension does, over the layout's whole life.
-    db.sql(functions + "SET timezone = 'America/New_York'")
-    assert db.value(
-        """SELECT bool_and(id_time(id) = ts AND first_id(ts - lag) = snowflake_min_id(ts - lag))
-           FROM generate_series(2e13::bigint, 9.22e18::bigint, 922337203685477) id,
-               snowflake_timestamp(id) ts, unnest('{0, 0.000001, 0.000999}'::interval[]) lag"""
-    )
-    # Old serial keys have no time, and no range of time holds them.
-    old_keys = "SELECT id_time(id), id >= first_id('2019-01-01') FROM unnest(%s::bigint[]) id"
-    assert db.sql(old_keys, [[-1, 1, (3_600_000 << 22) - 1]]) == [(None, False)] * 3
 
 
 def test_a_parents_generator_refuses_in_a_child(managed, python):

@@ -2,6 +2,38 @@
 BEGIN;
 SET LOCAL TimeZone = 'UTC';
 SELECT no_plan();
+SELECT to_regtype('snowflake_layout') IS NOT NULL AS extension \gset
+
+SELECT is(snowflake_decode((3601000::bigint << 22) + (42 << 12) + 7)::text,
+    '("2020-01-01 01:00:01+00",42,7,,)', 'without datacenter bits the last two columns are NULL');
+SELECT is(snowflake_make('2020-01-01 01:00:00.001999', 0, 0), 3600001::bigint << 22, 'make rounds down');
+SELECT is(snowflake_make('2089-09-06 15:47:35.551999', 1023, 4095), 9223372036854775807,
+    'the very last ID');
+SELECT is(snowflake_decode(9223372036854775807)::text,
+    '("2089-09-06 15:47:35.551+00",1023,4095,,)', 'and its fields');
+SELECT is((snowflake_timestamp(first - 1), snowflake_decode(first - 1), snowflake_timestamp(first))::text,
+    '(,"(,,,,)","2020-01-01 01:00:00+00")', 'the first hour holds no IDs')
+FROM snowflake_min_id('2020-01-01 01:00') AS first;
+
+SELECT throws_ok('SELECT ' || call, code, NULL, call) FROM (VALUES
+    ($$snowflake_decode(-1)$$, '22023'),
+    ($$snowflake_timestamp(-9223372036854775808)$$, '22023'),
+    ($$snowflake_make('2024-01-01', 1024, 0)$$, '22023'),
+    ($$snowflake_make('2024-01-01', -1, 0)$$, '22023'),
+    ($$snowflake_make('2024-01-01', 0, 4096)$$, '22023'),
+    ($$snowflake_make('2024-01-01', 0, -1)$$, '22023'),
+    ($$snowflake_make('2019-12-31 23:59:59.999999', 0, 0)$$, '22008'),
+    ($$snowflake_make('2020-01-01 00:59:59.999999', 0, 0)$$, '22008'),
+    ($$snowflake_make('2089-09-06 15:47:35.552', 0, 0)$$, '22008'),
+    ($$snowflake_make('infinity', 0, 0)$$, '22008'),
+    ($$snowflake_make('-infinity', 0, 0)$$, '22008')) AS bad(call, code);
+SELECT throws_ok('CREATE TABLE t (id bigint, ts timestamptz GENERATED ALWAYS AS '
+    '(snowflake_timestamp(id)) STORED)', '42P17', NULL, 'with no layout, a time is not immutable');
+
+SELECT is(num_nulls(snowflake_decode(NULL), snowflake_timestamp(NULL), snowflake_make(now(), NULL, 0)),
+    3, 'NULL gives NULL');
+
+\if :extension
 
 CREATE FUNCTION pg_temp.unix_ms(timestamptz) RETURNS bigint RETURN extract(epoch FROM $1) * 1000;
 
@@ -72,21 +104,16 @@ SELECT is_empty($$
        OR snowflake_timestamp(id, layout) <> ts
 $$, 'make undoes decode, from the first ID of every preset to the last');
 
-SELECT is(snowflake_decode((3601000::bigint << 22) + (42 << 12) + 7)::text,
-    '("2020-01-01 01:00:01+00",42,7,,)', 'without datacenter bits the last two columns are NULL');
 SELECT is((worker_id, datacenter_id, worker_in_dc)::text, '(2147483647,2147483647,0)',
     'the widest worker field, all of it datacenter')
 FROM snowflake_decode(9223372036854775807, 'worker_bits=31 datacenter_bits=31 sequence_bits=0');
 SELECT is(extract(year FROM snowflake_timestamp(9007199254740991,
     'worker_bits=0 sequence_bits=0 timestamp_bits=53')), 287446::numeric, 'the longest life');
 
-SELECT is(snowflake_make('2020-01-01 01:00:00.001999', 0, 0), 3600001::bigint << 22, 'make rounds down');
 SELECT is(snowflake_make('1970-01-01 01:00:00.001999', 0, 0, 'mastodon'), 3600001::bigint << 16,
     'also before 2000, where a timestamp is negative');
 SELECT is(snowflake_make('2014-09-01 01:00:00.019', 0, 0, 'sonyflake'), 360001::bigint << 24,
     'and to the tick');
-SELECT is(snowflake_make('2089-09-06 15:47:35.551999', 1023, 4095), 9223372036854775807,
-    'the very last ID');
 
 SELECT is(
     (snowflake_timestamp(first - 1, layout), snowflake_decode(first - 1, layout),
@@ -100,24 +127,15 @@ SELECT is(snowflake_timestamp(13179370605, 'twitter'), NULL, 'nor is a tweet fro
 SELECT is(snowflake_from_uuid(snowflake_to_uuid(7)), 7::bigint, 'yet an old key can be converted');
 
 SELECT throws_ok('SELECT ' || call, code, NULL, call) FROM (VALUES
-    ($$snowflake_decode(-1)$$, '22023'),
     ($$snowflake_timestamp(-9223372036854775808, 'discord')$$, '22023'),
     ($$snowflake_decode(9007199254740992, 'js53')$$, '22023'),
     ($$snowflake_timestamp(9007199254740992, 'js53')$$, '22023'),
-    ($$snowflake_make('2024-01-01', 1024, 0)$$, '22023'),
-    ($$snowflake_make('2024-01-01', -1, 0)$$, '22023'),
-    ($$snowflake_make('2024-01-01', 0, 4096)$$, '22023'),
-    ($$snowflake_make('2024-01-01', 0, -1)$$, '22023'),
     ($$snowflake_make('2024-01-01', 1, 0, 'mastodon')$$, '22023'),
-    ($$snowflake_make('2019-12-31 23:59:59.999999', 0, 0)$$, '22008'),
-    ($$snowflake_make('2020-01-01 00:59:59.999999', 0, 0)$$, '22008'),
-    ($$snowflake_make('2089-09-06 15:47:35.552', 0, 0)$$, '22008'),
-    ($$snowflake_make('2100-01-01', 0, 0, 'discord')$$, '22008'),
-    ($$snowflake_make('infinity', 0, 0)$$, '22008'),
-    ($$snowflake_make('-infinity', 0, 0)$$, '22008')) AS bad(call, code);
+    ($$snowflake_make('2100-01-01', 0, 0, 'discord')$$, '22008')) AS bad(call, code);
 
-SELECT is(num_nulls(snowflake_decode(NULL), snowflake_decode(1, NULL), snowflake_timestamp(NULL),
-    snowflake_make(now(), NULL, 0), snowflake_capacity(NULL)), 5, 'NULL gives NULL');
+SELECT is(num_nulls(snowflake_decode(1, NULL), snowflake_capacity(NULL)), 2, 'a NULL layout');
+
+\endif
 
 SELECT * FROM finish();
 ROLLBACK;

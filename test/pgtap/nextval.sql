@@ -1,13 +1,18 @@
 -- The functions that issue IDs: their results, their properties and their bad input.
 BEGIN;
-SELECT plan(39);
-SET snowflake.worker_id = 7;
+SELECT no_plan();
+SELECT to_regtype('snowflake_layout') IS NOT NULL AS extension \gset
+\if :extension
+    SET snowflake.worker_id = 7;
+\else
+    DO 'BEGIN PERFORM snowflake_set_worker_id(7); END';
+\endif
 
 SELECT throws_ok('SELECT snowflake_currval()', '55000', NULL, 'there is no currval at first');
 
 SELECT is_empty($$
     SELECT oid::regprocedure FROM pg_proc
-    WHERE proname IN ('snowflake_nextval', 'snowflake_nextvals', 'snowflake_reserve')
+    WHERE proname IN ('snowflake_nextval', 'snowflake_id', 'snowflake_nextvals', 'snowflake_reserve')
       AND (provolatile, proparallel) <> ('v', 'u')
 $$, 'issuing is volatile and parallel unsafe');
 
@@ -26,7 +31,37 @@ SELECT is_empty($$
     WHERE worker_id <> 7 OR ts NOT BETWEEN date_trunc('milliseconds', before) AND after
 $$, 'each has the worker id and the clock''s reading');
 SELECT is(snowflake_currval(), max(id), 'currval is the last') FROM issued;
-SELECT is(ids_issued, 20000::bigint, 'each is counted') FROM snowflake_status;
+\if :extension
+    SELECT is(ids_issued, 20000::bigint, 'each is counted') FROM snowflake_status;
+\endif
+SELECT cmp_ok(snowflake_id(), '>', max(id), 'snowflake_id counts on') FROM issued;
+
+SELECT is(snowflake_nextval(), snowflake_currval(), 'currval follows at once');
+SAVEPOINT taken;
+SELECT snowflake_nextval() AS rolled_back \gset
+ROLLBACK TO taken;
+SELECT is(snowflake_currval(), :rolled_back, 'a rollback leaves currval');
+SELECT cmp_ok(snowflake_nextval(), '>', :rolled_back, 'and gives no ID back');
+DISCARD SEQUENCES;
+SELECT throws_ok('SELECT snowflake_currval()', '55000', NULL, 'DISCARD forgets currval');
+
+-- A floor
+
+CREATE FUNCTION pg_temp.clears_floor(lead interval) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    floor bigint := snowflake_max_id(snowflake_timestamp(snowflake_nextval()) + lead);
+BEGIN
+    PERFORM snowflake_advance(floor);
+    RETURN snowflake_nextval() > floor;
+END $$;
+SELECT ok(bool_and(pg_temp.clears_floor('0')), 'IDs lie above a floor in this millisecond')
+FROM generate_series(1, 20);
+SELECT ok(pg_temp.clears_floor('50 ms'), 'and wait for one that is a little ahead');
+SELECT lives_ok('SELECT snowflake_advance(1), snowflake_advance(NULL)', 'any old key is a floor');
+SELECT throws_ok('SELECT snowflake_advance(-1)', '22023', NULL, 'but no negative number');
+
+\if :extension
+
 SELECT is(count(*), 1::bigint, 'the worker has one state row')
 FROM snowflake_state WHERE worker_id = 7;
 
@@ -98,6 +133,8 @@ SELECT is(pg_stat_file('snowflake/9', true), NULL, 'and no file');
 SET snowflake.worker_id = 7;
 CREATE INDEX ON snowflake_state (worker_id);
 SELECT throws_ok('SELECT snowflake_nextval()', '55000', NULL, 'an altered table is not written');
+
+\endif
 
 SELECT * FROM finish();
 ROLLBACK;

@@ -2,6 +2,7 @@
 BEGIN;
 SET LOCAL TimeZone = 'UTC';
 SELECT no_plan();
+SELECT to_regtype('snowflake_layout') IS NOT NULL AS extension \gset
 
 SELECT is((snowflake_min_id(ts), snowflake_max_id(ts))::text, (min_id, max_id)::text, ts::text)
 FROM (VALUES
@@ -16,39 +17,21 @@ FROM (VALUES
     ('2089-09-06 15:47:35.551001', 9223372036854775807, 9223372036854775807),
     ('294276-12-31 23:59:59.999999', 9223372036854775807, 9223372036854775807),
     ('infinity', 9223372036854775807, 9223372036854775807)) AS bounds(ts, min_id, max_id);
-SELECT is(snowflake_max_id('infinity', 'js53'), 9007199254740991, 'a narrow layout clamps lower');
 
--- The IDs and the times around both ends of each layout, and around a tick in between.
-CREATE TEMP TABLE ids AS
-SELECT layout, id
-FROM unnest('{default, js53, discord, sonyflake, epoch=1960-01-01}'::snowflake_layout[]) AS layout,
-     snowflake_capacity(layout),
-     snowflake_min_id(starts_at + interval '1 year', layout) AS middle,
-     snowflake_min_id(starts_at + interval '1 hour', layout) AS first,
-     unnest(ARRAY[0, first - 1, first, middle - 1, middle, max_id - 1, max_id]) AS id;
-CREATE TEMP TABLE times AS
-SELECT layout, snowflake_timestamp(id, layout) + step * interval '1 microsecond' AS ts
-FROM ids, unnest(ARRAY[-1000, -1, 0, 1, 1000, 10000]) AS step
-WHERE snowflake_timestamp(id, layout) IS NOT NULL
-UNION SELECT layout, unnest('{-infinity, infinity}'::timestamptz[]) FROM ids;
-CREATE TEMP VIEW cases AS
-SELECT layout, id, a.ts AS since, b.ts AS until,
-       a.ts <= snowflake_timestamp(id, layout) AND snowflake_timestamp(id, layout) < b.ts AS wanted
-FROM ids JOIN times AS a USING (layout) JOIN times AS b USING (layout);
-
-SELECT cmp_ok(count(*) FILTER (WHERE wanted), '>', 1000::bigint, 'there are cases') FROM cases;
 SELECT is_empty($$
-    SELECT * FROM cases WHERE snowflake_in_range(id, since, until, layout) IS DISTINCT FROM wanted
-$$, 'in_range is exact as the planner rewrites it');
-SELECT is_empty($$
-    SELECT * FROM cases
-    WHERE snowflake_in_range(id + (random() * 0)::bigint, since, until, layout)
-        IS DISTINCT FROM wanted
-$$, 'and when it is called, as it is for a volatile argument');
-
+    WITH ids AS (
+        SELECT unnest(ARRAY[0, first - 1, first, 1::bigint << 60, (1::bigint << 60) - 1,
+                            9223372036854775807]) AS id
+        FROM snowflake_min_id('2020-01-01 01:00') AS first
+    ), times AS (
+        SELECT snowflake_timestamp(id) + step * interval '1 microsecond' AS ts
+        FROM ids, unnest(ARRAY[-1000, -1, 0, 1, 1000]) AS step WHERE id > 1::bigint << 59
+        UNION VALUES ('-infinity'::timestamptz), ('2020-01-01 01:00'), ('infinity')
+    )
+    SELECT * FROM ids, times AS a, times AS b, snowflake_timestamp(id) AS id_time
+    WHERE snowflake_in_range(id, a.ts, b.ts) IS DISTINCT FROM (a.ts <= id_time AND id_time < b.ts)
+$$, 'in_range is exact, and NULL for a number that has no time');
 SELECT ok(NOT snowflake_in_range(-1, '-infinity', 'infinity'), 'a negative number is in no range');
-SELECT ok(NOT snowflake_in_range(9007199254740992, '-infinity', 'infinity', 'js53'),
-    'nor is one too wide for the layout');
 SELECT is(num_nulls(snowflake_in_range(id, nothing, '2000-01-01'),
                     snowflake_in_range(id, '2999-01-01', nothing),
                     snowflake_in_range(NULL, now(), now()),
@@ -95,12 +78,9 @@ SELECT is(pg_temp.scans('SELECT * FROM events WHERE ' || condition), 'events_tod
     'index and pruning with ' || what)
 FROM (VALUES
     ('constants', format('snowflake_in_range(id, %L, %L)', pg_temp.an_hour_ago(), now())),
-    ('a layout', format($$snowflake_in_range(id, %L, %L, 'default')$$, pg_temp.an_hour_ago(), now())),
     ('now()', $$snowflake_in_range(id, now() - interval '1 hour', now())$$),
-    ('named arguments', 'snowflake_in_range(id, until => now(), since => pg_temp.an_hour_ago())'),
-    ('a costly function', 'snowflake_in_range(id, pg_temp.an_hour_ago(), now())'),
-    ('subqueries', $$snowflake_in_range(id, (SELECT now() - interval '1 hour'), (SELECT now()))$$),
-    ('another condition', 'note IS NULL AND snowflake_in_range(id, pg_temp.an_hour_ago(), now())'),
+    ('named arguments', 'snowflake_in_range(id, until => now(), since => now() - ''1 h''::interval)'),
+    ('another condition', $$note IS NULL AND snowflake_in_range(id, now() - '1 h'::interval, now())$$),
     ('min_id', 'id >= snowflake_min_id(pg_temp.an_hour_ago()) AND id < snowflake_min_id(now())')
 ) AS conditions(what, condition);
 
@@ -112,10 +92,6 @@ SELECT is(pg_temp.scans('EXECUTE between_times(pg_temp.an_hour_ago(), now())'),
 SET LOCAL plan_cache_mode = force_generic_plan;
 SELECT is(pg_temp.scans('EXECUTE between_times(pg_temp.an_hour_ago(), now())'),
     'events_today_pkey t 6', 'and in a generic one');
-SET LOCAL snowflake.layout = 'js53';
-SELECT is_empty('EXECUTE between_times(pg_temp.an_hour_ago(), now())',
-    'a saved plan follows the setting');
-RESET snowflake.layout;
 
 SELECT is(sum(rows), 12::numeric, 'bounds may come from an outer query')
 FROM generate_series(now(), now() + interval '1 hour', interval '1 hour') AS hour,
@@ -128,21 +104,72 @@ CREATE FUNCTION decoy.never(bigint, bigint) RETURNS boolean RETURN false;
 CREATE OPERATOR decoy.<= (LEFTARG = bigint, RIGHTARG = bigint, FUNCTION = decoy.never);
 SET LOCAL search_path = decoy, pg_catalog, public;
 SELECT is(pg_temp.scans(
-    'SELECT * FROM events WHERE snowflake_in_range(id, pg_temp.an_hour_ago(), now())'),
+    $$SELECT * FROM events WHERE snowflake_in_range(id, now() - interval '1 hour', now())$$),
     'events_today_pkey t 6', 'the search path changes nothing');
 RESET search_path;
 
-SELECT lives_ok($$
-    CREATE INDEX ON events (note) WHERE snowflake_in_range(id, '2024-01-01', '2025-01-01', 'default')
-$$, 'with a layout it may be the predicate of an index');
 SELECT is(count(*), 1::bigint, 'aggregates and window functions may be arguments')
 FROM (SELECT snowflake_in_range(max(id), first_value(now()) OVER (), 'infinity') AS found
       FROM events HAVING snowflake_in_range(min(id), '-infinity', min(now()))) AS totals
 WHERE found;
 
+\if :extension
+
+SELECT is(pg_temp.scans('SELECT * FROM events WHERE ' || condition), 'events_today_pkey t 6',
+    'index and pruning with ' || what)
+FROM (VALUES
+    ('a layout', format($$snowflake_in_range(id, %L, %L, 'default')$$, pg_temp.an_hour_ago(), now())),
+    ('a costly function', 'snowflake_in_range(id, pg_temp.an_hour_ago(), now())'),
+    ('subqueries', $$snowflake_in_range(id, (SELECT now() - interval '1 hour'), (SELECT now()))$$)
+) AS conditions(what, condition);
+
+SELECT is(snowflake_max_id('infinity', 'js53'), 9007199254740991, 'a narrow layout clamps lower');
+
+-- The IDs and the times around both ends of each layout, and around a tick in between.
+CREATE TEMP TABLE ids AS
+SELECT layout, id
+FROM unnest('{default, js53, discord, sonyflake, epoch=1960-01-01}'::snowflake_layout[]) AS layout,
+     snowflake_capacity(layout),
+     snowflake_min_id(starts_at + interval '1 year', layout) AS middle,
+     snowflake_min_id(starts_at + interval '1 hour', layout) AS first,
+     unnest(ARRAY[0, first - 1, first, middle - 1, middle, max_id - 1, max_id]) AS id;
+CREATE TEMP TABLE times AS
+SELECT layout, snowflake_timestamp(id, layout) + step * interval '1 microsecond' AS ts
+FROM ids, unnest(ARRAY[-1000, -1, 0, 1, 1000, 10000]) AS step
+WHERE snowflake_timestamp(id, layout) IS NOT NULL
+UNION SELECT layout, unnest('{-infinity, infinity}'::timestamptz[]) FROM ids;
+CREATE TEMP VIEW cases AS
+SELECT layout, id, a.ts AS since, b.ts AS until,
+       a.ts <= snowflake_timestamp(id, layout) AND snowflake_timestamp(id, layout) < b.ts AS wanted
+FROM ids JOIN times AS a USING (layout) JOIN times AS b USING (layout);
+
+SELECT cmp_ok(count(*) FILTER (WHERE wanted), '>', 1000::bigint, 'there are cases') FROM cases;
+SELECT is_empty($$
+    SELECT * FROM cases WHERE snowflake_in_range(id, since, until, layout) IS DISTINCT FROM wanted
+$$, 'in_range is exact as the planner rewrites it');
+SELECT is_empty($$
+    SELECT * FROM cases
+    WHERE snowflake_in_range(id + (random() * 0)::bigint, since, until, layout)
+        IS DISTINCT FROM wanted
+$$, 'and when it is called, as it is for a volatile argument');
+
+SELECT ok(NOT snowflake_in_range(9007199254740992, '-infinity', 'infinity', 'js53'),
+    'nor is one too wide for the layout');
+
+SET LOCAL snowflake.layout = 'js53';
+SELECT is_empty('EXECUTE between_times(pg_temp.an_hour_ago(), now())',
+    'a saved plan follows the setting');
+RESET snowflake.layout;
+
+SELECT lives_ok($$
+    CREATE INDEX ON events (note) WHERE snowflake_in_range(id, '2024-01-01', '2025-01-01', 'default')
+$$, 'with a layout it may be the predicate of an index');
+
 ALTER FUNCTION snowflake_internal.range_last(timestamptz, timestamptz) RENAME TO not_yet_restored;
 SELECT is(count(*), 6::bigint, 'without its bound functions it is simply called')
 FROM events WHERE snowflake_in_range(id, pg_temp.an_hour_ago(), now());
+
+\endif
 
 SELECT * FROM finish();
 ROLLBACK;
