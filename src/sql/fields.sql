@@ -3,7 +3,7 @@
 -- Throughout the extension, a function that is given no layout is STABLE.
 -- Its twin, which is given the layout, is IMMUTABLE. One C function serves both.
 
-CREATE FUNCTION snowflake_decode(
+CREATE OR REPLACE FUNCTION snowflake_decode(
     id bigint,
     OUT ts timestamptz, OUT worker_id integer, OUT sequence integer,
     OUT datacenter_id integer, OUT worker_in_dc integer
@@ -20,7 +20,7 @@ COMMENT ON FUNCTION snowflake_decode(bigint) IS
     'the fields of an ID, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_decode(bigint, snowflake_layout) IS 'the fields of an ID';
 
-CREATE FUNCTION snowflake_timestamp(id bigint) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION snowflake_timestamp(id bigint) RETURNS timestamptz
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION snowflake_timestamp(id bigint, layout snowflake_layout) RETURNS timestamptz
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
@@ -29,7 +29,8 @@ COMMENT ON FUNCTION snowflake_timestamp(bigint) IS
     'the time of an ID, in the layout of its column or of the database';
 COMMENT ON FUNCTION snowflake_timestamp(bigint, snowflake_layout) IS 'the time of an ID';
 
-CREATE FUNCTION snowflake_make(ts timestamptz, worker_id integer, sequence integer) RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_make(ts timestamptz, worker_id integer, sequence integer)
+    RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION snowflake_make(
     ts timestamptz, worker_id integer, sequence integer, layout snowflake_layout

@@ -1,6 +1,6 @@
 -- The functions that issue IDs.
 
-CREATE FUNCTION snowflake_nextval() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_nextval() RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 CREATE FUNCTION snowflake_nextval(layout snowflake_layout) RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_nextval_with_layout' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
@@ -8,7 +8,7 @@ CREATE FUNCTION snowflake_nextval(layout snowflake_layout) RETURNS bigint
 COMMENT ON FUNCTION snowflake_nextval() IS 'the next ID';
 COMMENT ON FUNCTION snowflake_nextval(snowflake_layout) IS 'the next ID, in the given layout';
 
-CREATE FUNCTION snowflake_currval() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_currval() RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 
 COMMENT ON FUNCTION snowflake_currval() IS 'the last ID that this connection got';
@@ -33,7 +33,7 @@ COMMENT ON FUNCTION snowflake_reserve(bigint, snowflake_layout) IS
     'blocks of consecutive IDs in the given layout, n in all, for a client to use on its own';
 
 -- The same under another name. Rails takes any default that contains "nextval" for a sequence.
-CREATE FUNCTION snowflake_id() RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_id() RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_nextval' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 CREATE FUNCTION snowflake_id(layout snowflake_layout) RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_nextval_with_layout' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;

@@ -1,3 +1,4 @@
+-- requires: from_plain.sql
 -- The schema snowflake_internal, which holds all that the manual does not name.
 --
 -- A script runs as a superuser, with the extension's schema on its search path, and another role

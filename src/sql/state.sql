@@ -50,7 +50,7 @@ ALTER TABLE snowflake_state ENABLE REPLICA TRIGGER snowflake_state_streamed;
 COMMENT ON TRIGGER snowflake_state_streamed ON snowflake_state IS 'see its function';
 -- end released
 
-CREATE FUNCTION snowflake_advance(id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_advance(id bigint) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 CREATE FUNCTION snowflake_advance(id bigint, layout snowflake_layout) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;

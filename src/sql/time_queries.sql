@@ -1,6 +1,6 @@
 -- Searching by time on a column of IDs.
 
-CREATE FUNCTION snowflake_min_id(ts timestamptz) RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_min_id(ts timestamptz) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION snowflake_min_id(ts timestamptz, layout snowflake_layout) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
@@ -10,7 +10,7 @@ COMMENT ON FUNCTION snowflake_min_id(timestamptz) IS
 COMMENT ON FUNCTION snowflake_min_id(timestamptz, snowflake_layout) IS
     'the lowest ID whose time is at or after ts';
 
-CREATE FUNCTION snowflake_max_id(ts timestamptz) RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_max_id(ts timestamptz) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 CREATE FUNCTION snowflake_max_id(ts timestamptz, layout snowflake_layout) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
@@ -41,7 +41,8 @@ CREATE FUNCTION snowflake_internal.range_last(
 CREATE FUNCTION snowflake_internal.in_range_support(internal) RETURNS internal
     AS 'MODULE_PATHNAME', 'snowflake_in_range_support' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
-CREATE FUNCTION snowflake_in_range(id bigint, since timestamptz, until timestamptz) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_in_range(id bigint, since timestamptz, until timestamptz)
+    RETURNS boolean
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE
     SUPPORT snowflake_internal.in_range_support;
 CREATE FUNCTION snowflake_in_range(
