@@ -31,6 +31,8 @@ DECLARE
 BEGIN
     -- No name below may be found in a schema where other roles can create objects.
     PERFORM pg_catalog.set_config('search_path', 'snowflake_internal, pg_temp', true);
+    -- Two instances of an application may migrate at once.
+    PERFORM pg_advisory_xact_lock(hashtextextended('snowflake_internal', 0));
 
     IF EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake') THEN
         RAISE duplicate_object USING MESSAGE = 'this database has the extension "snowflake"',
@@ -195,7 +197,7 @@ BEGIN
         problem text := CASE
             WHEN worker_id IS NULL THEN 'None has been set.'
             WHEN NOT EXISTS (SELECT FROM marks WHERE is_here)
-                THEN concat('Worker id ', worker_id, ' is that of the database that was dumped.')
+                THEN concat('Worker id ', worker_id, ' was not set here. This may be a restored dump.')
             WHEN worker_id >> bits <> 0
                 THEN concat('Worker id ', worker_id, ' does not fit the layout.')
         END;
@@ -256,6 +258,27 @@ BEGIN
             END LOOP;
             RAISE SQLSTATE 'SF001' USING MESSAGE = 'the clock stands still';
         END IF;
+    END $$;
+
+    -- Every role may take IDs, read them and dump the database. None may do more, whatever default
+    -- privileges or a restore have given it.
+    CREATE OR REPLACE FUNCTION reset_privileges() RETURNS void
+    LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+    DECLARE
+        role text;
+    BEGIN
+        FOR role IN
+            SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+            FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid, aclexplode(nspacl || relacl)
+            WHERE nspname = 'snowflake_internal' AND grantee <> nspowner
+        LOOP
+            EXECUTE 'REVOKE ALL ON SCHEMA snowflake_internal FROM ' || role || ' CASCADE';
+            EXECUTE 'REVOKE ALL ON last_id, open_block, block_lock, marks FROM ' || role
+                || ' CASCADE';
+        END LOOP;
+        GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;
+        GRANT SELECT ON last_id, open_block, marks TO PUBLIC;
+        GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_internal TO PUBLIC;
     END $$;
 
     -- The documented functions. They go in the user's schema, so those whose bodies are bound now
@@ -359,10 +382,12 @@ BEGIN
     CREATE OR REPLACE FUNCTION snowflake_set_worker_id(worker_id integer) RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
     BEGIN
+        PERFORM pg_advisory_xact_lock(hashtextextended('snowflake_internal', 0));
         -- Unlike a row, a function is the same for every snapshot, and costs nothing to read.
         EXECUTE concat('CREATE OR REPLACE FUNCTION worker_id() RETURNS bigint STABLE RETURN ',
                        checked_field('worker id', worker_id, worker_bits()), '::bigint');
         INSERT INTO marks SELECT now() WHERE NOT EXISTS (SELECT FROM marks WHERE is_here);
+        PERFORM reset_privileges();
     END $$;
 
     CREATE OR REPLACE FUNCTION snowflake_advance(id bigint) RETURNS void
@@ -388,27 +413,23 @@ BEGIN
 
     CREATE OR REPLACE FUNCTION snowflake_forget_floor() RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
+    DECLARE
+        issued bigint;
     BEGIN
         LOCK block_lock IN SHARE UPDATE EXCLUSIVE MODE;
+        SELECT CASE WHEN o.last_value > 0 THEN o.last_value ELSE l.last_value >> sequence_bits() END
+        INTO issued FROM open_block o, last_id l;
+        IF issued > clock_block() AND low_bits(issued, worker_bits()) = worker_id() THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = 'this worker id has issued snowflake IDs that are ahead of the clock',
+                HINT = 'First set a worker id that was never used.';
+        END IF;
         PERFORM setval('open_block', -clock_block())
         WHERE latest_block() >> worker_bits() > clock_tick() + 1000;
     END $$;
 
-    -- Every role may take IDs, read them and dump the database. None may do more, whatever the
-    -- default privileges have given it.
     PERFORM pg_catalog.set_config('search_path', 'snowflake_internal, pg_temp', true);
-    FOR item IN
-        SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
-        FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid, aclexplode(nspacl || relacl)
-        WHERE nspname = 'snowflake_internal' AND grantee <> nspowner
-    LOOP
-        EXECUTE 'REVOKE ALL ON SCHEMA snowflake_internal FROM ' || item.role || ' CASCADE';
-        EXECUTE 'REVOKE ALL ON last_id, open_block, block_lock, marks FROM ' || item.role
-            || ' CASCADE';
-    END LOOP;
-    GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;
-    GRANT SELECT ON last_id, open_block, marks TO PUBLIC;
-    GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_internal TO PUBLIC;
+    PERFORM reset_privileges();
     IF is_new THEN
         FOR item IN SELECT unnest(functions) AS name LOOP
             EXECUTE concat('GRANT EXECUTE ON FUNCTION ', quote_ident(user_schema), '.', item.name,

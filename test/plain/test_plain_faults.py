@@ -85,6 +85,9 @@ def test_the_page_ends_the_refusal_after_a_leap(shop):
     misdated = shop.value(NEXT)
     shop.server.clock.set(0)
     refusal(shop, "SF001")
+    refusal(shop, "55000", "SELECT snowflake_forget_floor()")
+    shop.sql("SELECT snowflake_advance(%s)", [misdated])
+    refusal(shop, "55000", "SELECT snowflake_forget_floor()")
     shop.psql(code_block("docs/managed.md", "Errors"), OWNER)
     id = shop.value(NEXT)
     assert id < misdated and worker_of(id) == 43
@@ -176,13 +179,15 @@ def test_a_restored_dump_needs_a_worker_id_and_keeps_the_floor(shop, new_server,
 def test_a_dump_of_the_schema_alone_with_no_owners_or_rights(shop):
     shop.sql(INSERT)
     copy = plain.empty_database(shop.server)
+    copy.sql("ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO PUBLIC", user=OWNER)
     copy.psql(shop.run("pg_dump", "--schema-only", "--no-owner", "--no-acl").stdout, OWNER)
     refusal(copy, "SF003")
     shop.sql("CREATE ROLE clerk LOGIN")
     copy.sql("SELECT snowflake_set_worker_id(7)", user=OWNER)
     id = copy.value(NEXT, user="clerk")
-    plain.install(copy, worker_id=None)
     assert copy.value("SELECT worker_id FROM snowflake_decode(%s)", [id], user="clerk") == 7
+    with raises_sqlstate("42501"):
+        copy.sql("SELECT setval('snowflake_internal.last_id', 1)", user="clerk")
 
 
 def test_rewriting_the_tables_keeps_the_worker_id(shop, ledger):

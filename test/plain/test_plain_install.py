@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import CHECKOUT, code_block, code_blocks, plain, raises_sqlstate
+from harness import CHECKOUT, code_block, code_blocks, plain, raises_sqlstate, wait_until
 from harness.ledger import CREATE_ORDERS, SELECT, worker_of
 from harness.load import Load
 from harness.plain import OWNER
@@ -80,6 +80,16 @@ def test_running_it_again_mends_a_function_and_stops_no_insert(shop, ledger):
     assert {worker_of(id) for id in ledger.ids} == {42}
     assert shop.value("SELECT snowflake_min_id('-infinity')") == 0
     assert shop.value("SELECT to_regproc('other.snowflake_nextval')") is None
+
+
+def test_two_migrations_at_once_take_turns(empty, in_background):
+    for step in (plain.script(), plain.script(), "SELECT snowflake_set_worker_id(42)"):
+        with empty.connect(OWNER) as first, first.transaction():
+            first.execute(step)
+            second = in_background(empty.sql, step, user=OWNER)
+            wait_until(lambda: empty.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        second.result()
+    assert worker_of(empty.value(NEXT)) == 42
 
 
 def test_the_layout_changes_only_until_the_first_id(empty):

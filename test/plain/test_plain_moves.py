@@ -86,6 +86,7 @@ def test_the_move_waits_for_a_transaction_that_goes_on_issuing(shop, ledger, in_
 
 def test_a_move_that_cannot_be_made_changes_nothing(shop, ledger):
     create = "CREATE EXTENSION snowflake"
+    ledger.take(shop, INSERT)
     refusal(shop, "SF003", create)
     shop.server.configure({"snowflake.worker_id": 42})
     refusal(shop, "SF004", f"SET snowflake.layout = 'twitter'; {create}")
@@ -96,6 +97,14 @@ def test_a_move_that_cannot_be_made_changes_nothing(shop, ledger):
     refusal(shop, "42501", f"{stranger}; {create}")
     assert not has_extension(shop)
     ledger.take(shop, INSERT)
+
+
+def test_a_copy_of_the_schema_moves_with_no_worker_id(shop):
+    shop.sql(INSERT)
+    copy = plain.empty_database(shop.server)
+    copy.psql(shop.run("pg_dump", "--schema-only", "--no-owner", "--no-privileges").stdout, OWNER)
+    move_to_extension(copy)
+    assert has_extension(copy)
 
 
 def test_the_move_runs_no_code_of_the_editions_owner(shop):

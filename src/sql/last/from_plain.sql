@@ -40,8 +40,8 @@ BEGIN
     DROP VIEW snowflake_plain_edition.block_lock;
     DROP SCHEMA snowflake_plain_edition;
 
-    -- If the extension cannot issue, as when the server has no worker id, the edition stays.
-    PERFORM snowflake_nextval();
+    -- An edition that is in use stays if the extension cannot issue, as with no worker id.
+    PERFORM snowflake_nextval() WHERE block IS NOT NULL;
 END
 $$;
 -- end released
