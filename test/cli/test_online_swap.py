@@ -116,6 +116,21 @@ def test_a_foreign_key_is_not_checked_row_by_row_against_the_empty_table(db):
 
 
 @pytest.mark.every_version
+def test_an_event_triggers_update_is_not_lost_on_the_empty_table(db):
+    db.sql(
+        """CREATE TABLE version (id serial PRIMARY KEY, n int); INSERT INTO version (n) VALUES (0);
+        CREATE FUNCTION bump() RETURNS event_trigger LANGUAGE plpgsql
+            AS 'BEGIN UPDATE public.version SET n = n + 1; END';
+        CREATE EVENT TRIGGER bump ON ddl_command_end EXECUTE FUNCTION bump()"""
+    )
+    result = adopt(db, "--online", check=False)
+    assert result.returncode == 2 and "Disable the event trigger" in result.stderr, result.stderr
+    db.sql("ALTER EVENT TRIGGER bump DISABLE")
+    adopt(db, "--online")
+    assert db.sql("SELECT id, pg_typeof(id)::text FROM version") == [(1, "bigint")]
+
+
+@pytest.mark.every_version
 def test_a_column_that_is_not_analyzed_keeps_the_statistics_that_it_has(db):
     db.sql(
         """CREATE TABLE t (id serial, frozen int, never int); INSERT INTO t VALUES (1, NULL, 1);

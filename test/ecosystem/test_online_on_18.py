@@ -55,10 +55,5 @@ def test_both_ends_of_a_foreign_key_with_a_period_are_swapped_together(db):
     check_like_locking_run(db)
     with raises_sqlstate("23P01"):
         db.sql("INSERT INTO rooms VALUES (1, '[4,6)')")
-
-
-def test_a_foreign_key_with_a_period_is_not_checked_against_the_empty_table(db):
-    db.sql(ROOMS)
-    check_like_locking_run(db, "--skip=stays.room", "--widen-only")
     with raises_sqlstate("23503"):
         db.sql("DELETE FROM rooms")

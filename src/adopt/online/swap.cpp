@@ -230,7 +230,9 @@ void put_in_place(const Parked &parked) {
     Relation table = table_open(parked.table, NoLock);
     Relation copy = table_open(parked.copy, NoLock);
     CheckTableNotInUse(table, "online adoption");
-    if (RelationGetNumberOfBlocks(table) != 0)
+    // An UPDATE or a DELETE has found no rows, and has left only its lock.
+    if (RelationGetNumberOfBlocks(table) != 0 ||
+        CheckRelationLockedByMe(table, RowExclusiveLock, false))
         ereport(
             ERROR, errcode(ERRCODE_OBJECT_IN_USE),
             errmsg("table \"%s\" was written to during its swap", RelationGetRelationName(table)),
