@@ -75,6 +75,7 @@ BLOCKERS = {
         "table column public.history.was",
     ),
     "typed table": ("CREATE TYPE s AS (id int); CREATE TABLE t OF s", "column public.t.id"),
+    "catalog table": (KEY + "ALTER TABLE t SET (user_catalog_table)", "column public.t.id"),
     "two parents": (
         KEY + "CREATE TABLE p (id int); CREATE TABLE r () INHERITS (t, p)",
         "column public.r.id",

@@ -19,6 +19,7 @@ AWKWARD = """
     CREATE RULE frozen AS ON UPDATE TO e DO INSTEAD NOTHING;
     ALTER TABLE e ADD made int GENERATED ALWAYS AS (n) STORED REFERENCES d;
     ALTER TABLE d ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+    CREATE TABLE piled (id serial, note text) USING pile; INSERT INTO piled VALUES (1, 'one');
     CREATE VIEW v AS SELECT x FROM e AS alias (x, y);
     CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''fired''; END';
     CREATE TRIGGER refuse BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON a
@@ -52,6 +53,7 @@ def test_each_is_named_and_nothing_changes(shop):
 @pytest.mark.slow
 @pytest.mark.every_version
 def test_a_plain_owner_adopts_awkward_tables(shop):
+    shop.sql("CREATE ACCESS METHOD pile TYPE TABLE HANDLER heap_tableam_handler")
     shop.sql(AWKWARD, user="shopkeeper")
     check_like_locking_run(shop, "-U", "shopkeeper")
 

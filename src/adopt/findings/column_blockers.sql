@@ -50,7 +50,13 @@ LANGUAGE sql STABLE AS $$
         format('Its table takes its columns from the type %s.', t.reloftype::regtype),
         format('Part them: ALTER TABLE %s NOT OF;', n.rel)
     FROM narrow n JOIN pg_class t ON t.oid = n.rel
-    WHERE t.reloftype <> 0;
+    WHERE t.reloftype <> 0
+    UNION ALL
+    SELECT 'catalog_table', 'blocker', n.label,
+        'Its table is marked as a catalog for logical decoding, and so cannot be rewritten.',
+        format('Take the mark off for now: ALTER TABLE %s RESET (user_catalog_table);', n.rel)
+    FROM narrow n JOIN pg_class t ON t.oid = n.rel, pg_options_to_table(t.reloptions) o
+    WHERE CASE WHEN o.option_name = 'user_catalog_table' THEN o.option_value::boolean END;
 $$;
 
 -- Columns that store whole rows of a widened table, which keeps that table from changing.

@@ -3,7 +3,7 @@ CREATE FUNCTION snowflake_internal.online_findings(plan snowflake_internal.plan)
 RETURNS SETOF snowflake_internal.finding
 LANGUAGE sql STABLE AS $$
     WITH col AS (
-        SELECT c.*, t.relkind, am.amname
+        SELECT c.*, t.relkind, am.amhandler
         FROM unnest(plan.cols) c
         JOIN pg_class t ON t.oid = c.rel
         LEFT JOIN pg_am am ON am.oid = t.relam
@@ -16,7 +16,7 @@ LANGUAGE sql STABLE AS $$
     UNION
     SELECT 'no_shadow', 'blocker', format('table %s', c.rel),
         'It is a foreign table, or is not stored as a heap.', 'Adopt this table without --online.'
-    FROM col c WHERE c.relkind = 'f' OR c.relkind = 'r' AND c.amname <> 'heap'
+    FROM col c WHERE c.relkind = 'f' OR c.amhandler <> 'heap_tableam_handler'::regproc
     UNION
     SELECT 'no_shadow', 'blocker', format('index %s', i.indexrelid::regclass),
         'It reads whole rows, whose type a copy of the table does not have.',

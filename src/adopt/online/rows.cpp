@@ -419,10 +419,8 @@ SQL_FUNCTION(snowflake_mirror_change) {
         const Oid copy = find_part(table, "shadow");
         if (finder != InvalidOid && ConditionalLockRelationOid(copy, RowExclusiveLock))
             shadow.copy = table_open(copy, NoLock);
-        // Nor does a former owner, or an index that is gone, get to see a client's row.
-        if (shadow.copy != nullptr &&
-            (shadow.copy->rd_rel->relowner != shadow.table->rd_rel->relowner ||
-             orphaned_indexes(shadow) != NIL))
+        // An index that is gone from the table must not see a client's row, or refuse it.
+        if (shadow.copy != nullptr && orphaned_indexes(shadow) != NIL)
             table_close(std::exchange(shadow.copy, nullptr), RowExclusiveLock);
         FmgrInfo &call = *fcinfo->flinfo;
         if (call.fn_extra == nullptr)

@@ -175,6 +175,11 @@ ObjectAddress make_trigger(Relation table) {
                                  TRIGGER_FIRES_ALWAYS);
 }
 
+bool is_heap(Oid method) {
+    HeapTuple row = SearchSysCacheCopy1(AMOID, method);
+    return reinterpret_cast<Form_pg_am>(GETSTRUCT(row))->amhandler == F_HEAP_TABLEAM_HANDLER;
+}
+
 void drop_schema_if_empty() {
     const ObjectAddress schema{NamespaceRelationId, get_namespace_oid(schema_name, true), 0};
     std::array<ScanKeyData, 2> keys{};
@@ -227,7 +232,7 @@ Relation open_own_table(Oid table, LOCKMODE mode) {
         const auto &form = *reinterpret_cast<Form_pg_class>(GETSTRUCT(row));
         if (!has_privs_of_role(GetUserId(), form.relowner))
             aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, NameStr(form.relname));
-        if (form.relkind != RELKIND_RELATION || form.relam != HEAP_TABLE_AM_OID ||
+        if (form.relkind != RELKIND_RELATION || !is_heap(form.relam) ||
             form.relpersistence == RELPERSISTENCE_TEMP || IsCatalogRelationOid(table))
             ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                     errmsg("\"%s\" is not an ordinary table", NameStr(form.relname)));
