@@ -24,7 +24,6 @@ DECLARE
         'snowflake_max_id', 'snowflake_in_range', 'snowflake_advance', 'snowflake_set_worker_id',
         'snowflake_forget_floor'];
     time_shift integer;
-    highest_id bigint;
     new_layout text;
     is_new boolean;
     item record;
@@ -40,7 +39,6 @@ BEGIN
     END IF;
 
     time_shift := worker_bits + sequence_bits;
-    highest_id := ~(-1::bigint << least(timestamp_bits + time_shift, 63));
     new_layout := concat('epoch=', epoch_ms, ' timestamp_bits=', timestamp_bits, ' worker_bits=',
         worker_bits, ' datacenter_bits=', datacenter_bits, ' sequence_bits=', sequence_bits);
     IF ((epoch_ms = 0 OR epoch_ms BETWEEN 1e11 AND 1e13) AND timestamp_bits BETWEEN 22 AND 48
@@ -124,10 +122,8 @@ BEGIN
             ('sequence_bits', 'integer', sequence_bits::text),
             ('time_shift', 'integer', time_shift::text),
             -- The first hour holds no IDs. That is where a column's old serial keys lie.
-            ('first_tick', 'bigint', '3600000'),
             ('lowest_id', 'bigint', (3600000::bigint << time_shift)::text),
-            ('last_tick', 'bigint', (highest_id >> time_shift)::text),
-            ('highest_id', 'bigint', highest_id::text)
+            ('highest_id', 'bigint', (~(-1::bigint << least(timestamp_bits + time_shift, 63)))::text)
         ) AS constants (name, type, value)
     LOOP
         EXECUTE concat('CREATE OR REPLACE FUNCTION ', item.name, '() RETURNS ', item.type,
@@ -178,11 +174,11 @@ BEGIN
     CREATE OR REPLACE FUNCTION checked_tick(tick numeric) RETURNS bigint
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = snowflake_internal, pg_temp AS $$
     BEGIN
-        IF tick NOT BETWEEN first_tick() AND last_tick() THEN
+        IF tick NOT BETWEEN lowest_id() >> time_shift() AND highest_id() >> time_shift() THEN
             RAISE datetime_field_overflow USING
                 MESSAGE = concat('time is out of range for layout "', layout(), '"'),
-                DETAIL = concat('Its IDs run from ', time_of(first_tick()), ' to ',
-                                time_of(last_tick()), '. Its first hour holds none.');
+                DETAIL = concat('Its IDs run from ', id_time(lowest_id()), ' to ',
+                                id_time(highest_id()), '. Its first hour holds none.');
         END IF;
         RETURN tick;
     END $$;
@@ -210,16 +206,16 @@ BEGIN
         RETURN worker_id;
     END $$;
 
-    -- A tick far outside the layout's life is brought close to it, so that the shift cannot wrap.
+    -- It multiplies, since a shift would wrap in silence.
     CREATE OR REPLACE FUNCTION clock_block() RETURNS bigint
-    RETURN (least(greatest(clock_tick(), 0), last_tick() + 1) << worker_bits())
-        | checked_worker(worker_id(), worker_bits());
+    RETURN clock_tick() * (1::bigint << worker_bits()) + checked_worker(worker_id(), worker_bits());
 
     CREATE OR REPLACE FUNCTION latest_block() RETURNS bigint
     RETURN coalesce(abs(pg_sequence_last_value('open_block')), 0);
 
     CREATE OR REPLACE FUNCTION may_open(block bigint) RETURNS boolean
-    RETURN block > latest_block() AND block >> worker_bits() BETWEEN first_tick() AND last_tick();
+    RETURN block > latest_block()
+        AND block BETWEEN lowest_id() >> sequence_bits() AND highest_id() >> sequence_bits();
 
     CREATE OR REPLACE FUNCTION first_id(block bigint) RETURNS bigint
     STABLE RETURN block << sequence_bits();

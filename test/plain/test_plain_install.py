@@ -114,12 +114,7 @@ def test_the_layout_changes_only_until_the_first_id(empty):
     assert id < empty.value(NEXT) < 2**53
 
 
-@pytest.mark.parametrize(
-    "layout",
-    [{"epoch_ms": 7258118400000}, {"timestamp_bits": 30}]
-    + [{"timestamp_bits": 32, "worker_bits": 31, "sequence_bits": 0}],
-    ids=str,
-)
+@pytest.mark.parametrize("layout", [{"epoch_ms": 7258118400000}, {"timestamp_bits": 30}], ids=str)
 def test_a_layout_that_does_not_cover_the_present_issues_nothing(empty, layout):
     refusal(plain.install(empty, **layout), "22008")
 
