@@ -14,3 +14,19 @@ BEGIN
     RETURN ((unix_ms - 1577836800000) << 22) | (1 << 12) | (nextval('plpgsql_sequence') & 4095);
 END
 $$;
+
+-- The same, written as it is usually pasted, after Instagram's: a statement for each part.
+CREATE FUNCTION usual_recipe(OUT id bigint) LANGUAGE plpgsql AS $$
+DECLARE
+    epoch_ms bigint := 1577836800000;
+    worker integer := 1;
+    counter bigint;
+    unix_ms bigint;
+BEGIN
+    SELECT nextval('plpgsql_sequence') % 4096 INTO counter;
+    SELECT floor(extract(epoch FROM clock_timestamp()) * 1000) INTO unix_ms;
+    id := (unix_ms - epoch_ms) << 22;
+    id := id | (worker << 12);
+    id := id | counter;
+END
+$$;

@@ -1,14 +1,11 @@
 """The recipes of docs/clients.md, run as printed."""
 
 import os
-import shutil
-from pathlib import Path
 
 import psycopg
 import pytest
 from harness import Server, code_block, code_blocks, free_port, plain, raises_sqlstate, run
 from harness import scratch_directory, wait_until
-from harness.cache import cached, digest
 from harness.conda import conda_environment
 from harness.process import background
 from psycopg.conninfo import make_conninfo
@@ -183,18 +180,6 @@ def test_sqlalchemy_batches_inserts_only_with_the_sentinel(python, shop, sentine
 
 
 # JavaScript
-
-
-@pytest.fixture(scope="module")
-def node_modules():
-    manifests = Path(__file__).with_name("node")
-
-    def install(directory):
-        shutil.copytree(manifests, directory)
-        run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", cwd=directory)
-
-    name = f"node-{digest((manifests / 'package-lock.json').read_text())}"
-    return cached(name, install) / "node_modules"
 
 
 @pytest.fixture
