@@ -4,11 +4,9 @@ import re
 from dataclasses import dataclass
 
 import pytest
-from harness import Database, plain, raises_sqlstate
+from harness import Database, code_block, plain, raises_sqlstate
 from program import SHOP, adopt, assert_same, contents, create_role
 from test_online_result import ARGUMENTS, PARTITIONS, TABLES
-
-pytestmark = pytest.mark.every_version
 
 ORDERS = SHOP.format(rows=20)
 NEW_ORDER = "INSERT INTO orders DEFAULT VALUES RETURNING id"
@@ -73,6 +71,7 @@ def check_like_locking_run(service, schema, *arguments):
     twin.server.sql(f"DROP DATABASE {twin.name} WITH (FORCE)")
 
 
+@pytest.mark.every_version
 def test_it_ends_as_the_locking_run_does(service):
     more = """
         CREATE SEQUENCE shared START 100; CREATE SEQUENCE pooled INCREMENT 50;
@@ -101,6 +100,24 @@ def test_it_ends_as_the_locking_run_does(service):
     assert service.sql("INSERT INTO t (shop) VALUES (1) RETURNING id")[0][0] > 2**53
 
 
+@pytest.mark.slow
+def test_the_page_runs_as_printed_and_the_extension_can_take_over(service, tmp_path):
+    real = service.real
+    service.sql(ORDERS)
+    plain.install(real, 7, user="tenant", preset="js53")
+    commands = code_block("docs/pg_snowflake.md", "Adopting with a script", "sh")
+    real.run("/bin/sh", "-ec", commands, env={"SHOP": real.name}, cwd=tmp_path)
+    real.server.sql("DROP DATABASE shop_copy WITH (FORCE)")
+    real.psql((tmp_path / "adopt.sql").read_text(), user="tenant")
+    assert 2**32 < service.sql(NEW_ORDER)[0][0] < 2**53
+
+    real.sql(f"ALTER DATABASE {real.name} SET snowflake.worker_id = 7")
+    real.sql("CREATE EXTENSION snowflake")
+    assert service.sql(f"{NEW_ORDER}; SELECT currval('orders_id_seq') = max(id) FROM orders")[0][0]
+    assert service.sql(f"SELECT snowflake_revert('resume'); {NEW_ORDER}") == [(21,)]
+
+
+@pytest.mark.slow
 def test_two_stages_and_only_the_second_needs_the_edition(service):
     service.create(ORDERS, edition=False)
     service.sql(service.script("--widen-only"))
@@ -125,6 +142,7 @@ def test_two_stages_and_only_the_second_needs_the_edition(service):
     assert "schema differs" in service.refusal(f"SET search_path = ids; {script}")
 
 
+@pytest.mark.every_version
 def test_a_sequence_gives_no_wrong_number_even_to_an_older_connection(service):
     service.create(f"{ORDERS}; GRANT ALL ON orders, orders_id_seq TO reader")
     with service.real.connect("reader") as client:
@@ -141,6 +159,7 @@ def test_a_sequence_gives_no_wrong_number_even_to_an_older_connection(service):
             client.execute("SELECT nextval('orders_id_seq')")
 
 
+@pytest.mark.every_version
 def test_it_looks_at_the_real_rows(service):
     service.create(
         f"""{ORDERS};
@@ -177,6 +196,7 @@ def test_it_refuses_a_schema_that_has_changed(service):
         assert "schema differs" in error.message and name in error.detail
 
 
+@pytest.mark.slow
 def test_it_refuses_what_it_was_not_made_for(service):
     service.create(f"{ORDERS}; GRANT SELECT ON order_sizes TO reader WITH GRANT OPTION")
     assert "another layout" in service.refusal(service.script("--layout=js53"))

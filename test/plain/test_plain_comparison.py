@@ -6,8 +6,6 @@ from typing import NamedTuple
 import pytest
 from harness import plain
 
-pytestmark = pytest.mark.every_version
-
 
 class Layout(NamedTuple):
     epoch_ms: int
@@ -104,7 +102,15 @@ def outcomes(connection, call, cases, as_constants):
     return [outcome for (outcome,) in rows]
 
 
-@pytest.mark.parametrize("name", LAYOUTS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(
+            name, marks=pytest.mark.every_version if name == "default" else pytest.mark.slow
+        )
+        for name in LAYOUTS
+    ],
+)
 def test_random_input_gets_the_same_outcome(db, chance, name):
     layout = LAYOUTS[name]
     is_preset = name in ("default", "js53")

@@ -16,8 +16,8 @@ FOR item IN
         FROM unnest(seqs) s)) || $$ v)
     SELECT kind, name, o.*, CASE WHEN kind LIKE '%VIEW' THEN 'TABLE' ELSE kind END AS word
     FROM wanted, LATERAL (
-        SELECT relowner::regrole, 0, NULL,
-            coalesce(relacl, acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", relowner))
+        SELECT relowner::regrole, 0, NULL, coalesce(
+            relacl, acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", relowner))
         FROM pg_class WHERE oid = CASE WHEN kind ~ 'VIEW|SEQUENCE' THEN to_regclass(old) END
         UNION ALL
         SELECT relowner, attnum, quote_ident(attname), attacl
@@ -49,7 +49,8 @@ LOOP
     END IF;
     rights := concat(rights, (
         SELECT string_agg(concat('GRANT ', privilege_type, ' (' || item.col || ')', ' ON ',
-            item.word, ' ', item.name, ' TO ', coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'),
+            item.word, ' ', item.name, ' TO ',
+            coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'),
             CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END, ';'), '')
         FROM aclexplode(nullif(item.acl, '{}'))));
 END LOOP;$$;
