@@ -9,10 +9,7 @@ EXTVERSION := $(shell sed -n 's/^   "version": "\(.*\)",$$/\1/p' $(source_dir)ME
 MODULE_big = snowflake
 OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*/*.cpp src/*.cpp src/pg/*/*.cpp \
     src/adopt/*/*.cpp))
-SHLIB_LINK = -lstdc++ -Wl,--version-script=$(source_dir)src/pg/exports.map
-# Each connection loads the library. The loader need not search the server's libraries for our own
-# symbols, nor for the weak ones that none of them has.
-SHLIB_LINK += -Wl,-Bsymbolic,--gc-sections,-z,nodynamic-undefined-weak
+SHLIB_LINK = $(extension_link)
 old_versions = $(notdir $(call sources,src/sql/upgrade/*))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(old_versions:%=$(EXTENSION)--%--$(EXTVERSION).sql)
 DATA_built += $(EXTENSION)-plain.sql
@@ -22,6 +19,7 @@ EXTRA_CLEAN = $(OBJS:.o=.d) build
 PG_CONFIG ?= pg_config
 project_cxxflags = -std=c++20 -Wall -Wextra
 
+include $(source_dir)src/system.mk
 include $(source_dir)src/stores/stores.mk
 
 # A developer's goal installs what it needs, so it must not need PGXS to be there already. And PGXS
@@ -54,7 +52,7 @@ override VPATH =
 vpath %.cpp $(srcdir)
 vpath %.control $(srcdir)
 
-$(shlib): $(srcdir)/src/pg/exports.map
+$(shlib): $(call exports_of,pg)
 
 # The folders are listed too, because a folder's time changes when a file leaves it.
 sql_sources := $(srcdir)/scripts/build-sql \
@@ -74,7 +72,7 @@ $(EXTENSION)-plain.sql: $(srcdir)/src/plain/snowflake.sql
 own_flags = $(project_cxxflags) -fPIC -fvisibility=hidden -MMD -MP -I$(srcdir)/src
 
 # The core is built without PostgreSQL's include path, so it cannot come to depend on it.
-src/core/%.o: src/core/%.cpp
+$(filter src/core/%,$(OBJS)): %.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(own_flags) -c -o $@ $<
 

@@ -1,7 +1,7 @@
 # What the developer's goals share. Each other file here holds one topic, and adds its goals to
 # developer_goals: those work without PGXS, and write only under build/.
 
-JOBS ?= $(shell nproc)
+JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 # Debian's python3-* packages are for this one, whatever else is on the PATH.
 PYTHON := $(firstword $(wildcard /usr/bin/python3) python3)
 

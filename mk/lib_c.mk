@@ -2,25 +2,24 @@
 
 developer_goals += install-lib-c uninstall-lib-c
 
-c_library = libsnowflake_c.so
-c_soname = $(c_library).1
 c_modules = $(lib_stores:%=build/lib/snowflake_%.so)
 cmake_folder = $(LIBDIR)/cmake/snowflake
 
 # It is never unloaded, since it has threads and handlers for fork() and exit().
 build/lib/$(c_soname): $(call objects,lib,$(wildcard src/c/*.cpp)) build/lib/libsnowflake.a \
-    src/c/exports.map
-	$(CXX) $(CXXFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o %.a,$^) -pthread -ldl \
-	    -Wl,-soname,$(c_soname),--version-script=src/c/exports.map,-z,nodelete,-z,defs \
-	    -Wl,-rpath,'$$ORIGIN/snowflake'
+    $(call exports_of,c)
+	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(c_link) -pthread
 
-build/lib/snowflake_%.so: $$(call objects,lib,$$(call module_sources,$$*)) src/stores/exports.map
-	$(CXX) $(CXXFLAGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) $($*_libs) -pthread \
-	    -Wl,--version-script=src/stores/exports.map
+build/lib/snowflake_%.so: $$(call objects,lib,$$(call module_sources,$$*)) $(call exports_of,stores)
+	$(CXX) $(CXXFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(module_link) $($*_libs) -pthread
+
+build/lib/snowflake-config-version.cmake: src/lib/snowflake-config-version.cmake.in META.json
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(EXTVERSION)/' $< >$@
 
 .SECONDARY: $(call objects,lib,$(wildcard src/stores/*/module.cpp))
 
-lib: build/lib/$(c_soname) $(c_modules)
+lib: build/lib/$(c_soname) $(c_modules) build/lib/snowflake-config-version.cmake
 install-lib: install-lib-c
 uninstall-lib: uninstall-lib-c
 
@@ -30,9 +29,8 @@ install-lib-c: lib
 	install -m 755 build/lib/$(c_soname) '$(DESTDIR)$(LIBDIR)/'
 	ln -sf $(c_soname) '$(DESTDIR)$(LIBDIR)/$(c_library)'
 	$(if $(c_modules),install -m 755 $(c_modules) '$(DESTDIR)$(LIBDIR)/snowflake/')
-	install -m 644 src/lib/snowflake-config.cmake '$(DESTDIR)$(cmake_folder)/'
-	sed 's/@VERSION@/$(EXTVERSION)/' src/lib/snowflake-config-version.cmake.in \
-	    | install -m 644 /dev/stdin '$(DESTDIR)$(cmake_folder)/snowflake-config-version.cmake'
+	install -m 644 src/lib/snowflake-config.cmake build/lib/snowflake-config-version.cmake \
+	    '$(DESTDIR)$(cmake_folder)/'
 
 uninstall-lib-c:
 	rm -f '$(DESTDIR)$(INCLUDEDIR)/snowflake.h' '$(DESTDIR)$(LIBDIR)/pkgconfig/snowflake-c.pc' \

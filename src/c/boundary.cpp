@@ -2,7 +2,6 @@
 #include "c/boundary.hpp"
 
 #include <cstdio>
-#include <cxxabi.h>
 
 namespace snowflake::c {
 namespace {
@@ -34,27 +33,19 @@ int number_of(Cause cause) {
     return SNOWFLAKE_SYSTEM_ERROR;
 }
 
-int report(int error, const char *text) {
+int note(int error, const char *text) {
     (void)std::snprintf(last_error.data(), last_error.size(), "%s", text);
     return error;
 }
 
 } // namespace
 
-int report_current_exception() {
-    try {
-        throw;
-    } catch (const Error &error) {
-        return report(number_of(error.cause()), error.what());
-    } catch (const std::bad_alloc &) {
-        return report(SNOWFLAKE_NO_MEMORY, "out of memory.");
-    } catch (const std::exception &error) {
-        return report(SNOWFLAKE_SYSTEM_ERROR, error.what());
-    } catch (const abi::__forced_unwind &) {
-        throw; // this is pthread_cancel() at work, and stopping it would abort the program
-    } catch (...) {
-        return report(SNOWFLAKE_SYSTEM_ERROR, "an unknown exception was thrown.");
-    }
+int report(const std::exception &exception) {
+    if (const auto *error = dynamic_cast<const Error *>(&exception))
+        return note(number_of(error->cause()), error->what());
+    if (dynamic_cast<const std::bad_alloc *>(&exception) != nullptr)
+        return note(SNOWFLAKE_NO_MEMORY, "out of memory.");
+    return note(SNOWFLAKE_SYSTEM_ERROR, exception.what());
 }
 
 void throw_null_argument(const char *name) {

@@ -15,17 +15,18 @@ struct snowflake_layout {
 
 namespace snowflake::c {
 
-// To be called in a handler. Notes the exception's text for this thread, and returns its number.
-int report_current_exception();
+// Notes the exception's text for this thread, and returns its number.
+int report(const std::exception &exception);
 
-// Runs the body of a C function.
+// Runs the body of a C function. All that we throw is a std::exception. To catch more would stop
+// the unwinding with which glibc cancels a thread, and that aborts the program.
 template <typename Body>
 int guarded(const Body &body) {
     try {
         body();
         return SNOWFLAKE_OK;
-    } catch (...) {
-        return report_current_exception();
+    } catch (const std::exception &exception) {
+        return report(exception);
     }
 }
 

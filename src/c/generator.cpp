@@ -6,7 +6,12 @@
 #include "lib/registry_issuer.hpp"
 
 #include <atomic>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <dlfcn.h>
+#include <libgen.h>
 
 using namespace snowflake;
 using c::answer;
@@ -19,10 +24,24 @@ struct snowflake_generator {
 
 namespace {
 
+// The clients lie under this library's folder. A run path would not lead there, since musl's
+// dlopen() heeds only the program's. We look as we are loaded, before a chdir() can mislead us.
+constinit std::array<char, PATH_MAX> own_folder{};
+
+[[gnu::constructor]] void find_own_folder() {
+    Dl_info library{};
+    std::array<char, PATH_MAX> path{};
+    if (dladdr(&own_folder, &library) == 0)
+        return;
+    (void)std::snprintf(path.data(), path.size(), "%s", library.dli_fname);
+    if (realpath(dirname(path.data()), own_folder.data()) == nullptr)
+        own_folder = {};
+}
+
 std::unique_ptr<core::RegistryStore> load_client(core::StoreKind kind,
                                                  const core::StoreOptions &options) {
-    // The name has no folder: this library's run path leads to the one beside it.
-    const std::string client = std::string{"snowflake_"} + core::names_of(kind).name + ".so";
+    const std::string client = std::string{own_folder.data()} + "/snowflake/snowflake_" +
+                               core::names_of(kind).name + ".so";
     std::unique_ptr<core::RegistryStore> store = core::load_store(client.c_str(), options);
 
     // By opening a store, the client has begun all that it will end at exit.

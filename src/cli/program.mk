@@ -6,7 +6,7 @@ with_cli := $(shell $(CXX) $(cli_flags) -include libpq-fe.h -include CLI/Version
 cli_objects = $(patsubst %.cpp,%.o,$(call sources,src/cli/*.cpp src/cli/*/*.cpp))
 EXTRA_CLEAN += pg_snowflake $(cli_objects) $(cli_objects:.o=.d)
 
-src/cli/%.o: src/cli/%.cpp $(srcdir)/META.json
+$(cli_objects): %.o: %.cpp $(srcdir)/META.json
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(own_flags) $(cli_flags) -c -o $@ $<
 

@@ -2,6 +2,7 @@
 #include "lib/process.hpp"
 
 #include "core/support/disk.hpp"
+#include "core/support/system.hpp"
 #include "lib/cancellation_deferred.hpp"
 #include "lib/errors.hpp"
 #include "lib/issuer.hpp"
@@ -14,7 +15,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <thread>
 #include <unistd.h>
@@ -34,15 +34,10 @@ constinit std::atomic<Process *> newest_process = nullptr;
 
 // Returns a pointer's worth of memory that the kernel, if it is able to, zeroes in every child.
 // That also catches a child made by _Fork() or clone(), which run no atfork handler.
-std::atomic<Process *> *map_wiped_on_fork() {
+std::atomic<Process *> *make_mark() {
     constinit static std::atomic<Process *> unwiped = nullptr;
-#ifdef MADV_WIPEONFORK
-    void *page =
-        mmap(nullptr, sizeof unwiped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page != MAP_FAILED && madvise(page, sizeof unwiped, MADV_WIPEONFORK) == 0)
-        return new (page) std::atomic<Process *>(nullptr);
-#endif
-    return &unwiped;
+    void *wiped = core::map_wiped_on_fork(sizeof unwiped);
+    return wiped != nullptr ? new (wiped) std::atomic<Process *>(nullptr) : &unwiped;
 }
 
 } // namespace
@@ -50,20 +45,21 @@ std::atomic<Process *> *map_wiped_on_fork() {
 std::atomic<Process *> *Process::current_ = nullptr;
 
 // It runs before any global's constructor, and so before any thread could fork in the middle of it.
+// macOS ignores the priority, so there a global generator gets here first, by Process::current().
 [[gnu::constructor(101)]] void prepare_for_forks() {
-    // Each shared object that links the library calls this, and may be bound to the same copy.
-    if (Process::current_ != nullptr)
-        return;
-    lock_descriptors = new std::vector<int>;
-    Process::current_ = map_wiped_on_fork();
-    pthread_atfork([] { descriptors_mutex.lock(); }, [] { descriptors_mutex.unlock(); },
-                   [] {
-                       Process::current_->store(nullptr);
-                       for (const int descriptor : *lock_descriptors)
-                           close(descriptor);
-                       lock_descriptors->clear();
-                       descriptors_mutex.unlock();
-                   });
+    constinit static std::once_flag once;
+    std::call_once(once, [] {
+        lock_descriptors = new std::vector<int>;
+        Process::current_ = make_mark();
+        pthread_atfork([] { descriptors_mutex.lock(); }, [] { descriptors_mutex.unlock(); },
+                       [] {
+                           Process::current_->store(nullptr);
+                           for (const int descriptor : *lock_descriptors)
+                               close(descriptor);
+                           lock_descriptors->clear();
+                           descriptors_mutex.unlock();
+                       });
+    });
 }
 
 std::string open_folder(const std::string &path) {
@@ -130,6 +126,7 @@ pid_t FileLock::holder(const std::string &path) {
 }
 
 Process &Process::current() {
+    prepare_for_forks();
     Process *process = current_->load();
     if (process != nullptr)
         return *process;

@@ -9,15 +9,15 @@ store_libraries = $(built_stores:%=snowflake_%$(DLSUFFIX))
 store_objects = $(patsubst %.cpp,%.o,$(call sources,src/stores/*/*.cpp))
 EXTRA_CLEAN += $(stores:%=snowflake_%$(DLSUFFIX)) $(store_objects) $(store_objects:.o=.d)
 
-src/stores/%.o: src/stores/%.cpp
+$(store_objects): src/stores/%.o: src/stores/%.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(own_flags) $(CPPFLAGS) $($(*D)_cppflags) -c -o $@ $<
 
 define store_library
 snowflake_$(1)$(DLSUFFIX): $(patsubst %.cpp,%.o,$(call module_sources,$(1))) \
-    $(srcdir)/src/stores/exports.map
-	$$(CXX) $$(CXXFLAGS) -shared -o $$@ $$(filter %.o,$$^) $$(LDFLAGS) $$(LDFLAGS_SL) \
-	    -Wl,--version-script=$(srcdir)/src/stores/exports.map $$($(1)_libs) -pthread
+    $(call exports_of,stores)
+	$$(CXX) $$(CXXFLAGS) -o $$@ $$(filter %.o,$$^) $$(LDFLAGS) $$(LDFLAGS_SL) \
+	    $$(module_link) $$($(1)_libs) -pthread
 endef
 $(foreach store,$(stores),$(eval $(call store_library,$(store))))
 

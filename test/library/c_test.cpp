@@ -181,6 +181,17 @@ TEST_F(C, ACancelledThreadEndsOnlyAfterOpeningAndClosing) {
     EXPECT_TRUE(closed);
 }
 
+TEST_F(C, AThreadCanBeCancelledWhileItWaits) {
+    ASSERT_EQ(open("layout=js53", 1), 0);
+    std::vector<int64_t> many(1'000'000);
+    std::thread([&] {
+        pthread_cancel(pthread_self());
+        snowflake_next_many(ids, many.data(), many.size());
+        ADD_FAILURE() << "the cancellation was lost";
+    }).join();
+    EXPECT_EQ(snowflake_next(ids, &id), 0);
+}
+
 TEST_F(C, KeepsAnErrorsTextForEachThread) {
     const int error = snowflake_open(1, "/dev/null/folder", nullptr, &ids);
     EXPECT_STREQ(snowflake_error_name(error), "file_error");

@@ -8,12 +8,15 @@
 #include <atomic>
 #include <fstream>
 #include <functional>
-#include <sched.h>
-#include <sys/mount.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+#endif
 
 namespace snowflake {
 namespace {
@@ -37,8 +40,13 @@ bool fails(Cause cause, const std::string &words, const std::function<void()> &c
     return false;
 }
 
+// Only Linux has a way.
 pid_t fork_without_handlers() {
+#ifdef __linux__
     return static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+#else
+    return fork();
+#endif
 }
 
 // A child that hangs is ended by its alarm. One that throws must not go on to run the other tests.
@@ -80,6 +88,16 @@ struct Library : testing::Test {
     test::TemporaryFolder parent;
     const std::string folder = parent.path() / "ids";
 };
+
+// On macOS, a program's globals are made before the library's own constructors run. So is this ID.
+int64_t early_id = 0;
+[[gnu::constructor(101)]] void take_an_early_id() {
+    early_id = Generator(7, test::TemporaryFolder().path()).next();
+}
+
+TEST_F(Library, AGeneratorWorksBeforeTheLibraryHasStarted) {
+    EXPECT_EQ(Layout().decode(early_id).worker_id, 7);
+}
 
 TEST_F(Library, AnIdBearsTheTimeAndTheWorkerId) {
     const Generator generator(7, folder);
@@ -295,6 +313,7 @@ TEST_F(Library, GeneratorsShareASequenceHoweverTheFolderIsSpelled) {
     }
 }
 
+#ifdef __linux__
 // The mount is the child's alone. Where the kernel allows it none, there is nothing to test.
 TEST_F(Library, GeneratorsShareASequenceThroughABindMount) {
     const std::string mounted = parent.path() / "mounted";
@@ -307,6 +326,7 @@ TEST_F(Library, GeneratorsShareASequenceThroughABindMount) {
                Generator(7, mounted).counters().ids_issued == 1;
     })));
 }
+#endif
 
 // With this margin no renewal is due, so only the look at the lock can stop the first generator.
 TEST_F(Library, ANewGeneratorTakesOverFromOneWhoseFolderWasRemoved) {

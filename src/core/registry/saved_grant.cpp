@@ -1,6 +1,8 @@
 // The saved grant's file: lines of text, replaced whole.
 #include "core/registry/saved_grant.hpp"
 
+#include "core/support/system.hpp"
+
 #include <utility>
 
 namespace snowflake::core {
@@ -20,18 +22,15 @@ std::string read_text(Disk &disk, const char *name, size_t limit) {
 } // namespace
 
 std::string place_of(const char *folder) {
-    constexpr size_t uuid_length = 36;
-    PosixDisk kernel("/proc/sys/kernel/random", 0, 0);
-    const std::string boot_id = read_text(kernel, "boot_id", uuid_length);
-
+    const std::string boot = boot_id();
     const FolderIdentity identity = identify_folder(folder);
-    if (boot_id.empty() || identity.inode == 0)
+    if (boot.empty() || identity.inode == 0)
         return {};
 
     constexpr uint64_t second_ns = 1'000'000'000;
     const std::string birth = std::to_string(identity.birth_ns / second_ns) + "+" +
                               std::to_string(identity.birth_ns % second_ns);
-    return "boot=" + boot_id + " device=" + std::to_string(identity.device) +
+    return "boot=" + boot + " device=" + std::to_string(identity.device) +
            " inode=" + std::to_string(identity.inode) +
            " born=" + (identity.birth_ns != 0 ? birth : "unknown");
 }

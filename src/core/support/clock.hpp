@@ -1,6 +1,8 @@
 // The core reads the time only through this interface, so that tests can give it a faulty clock.
 #pragma once
 
+#include "core/support/system.hpp"
+
 #include <algorithm>
 #include <cstdint>
 #include <ctime>
@@ -25,17 +27,9 @@ public:
         return int64_t{now.tv_sec} * 1000 + static_cast<uint32_t>(now.tv_nsec) / 1000000;
     }
 
-    int64_t boot_us() override {
-#ifdef CLOCK_BOOTTIME
-        return to_us(read(CLOCK_BOOTTIME));
-#else
-        return to_us(read(CLOCK_MONOTONIC));
-#endif
-    }
+    int64_t boot_us() override { return to_us(read(boot_clock)); }
 
-    static int64_t wall_us() {
-        return to_us(read(CLOCK_REALTIME));
-    }
+    static int64_t wall_us() { return to_us(read(CLOCK_REALTIME)); }
 
     // Whether cycles() can stand in for the clock over short spans: see CachedClock.
     static bool has_counter();

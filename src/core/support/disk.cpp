@@ -2,6 +2,8 @@
 // pass over a Descriptor.
 #include "core/support/disk.hpp"
 
+#include "core/support/system.hpp"
+
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -64,18 +66,13 @@ DiskError write_at(const Descriptor &file, size_t offset, std::span<const uint8_
 }
 
 DiskError sync_data(const Descriptor &file) {
-#ifdef F_FULLFSYNC // macOS's fsync stops at the drive's cache
-    const int result = fcntl(file.number(), F_FULLFSYNC);
-#else
-    const int result = fdatasync(file.number());
-#endif
-    return result == 0 ? DiskError{} : failed_to("sync");
+    return flush_file(file.number()) ? DiskError{} : failed_to("sync");
 }
 
 DiskError sync_folder(const Path &path) {
     const Descriptor folder(path, O_RDONLY | O_DIRECTORY);
     // EINVAL: this file system has no way to sync a folder, and no need.
-    if (!folder.is_open() || (fsync(folder.number()) != 0 && errno != EINVAL))
+    if (!folder.is_open() || (!flush_folder(folder.number()) && errno != EINVAL))
         return failed_to("sync the directory of");
     return {};
 }
@@ -143,15 +140,7 @@ FolderIdentity identify_folder(const char *path) {
     struct stat status {};
     if (stat(path, &status) != 0)
         return {};
-    FolderIdentity identity{static_cast<uint64_t>(status.st_dev), status.st_ino};
-#ifdef STATX_BTIME
-    struct statx extended {};
-    if (statx(AT_FDCWD, path, 0, STATX_BTIME, &extended) == 0 &&
-        (extended.stx_mask & STATX_BTIME) != 0)
-        identity.birth_ns = static_cast<uint64_t>(extended.stx_btime.tv_sec) * 1'000'000'000 +
-                            extended.stx_btime.tv_nsec;
-#endif
-    return identity;
+    return {static_cast<uint64_t>(status.st_dev), status.st_ino, birth_of(path)};
 }
 
 } // namespace snowflake::core

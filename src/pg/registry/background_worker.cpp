@@ -150,7 +150,7 @@ private:
                 claimant->log_failure();
             notice_own_server();
             post_outcome(index, claimant->held(), claimant->failure(), in_own_server_);
-            due_us = std::min(due_us, system_clock.boot_us() + pause_ms * 1000);
+            due_us = std::min<int64_t>(due_us, system_clock.boot_us() + pause_ms * 1000);
         }
         return std::max<int64>((due_us - system_clock.boot_us() + 999) / 1000, 0);
     }

@@ -76,8 +76,8 @@ public:
             // The callers meet the same fault, and report it.
             if (plan.renewal && raise_state_file(worker_id, *slot, *plan.renewal))
                 return std::nullopt;
-            sleep_ms =
-                std::min(sleep_ms.value_or(INT_MAX), plan.renewal ? retry_ms : plan.sleep_ms);
+            sleep_ms = std::min<int64>(sleep_ms.value_or(INT_MAX),
+                                       plan.renewal ? retry_ms : plan.sleep_ms);
         }
         return sleep_ms;
     }
