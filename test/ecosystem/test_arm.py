@@ -3,7 +3,8 @@
 import platform
 
 import pytest
-from harness import CHECKOUT, code_block, make, run
+from cross import CrossBuild
+from harness import run
 from harness.cache import cached, digest
 from harness.ledger import worker_of
 
@@ -28,34 +29,16 @@ def unpack_test_libraries(root):
         run("dpkg-deb", "--extract", package, root)
 
 
-@pytest.fixture
-def cross_make(tmp_path):
-    """Runs make on the checkout's sources, with a build folder of its own."""
-    for name in ("Makefile", "META.json", "dependencies.txt", "mk", "scripts", "src", "test"):
-        (tmp_path / name).symlink_to(CHECKOUT / name)
+def test_the_cores_and_the_libraries_tests_pass(tmp_path):
     root = cached(f"arm64-{digest(*TEST_LIBRARIES)}", unpack_test_libraries)
     libraries = f"-isystem {root}/usr/include -L{root}/usr/lib/aarch64-linux-gnu"
-    tools = (f"CXX=aarch64-linux-gnu-g++ {libraries}", "AR=aarch64-linux-gnu-ar")
-    no_stores = ("with_etcd=no", "with_zookeeper=no", "with_postgres=no")
-    return lambda *goals: make(
-        *goals, *tools, *no_stores, f"launcher={' '.join(QEMU)}", cwd=tmp_path
-    ).stdout
-
-
-def test_the_cores_and_the_libraries_tests_pass(cross_make, tmp_path):
-    assert "[  PASSED  ]" in cross_make("test-unit")
-
-    cross_make("install-lib", f"PREFIX={tmp_path}/usr")
-    flags = (f"-I{tmp_path}/usr/include", f"-L{tmp_path}/usr/lib", f"-Wl,-rpath,{tmp_path}/usr/lib")
-    (tmp_path / "example.c").write_text(code_block("docs/c-library.md", "An example", "c"))
-    run("aarch64-linux-gnu-gcc", "example.c", *flags, "-lsnowflake_c", cwd=tmp_path)
-    assert worker_of(int(run(*QEMU, "a.out", cwd=tmp_path).stdout)) == 42
-
-    assert "[  PASSED  ]" in cross_make(
-        "test-unit",
-        "FILES=test/library/installed_test.cpp test/library/c_test.cpp",
-        "test_libraries=-Lusr/lib -Wl,-rpath,usr/lib -lsnowflake_c -lsnowflake"
-        " -lgmock -lgtest_main -lgtest -pthread",
+    build = CrossBuild(
+        tmp_path, f"aarch64-linux-gnu-g++ {libraries}", "aarch64-linux-gnu-ar", " ".join(QEMU)
+    )
+    build.install()
+    assert worker_of(int(run(*QEMU, build.link_c_program(), cwd=tmp_path).stdout)) == 42
+    assert "[  PASSED  ]" in build.run_tests(
+        "-lrapidcheck -lgmock -lgtest_main -lgtest",
         # qemu accepts MADV_WIPEONFORK and then ignores it, so a child may not notice its fork.
-        "ARGS=--gtest_filter=-*AChildCanUseNeither*:*AForkWhileOtherThreads*",
+        "--gtest_filter=-*AChildCanUseNeither*:*AForkWhileOtherThreads*",
     )

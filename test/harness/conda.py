@@ -15,16 +15,22 @@ from .process import CHECKOUT, run
 POSTGRESQL_VERSIONS = (14, 15, 16, 17, 18)
 
 
-def conda_environment(name: str, *packages: str) -> Path:
-    """The prefix of an environment that is made once. Without micromamba, the test fails."""
+def conda_environment(name: str, *packages: str, subdir: str | None = None) -> Path:
+    """The prefix of an environment that is made once. Without micromamba, the test fails.
+
+    `subdir` names another platform than this machine's, such as osx-arm64.
+    """
     if shutil.which("micromamba") is None:
         pytest.fail(f"micromamba is not on the PATH, so there is no {packages[0]} to test with")
+
+    macos = {"CONDA_OVERRIDE_OSX": "13"}  # the version that packages for macOS may count on
 
     def create(prefix: Path) -> None:
         # All environments share one package cache.
         with locked("micromamba"):
             channel = ("--override-channels", "--channel=conda-forge")
-            run("micromamba", "create", "--yes", *channel, "--prefix", prefix, *packages)
+            where = [f"--prefix={prefix}", *([f"--platform={subdir}"] if subdir else [])]
+            run("micromamba", "create", "--yes", *channel, *where, *packages, env=macos)
 
     return cached(f"conda-{name}-{digest(*packages)}", create)
 

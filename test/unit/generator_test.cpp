@@ -2,7 +2,9 @@
 #include "core/generator/generator_set.hpp"
 
 #include <gtest/gtest.h>
+#ifndef SNOWFLAKE_WITHOUT_RAPIDCHECK
 #include <rapidcheck/gtest.h>
+#endif
 
 #include <mutex>
 #include <thread>
@@ -328,6 +330,7 @@ TEST(LeapWatchTest, ALeapIsSeenEvenIfTheClockHasSinceReturned) {
     EXPECT_EQ(leaps.measure(clock, start_ms + hour_ms).leap_ms, hour_ms);
 }
 
+#ifndef SNOWFLAKE_WITHOUT_RAPIDCHECK
 int64_t between(int64_t least, int64_t most) {
     return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
 }
@@ -363,6 +366,7 @@ RC_GTEST_PROP(GeneratorProperty, IdsRiseUnderTheHorizonsWhateverTheClockDoes, ()
     }
     RC_ASSERT(backend.slot.ids_issued() == issued);
 }
+#endif
 
 // Real threads on the real clock, as backends on one slot, while a claimant seals and grants it.
 TEST(GeneratorThreads, ShareASlotAndRepeatNothing) {

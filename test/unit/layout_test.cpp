@@ -1,6 +1,8 @@
 // Layouts, and all that is computed from them: text, fields, time bounds and other forms.
 #include <gmock/gmock.h>
+#ifndef SNOWFLAKE_WITHOUT_RAPIDCHECK
 #include <rapidcheck/gtest.h>
+#endif
 
 #include <chrono>
 #include <string>
@@ -19,6 +21,7 @@ namespace {
 using Kind = LayoutError::Kind;
 using testing::HasSubstr;
 
+#ifndef SNOWFLAKE_WITHOUT_RAPIDCHECK
 // Both ends are included, and come up often, as do their neighbours.
 int64_t pick(int64_t min, int64_t max) {
     const auto random = [] { return *rc::gen::resize(100, rc::gen::arbitrary<uint64_t>()); };
@@ -48,6 +51,7 @@ Timestamp time_near(const Layout &layout, int64_t id) {
     const std::array times{layout.time_of(id), layout.first_time(), layout.last_time()};
     return times.at(pick(0, 2)) + pick(-1, 1) * layout.tick_us() + pick(-1, 1);
 }
+#endif
 
 // The layout's output, or why it was refused.
 std::string read(std::string_view text) {
@@ -239,6 +243,7 @@ TEST(Layout, OnlyMillisecondsAndNarrowSequencesCanBeIssued) {
     EXPECT_FALSE(Layout{.tick_unit = TickUnit::microsecond}.issuable());
 }
 
+#ifndef SNOWFLAKE_WITHOUT_RAPIDCHECK
 RC_GTEST_PROP(LayoutText, OutputReadsBack, ()) {
     const Layout layout = any_layout();
     const ParsedLayout parsed = parse_layout(format_layout(layout).view());
@@ -317,6 +322,7 @@ RC_GTEST_PROP(Uuid, KeepsValueTimeAndOrder, ()) {
     if (const std::optional<Uuid> other_uuid = to_uuid(other, layout))
         RC_ASSERT((*uuid < *other_uuid) == (one < other));
 }
+#endif
 
 TEST(Uuid, AChangedBitIsRefusedOrNamesAnotherId) {
     for (const Preset &preset : presets)

@@ -2,7 +2,9 @@
 #include "core/generator/table_folding.hpp"
 
 #include <gtest/gtest.h>
+#ifndef SNOWFLAKE_WITHOUT_RAPIDCHECK
 #include <rapidcheck/gtest.h>
+#endif
 
 #include <vector>
 
@@ -15,15 +17,6 @@ constexpr int64_t now_ms = 1'000'000;
 std::vector<StateRow> folded(std::vector<StateRow> rows) {
     rows.resize(fold_rows(rows, this_run, now_ms));
     return rows;
-}
-
-TableSurvey<int> survey(const std::vector<StateRow> &rows, const TableUser &user, int64_t file_ms) {
-    Slot slot;
-    slot.publish_file_horizon({file_ms, file_ms});
-    TableSurvey<int> found;
-    for (const StateRow &row : rows)
-        found.add({row, 0, true}, user, slot);
-    return found;
 }
 
 TEST(TableFolding, PastRowsOfAWorkerBecomeItsHighest) {
@@ -43,6 +36,16 @@ TEST(TableFolding, FutureRowsAreFewAndAMistakenOneTakesNoNearerFloorWithIt) {
     ASSERT_EQ(kept.size(), 11);
     EXPECT_EQ(kept[9], rows[999]);
     EXPECT_EQ(kept[10], rows[1000]);
+}
+
+#ifndef SNOWFLAKE_WITHOUT_RAPIDCHECK
+TableSurvey<int> survey(const std::vector<StateRow> &rows, const TableUser &user, int64_t file_ms) {
+    Slot slot;
+    slot.publish_file_horizon({file_ms, file_ms});
+    TableSurvey<int> found;
+    for (const StateRow &row : rows)
+        found.add({row, 0, true}, user, slot);
+    return found;
 }
 
 RC_GTEST_PROP(TableFolding, ThisRunAndEveryCopyReadTheSame, ()) {
@@ -66,6 +69,7 @@ RC_GTEST_PROP(TableFolding, ThisRunAndEveryCopyReadTheSame, ()) {
     RC_ASSERT(after.view.horizon_ms == before.view.horizon_ms);
     RC_ASSERT(after.other_layout.has_value() == before.other_layout.has_value());
 }
+#endif
 
 } // namespace
 } // namespace snowflake::core

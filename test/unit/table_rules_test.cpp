@@ -2,7 +2,9 @@
 #include "core/generator/table_rules.hpp"
 
 #include <gtest/gtest.h>
+#ifndef SNOWFLAKE_WITHOUT_RAPIDCHECK
 #include <rapidcheck/gtest.h>
+#endif
 
 #include <vector>
 
@@ -129,6 +131,7 @@ TEST(TableRules, RaisingKeepsAHigherTimeAndARecordedLayout) {
     EXPECT_EQ(raised_row(&old, names_layout, {4500, 3500}), expected);
 }
 
+#ifndef SNOWFLAKE_WITHOUT_RAPIDCHECK
 RC_GTEST_PROP(TableRules, ACopysFloorCoversEveryRowAndTheRaisedHorizon, ()) {
     std::vector<Row> rows(*rc::gen::inRange<size_t>(0, 8));
     int64_t highest_ms = no_time;
@@ -149,6 +152,7 @@ RC_GTEST_PROP(TableRules, ACopysFloorCoversEveryRowAndTheRaisedHorizon, ()) {
     const TableUser copy{worker, 11};
     RC_ASSERT(survey(rows, copy).view.floor.last_ms == std::max(highest_ms, file_ms));
 }
+#endif
 
 } // namespace
 } // namespace snowflake::core
