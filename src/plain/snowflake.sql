@@ -123,7 +123,8 @@ BEGIN
             ('time_shift', 'integer', time_shift::text),
             -- The first hour holds no IDs. That is where a column's old serial keys lie.
             ('lowest_id', 'bigint', (3600000::bigint << time_shift)::text),
-            ('highest_id', 'bigint', (~(-1::bigint << least(timestamp_bits + time_shift, 63)))::text)
+            ('highest_id', 'bigint',
+             (~(-1::bigint << least(timestamp_bits + time_shift, 63)))::text)
         ) AS constants (name, type, value)
     LOOP
         EXECUTE concat('CREATE OR REPLACE FUNCTION ', item.name, '() RETURNS ', item.type,
@@ -183,7 +184,7 @@ BEGIN
         RETURN tick;
     END $$;
 
-    -- Issuing.
+    -- Issuing. The one-line functions are inlined in snowflake_nextval.
 
     -- Being IMMUTABLE, this runs when a connection plans its first call, and not for each ID. The
     -- plan is made again when worker_id() changes, and an error leaves no plan.
@@ -193,7 +194,7 @@ BEGIN
         problem text := CASE
             WHEN worker_id IS NULL THEN 'None has been set.'
             WHEN NOT EXISTS (SELECT FROM marks WHERE is_here)
-                THEN concat('Worker id ', worker_id, ' was not set here. This may be a restored dump.')
+                THEN concat('Worker id ', worker_id, ' was not set here, as in a restored dump.')
             WHEN worker_id >> bits <> 0
                 THEN concat('Worker id ', worker_id, ' does not fit the layout.')
         END;
@@ -386,6 +387,7 @@ BEGIN
         PERFORM reset_privileges();
     END $$;
 
+    -- It closes the last block of the ID's millisecond, so that calls must open a later one.
     CREATE OR REPLACE FUNCTION snowflake_advance(id bigint) RETURNS void
     LANGUAGE plpgsql STRICT SET search_path = snowflake_internal, pg_temp AS $$
     DECLARE
@@ -407,6 +409,8 @@ BEGIN
         END IF;
     END $$;
 
+    -- It ends an SF001. If snowflake_advance has overwritten open_block, last_id still tells how
+    -- far the IDs themselves have come.
     CREATE OR REPLACE FUNCTION snowflake_forget_floor() RETURNS void
     LANGUAGE plpgsql SET search_path = snowflake_internal, pg_temp AS $$
     DECLARE
