@@ -29,11 +29,13 @@ constexpr const char *common_settings = R"(
     ) wanted (name, value) USING (name))";
 
 // As in a locking run, definitions must print and read back the same. See make_plan.sql.
+// The run takes one processor, and leaves the others to the clients.
 constexpr const char *online_settings = R"(
     SET lock_timeout = 0; SET quote_all_identifiers = off; SET datestyle = iso;
     SET intervalstyle = postgres; SET extra_float_digits = 1; SET xmloption = content;
     SET array_nulls = on; SET check_function_bodies = off; SET default_tablespace = '';
-    SET client_min_messages = warning)";
+    SET client_min_messages = warning;
+    SET max_parallel_maintenance_workers = 0; SET max_parallel_workers_per_gather = 0)";
 
 // The schema has changed under the plan, or an index build has lost a deadlock.
 bool calls_for_a_new_plan(const ServerError &error) {

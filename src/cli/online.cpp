@@ -13,7 +13,12 @@ using namespace std::chrono_literals;
 
 constexpr auto time_between_looks = 250ms;
 constexpr auto longest_pause = 100ms;
+constexpr auto longest_rest = 10000ms;
 constexpr int tries_before_splitting = 10;
+
+std::chrono::milliseconds time_since(std::chrono::steady_clock::time_point start) {
+    return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
+}
 
 bool is_lock_conflict(const ServerError &error) {
     return error.code == "55P03" || error.code == "40P01";
@@ -76,7 +81,7 @@ void OnlineRun::carry_out(const Plan &plan, bool may_split) {
         if (options_.online && !options_.abort)
             wait_for_standbys();
         if (step.lock_mode.empty()) {
-            connection_.run(step.command);
+            run_gently(step.command);
             continue;
         }
         run_briefly(step, may_split && cannot_be_undone(step), [&] {
@@ -111,8 +116,7 @@ void OnlineRun::run_briefly(const Step &step, bool may_split, const std::functio
             const auto started = std::chrono::steady_clock::now();
             connection_.run(command);
             // The clients that have queued get their turn, or one wait would span two steps.
-            const auto taken = std::chrono::steady_clock::now() - started;
-            sleep_for(std::min(std::chrono::ceil<std::chrono::milliseconds>(taken), longest_pause));
+            sleep_for(std::min(time_since(started), longest_pause));
             return;
         } catch (const ServerError &error) {
             if (!is_lock_conflict(error))
@@ -135,7 +139,7 @@ void OnlineRun::run_batches(const Step &step) {
     auto pause = 5ms;
     for (int64_t rows = 0;;) {
         wait_for_standbys();
-        const Rows batch = connection_.run(step.command, {std::to_string(options_.batch_ms)});
+        const Rows batch = run_gently(step.command, {std::to_string(options_.batch_ms)});
         const double done = std::stod(batch.text(0, "done"));
         rows += batch.number(0, "rows");
         if (done >= 1) {
@@ -172,6 +176,17 @@ bool OnlineRun::back_off(const Step &step) {
             progress_.wait(holders.text(0, "who"));
         sleep_for(time_between_looks);
     }
+}
+
+// A busy server gets the processor and the disk back for as long as the command had them.
+Rows OnlineRun::run_gently(const std::string &command, const Parameters &parameters) {
+    const auto started = std::chrono::steady_clock::now();
+    Rows result = connection_.run(command, parameters);
+    const auto taken = time_since(started);
+    const Rows writers = connection_.run("SELECT count(backend_xid) FROM pg_stat_activity");
+    if (writers.number(0, "count") > 1)
+        sleep_for(std::min(taken, longest_rest));
+    return result;
 }
 
 void OnlineRun::wait_for_standbys() {

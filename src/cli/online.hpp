@@ -35,6 +35,7 @@ private:
     void require_current(const Plan &plan);
     void run_batches(const Step &step);
     bool back_off(const Step &step);
+    Rows run_gently(const std::string &command, const Parameters &parameters = {});
     void wait_for_standbys();
 
     Connection &connection_;

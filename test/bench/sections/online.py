@@ -120,18 +120,31 @@ def adopt_under_load(lab: Lab, rows: int, *options: str, flat_out: bool = False)
 
 def compare(lab: Lab, rows: int) -> Result:
     online, locking = adopt_under_load(lab, rows, "--online"), adopt_under_load(lab, rows)
-    kept = adopt_under_load(lab, rows, "--online", flat_out=True).throughput
-    header = [f"{rows:,} rows", "Longest wait", "Failures", "Total time", "WAL", "Program's memory"]
+    flat_out = adopt_under_load(lab, rows, "--online", flat_out=True)
+    header = [
+        f"{rows:,} rows",
+        "Longest wait",
+        "Failures",
+        "Throughput",
+        "Total time",
+        "WAL",
+        "Program's memory",
+    ]
     table = [
         [
             name,
             f"{each.longest_wait:.2f} s",
             str(each.failures),
+            f"{each.throughput:.0%}",
             f"{each.seconds:.1f} s",
             f"{each.wal_mb:,.0f} MB",
             f"{each.memory_mb:.0f} MB",
         ]
-        for name, each in (("`--online`", online), ("With locks", locking))
+        for name, each in (
+            ("`--online`", online),
+            ("With locks", locking),
+            ("`--online`, clients flat out", flat_out),
+        )
     ]
     return Result(
         [Table(header, table)],
@@ -140,7 +153,10 @@ def compare(lab: Lab, rows: int) -> Result:
             at_most(f"Online, {rows:,} rows: failures", online.failures, 0, "{:.0f}"),
             at_most(f"Online, {rows:,} rows: WAL", online.wal_mb / locking.wal_mb, 1.3),
             at_most(f"Online, {rows:,} rows: time", online.seconds / locking.seconds, 2),
-            at_least(f"Online, {rows:,} rows: throughput of clients", kept, 0.7, "{:.0%}"),
+            *(
+                at_least(f"Online, {rows:,} rows: {name}", each.throughput, 0.7, "{:.0%}")
+                for name, each in (("throughput", online), ("throughput flat out", flat_out))
+            ),
         ],
     )
 
