@@ -26,7 +26,7 @@ def test_a_function_that_the_swap_makes_anew(db):
 
 
 @pytest.mark.parametrize(
-    "tables, is_warned", [(10, False), pytest.param(40, True, marks=pytest.mark.slow)]
+    "tables, is_warned", [(10, False), pytest.param(60, True, marks=pytest.mark.slow)]
 )
 def test_views_that_chain_many_tables(db, tables, is_warned):
     db.sql("".join(f"CREATE TABLE t{n} (id serial PRIMARY KEY);" for n in range(tables)))

@@ -152,7 +152,7 @@ BEGIN
         tables := ARRAY(SELECT t.rel FROM widened_tables(part) t);
         object := concat('table ', coalesce(tables[1], (part[1]).rel),
             ' and ' || nullif(greatest(cardinality(tables) - 1, 0), 0) || ' more');
-        stall_ms := 15 * cardinality(tables) + 2 * cardinality(deps);
+        stall_ms := 6 * cardinality(tables) + 2 * cardinality(deps);
 
         RETURN QUERY
             SELECT * FROM finding_instructions(ARRAY[ROW('large_swap', 'warning', object,
