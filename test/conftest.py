@@ -127,8 +127,12 @@ def installcheck():
     return check
 
 
-@pytest.fixture(params=Lag, ids=lambda lag: lag.value)
+@pytest.fixture(
+    params=[pytest.param(Lag.RIGHT, marks=pytest.mark.slow), Lag.LITTLE, Lag.HOUR],
+    ids=lambda lag: lag.value,
+)
 def lag(request):
+    """Runs the test once for each clock. make test has time only for the wrong ones."""
     return request.param
 
 

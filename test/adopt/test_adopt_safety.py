@@ -186,6 +186,7 @@ def test_a_default_of_repeatable_read_blocks_while_others_are_connected(anns, sc
     anns.run("pg_snowflake", "adopt")
 
 
+@pytest.mark.slow
 def test_the_servers_default_counts_although_the_caller_has_another(shop):
     shop.sql("CREATE TABLE t (id serial PRIMARY KEY)")
     shop.server.configure({"default_transaction_isolation": "repeatable read"})

@@ -70,6 +70,7 @@ REFUSALS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.every_version
 @pytest.mark.parametrize(
     "name, line", [(name, line) for name, (*_, lines) in REFUSALS.items() for line in range(lines)]

@@ -72,6 +72,7 @@ def test_a_database_made_from_a_template(shop, ledger, lag):
     assert_table_covers(copy, Ledger.of_copy(copy))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["VACUUM FULL", "VACUUM FREEZE", "TRUNCATE", "DELETE FROM"])
 def test_maintenance_of_the_state_table_under_load(shop, ledger, lag, chance, command):
     with Client(shop, ledger) as idle, shop.connect() as admin:

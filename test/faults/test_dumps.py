@@ -23,6 +23,7 @@ def copy_by_dump(source, target, way, user="postgres"):
     target.run(program, f"--username={user}", f"--dbname={target.name}", *options, dump)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 def test_a_dump_taken_under_load(shop, new_shop, ledger, lag, way):
     copy = new_shop(empty=way != "data_only")
@@ -47,6 +48,7 @@ def test_a_plain_role_dumps_and_restores(new_shop, ledger, lag, way):
         lag.resume(client.ledger, client)
 
 
+@pytest.mark.slow
 def test_a_copy_of_a_copy_keeps_the_floor(shop, new_shop, ledger, lag):
     ledger.take(shop, INSERT)
     first, second = new_shop(empty=True), new_shop(empty=True)

@@ -162,6 +162,7 @@ def test_failing_back_to_a_rewound_primary(shop, ledger, lag):
     lag.resume(rewound, shop)
 
 
+@pytest.mark.slow
 def test_pg_upgrade(shop, new_server, ledger, lag):
     """To the same version, which takes the same steps. test/ecosystem goes from 14 to 18."""
     old, new = shop.server, new_server(shop.server.settings, start=False)

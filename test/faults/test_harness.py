@@ -37,6 +37,7 @@ def test_a_standby_follows_until_it_is_promoted(server):
     assert standby.value("INSERT INTO t SELECT n + 1 FROM t RETURNING n") == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_server_outlives_its_test_process(installation, ending):
     program = (

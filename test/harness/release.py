@@ -37,8 +37,11 @@ class Release:
 
         return cached(f"release-{self.version}-source", create)
 
-    def installation(self, flags: str = "-O0 -g0") -> Installation:
-        """A copy of the system's PostgreSQL that has the release installed."""
+    def installation(self, *choices: str, flags: str = "-O0 -g0") -> Installation:
+        """A copy of the system's PostgreSQL that has the release installed.
+
+        `choices` go to make, as `with_cli=no` does.
+        """
         makefile = self.source / "Makefile"
         current = default_installation()
         if current.root is None:
@@ -48,9 +51,9 @@ class Release:
         def create(root: Path) -> None:
             Installation.copy_of_system(root)
             variables = (f"PG_CONFIG={pg_config}", f"DESTDIR={root}", f"PG_CXXFLAGS={flags}")
-            make(f"--file={makefile}", *variables, "install", cwd=scratch_directory())
+            make(f"--file={makefile}", *variables, *choices, "install", cwd=scratch_directory())
 
-        name = f"release-{self.version}-{current.version}-{digest(pg_config, flags)}"
+        name = f"release-{self.version}-{current.version}-{digest(pg_config, flags, *choices)}"
         return Installation(pg_config, cached(name, create))
 
     def library(self) -> Path:

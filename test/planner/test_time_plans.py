@@ -124,6 +124,7 @@ def test_a_saved_plan_follows_its_parameters_and_the_settings(shop):
         seen.append(rows)
 
 
+@pytest.mark.slow
 def test_bounds_from_another_table(shop):
     for table in ("orders", "parts"):
         for condition in (

@@ -6,19 +6,20 @@ from harness.fleet import next_worker, workers
 from harness.stores import STORES
 from registry_programs import check_contract, contract_program, start_application
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_simulated_store():
     assert "[  PASSED  ]" in run(contract_program()).stdout
 
 
-@pytest.mark.parametrize("size", [1, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("size", [1, 3])
 @pytest.mark.parametrize("name", STORES)
 def test_a_real_store(installation, name, size):
     with STORES[name](size) as store:
         check_contract(installation, name, store.endpoints)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["zookeeper", "postgres"])
 def test_an_application_shares_the_registry_with_a_server(join, name):
     with STORES[name]() as store:

@@ -5,6 +5,10 @@ import shlex
 
 from harness import CHECKOUT, make, run, scratch_directory
 from harness.cache import digest, locked
+from harness.stores import STORES
+
+# The stores take half of a build's time, so make test does without them where it can.
+NO_STORES = tuple(f"with_{name}=no" for name in STORES)
 
 
 def make_here(*arguments):
@@ -13,15 +17,15 @@ def make_here(*arguments):
 
 
 @functools.cache
-def installed_prefix():
+def installed_prefix(*choices):
     prefix = scratch_directory()
-    make_here("install-lib", f"PREFIX={prefix}", "PG_CONFIG=/nonexistent")
+    make_here("install-lib", f"PREFIX={prefix}", "PG_CONFIG=/nonexistent", *choices)
     return prefix
 
 
-def installed_env():
+def installed_env(*choices):
     """What lets pkg-config and the dynamic loader find that installation."""
-    folder = installed_prefix() / "lib"
+    folder = installed_prefix(*choices) / "lib"
     return {"PKG_CONFIG_PATH": str(folder / "pkgconfig"), "LD_LIBRARY_PATH": str(folder)}
 
 

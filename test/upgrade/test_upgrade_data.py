@@ -6,6 +6,7 @@ import pytest
 from harness import Database, Server, raises_sqlstate
 from harness.fleet import status
 from harness.ledger import INSERT, Ledger
+from programs import NO_STORES
 from steps import HOUR, refusal, state_file
 from upgrading import NEW_VERSION, UPDATE, update, version_of
 
@@ -74,7 +75,8 @@ class Relics:
 
 @pytest.fixture(scope="module")
 def relics(release):
-    with Server(SETTINGS, installation=release.installation()).init().start() as server:
+    released = release.installation(*NO_STORES, "with_cli=no")
+    with Server(SETTINGS, installation=released).init().start() as server:
         yield Relics(server)
 
 

@@ -26,7 +26,7 @@ def measure(lab: Lab) -> Result:
     if not BASELINE.is_in_history():
         return Result([f"Not measured: this tree's history lacks {BASELINE.version}."])
     with (
-        lab.new_server(installation=BASELINE.installation("-g0")) as old,
+        lab.new_server(installation=BASELINE.installation(flags="-g0")) as old,
         lab.new_server() as new,
     ):
         samples = in_turn([new, old], seconds_to_create, lab.size(21, quick=1))

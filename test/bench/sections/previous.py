@@ -25,7 +25,7 @@ def measure(lab: Lab) -> Result:
             return insert_batch(key, rows).seconds
 
     with (
-        lab.new_server(installation=release.installation("-g0")) as old,
+        lab.new_server(installation=release.installation(flags="-g0")) as old,
         lab.new_server(installation=default_installation()) as new,
     ):
         plain, wide = [], []
