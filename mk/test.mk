@@ -8,7 +8,7 @@ developer_goals += test test-sanitizers test-regress test-pgtap test-servers tes
     test-slow $(server_suites:%=test-%)
 
 test: needs-test
-	$(parallel_make) test-unit test-sim test-regress test-pgtap
+	$(parallel_make) test-unit test-regress test-pgtap
 	$(MAKE) test-servers ARGS="-m 'not slow'"
 
 test-sanitizers: needs-test
@@ -38,7 +38,7 @@ test-ecosystem: needs-ecosystem
 	$(harness_python) -m pytest --numprocesses=$(JOBS) $(ARGS) $(or $(FILES),test/ecosystem)
 	$(if $(FILES)$(ARGS),,$(MAKE) test-slow)
 
-# Several of these install the libraries, so those are built first.
+# Several of the slow tests install the libraries, so those are built first.
 test-slow: needs-ecosystem
-	$(parallel_make) lib
+	$(parallel_make) test-sim lib
 	$(MAKE) test-servers ARGS='-m slow'

@@ -128,11 +128,11 @@ def installcheck():
 
 
 @pytest.fixture(
-    params=[pytest.param(Lag.RIGHT, marks=pytest.mark.slow), Lag.LITTLE, Lag.HOUR],
+    params=[lag if lag is Lag.HOUR else pytest.param(lag, marks=pytest.mark.slow) for lag in Lag],
     ids=lambda lag: lag.value,
 )
 def lag(request):
-    """Runs the test once for each clock. make test has time only for the wrong ones."""
+    """Runs the test once for each clock. make test has time only for the worst."""
     return request.param
 
 

@@ -71,6 +71,7 @@ def test_a_later_id_with_this_servers_worker_id_is_reported(new_shop):
     assert east.sql(CHECK) == []
 
 
+@pytest.mark.slow
 def test_a_restart_or_a_restore_raises_no_alarm(new_shop):
     shop, other = new_shop(), new_shop()
     issue(other)

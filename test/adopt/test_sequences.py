@@ -132,6 +132,7 @@ def test_lastval_follows_whichever_came_last(serial):
                 connection.execute(query)
 
 
+@pytest.mark.slow
 def test_without_the_library_nextval_fails_whatever_fixtures_have_done(shop):
     shop.sql("INSERT INTO t (n) VALUES (1)")
     for db in (shop, restored(shop), restored(shop, "--no-comments")):

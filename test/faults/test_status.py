@@ -86,6 +86,7 @@ TROUBLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", TROUBLES)
 def test_it_foretells_each_refusal(shop, ledger, trouble):
     cause, state, sqlstate = TROUBLES[trouble]

@@ -133,6 +133,7 @@ def test_a_frozen_server_repeats_nothing_of_its_successor(store, member, skew_se
     assert "snowflake lost worker id 0" in sleeper.server.log()
 
 
+@pytest.mark.slow
 def test_an_outage_shorter_and_then_longer_than_the_grace(store, relay, member):
     db, other = member(relay, registry_grace="1h", cool_down=0), member(store)
     ids = issue(db)
