@@ -1,8 +1,7 @@
 """Builds the core, the libraries and their tests for another system, with our own Makefile."""
 
 from harness import CHECKOUT, code_block, make, run
-
-NO_STORES = ("with_etcd=no", "with_zookeeper=no", "with_postgres=no")
+from programs import NO_STORES
 
 
 class CrossBuild:
