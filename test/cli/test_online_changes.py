@@ -34,6 +34,14 @@ def test_functions_run_as_the_client_in_its_search_path_or_as_the_owner_in_none(
     }
 
 
+def test_a_former_owner_sees_no_new_rows(db):
+    create_role(db, "seller")
+    db.sql(f"{TABLE}; {SPY}; ALTER TABLE t OWNER TO seller")
+    stop_before(db, "swap")
+    db.sql("ALTER TABLE t OWNER TO CURRENT_USER; INSERT INTO t (v) VALUES ('sold')")
+    assert "spy sold as" in db.server.log() and "spy sold as seller" not in db.server.log()
+
+
 @pytest.mark.every_version
 @pytest.mark.parametrize(
     "gain", ["ALTER TABLE t ALTER v SET NOT NULL", "DROP INDEX i; CREATE UNIQUE INDEX i ON t (v)"]
